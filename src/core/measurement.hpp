@@ -1,0 +1,69 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/names.hpp"
+#include "core/setting.hpp"
+
+namespace wattune {
+
+enum class Status { ok, failed, crashed, timeout, no_time, cut_short, interrupted, device_lost };
+inline constexpr Names<Status, 8> kStatusNames{
+    "a status", {"ok", "failed", "crashed", "timeout", "no_time", "cut_short", "interrupted", "device_lost"}};
+
+enum class Origin { measured, recorded, simulated };
+inline constexpr Names<Origin, 3> kOriginNames{"an origin", {"measured", "recorded", "simulated"}};
+
+// What one GPU did during a measurement.
+struct GpuReading {
+  std::string uuid;
+  std::string name;
+  std::optional<double> energy_j;
+  std::optional<double> energy_error_j;
+  std::optional<double> counter_energy_j;
+  std::optional<double> integrated_energy_j;
+  std::string energy_note;  // why the energy is unknown or doubtful
+  // Clocks are those reached while the GPU was busy.
+  std::optional<double> core_mhz;
+  std::optional<double> peak_core_mhz;
+  std::optional<double> mem_mhz;
+  std::optional<double> temperature_c;
+  std::optional<double> busy_fraction;
+  std::vector<std::string> throttle_reasons;
+
+  bool operator==(const GpuReading&) const = default;
+};
+
+using Counters = std::map<std::string, double, std::less<>>;
+
+// One run of a workload on a device at a setting.
+struct Measurement {
+  std::string device;
+  std::string workload;
+  Setting setting;
+  Status status = Status::ok;
+  std::string detail;            // the cause of a failure
+  std::optional<double> time_s;  // the job's own time where it reports one, else wall_s
+  std::optional<double> wall_s;
+  std::optional<double> energy_j;  // of all its GPUs, over wall_s
+  std::optional<double> energy_error_j;
+  std::optional<double> power_w;
+  std::optional<double> cpu_energy_j;
+  Counters counters;
+  std::vector<GpuReading> gpus;
+  Origin origin = Origin::measured;
+  std::string machine;
+  std::string driver;
+  std::string taken_at;  // ISO 8601, UTC
+
+  bool ok() const { return status == Status::ok; }
+  bool operator==(const Measurement&) const = default;
+};
+
+// Sets the energy, its error and the mean power from `gpus`; they are unknown if any GPU's energy is.
+void total_gpu_energy(Measurement& measurement);
+
+}  // namespace wattune

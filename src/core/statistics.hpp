@@ -1,0 +1,16 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+namespace wattune {
+
+// All of these need at least one value, and `stddev` two.
+double mean(std::span<const double> values);
+double stddev(std::span<const double> values);
+double quantile(std::vector<double> values, double probability);
+double median(std::vector<double> values);
+
+double student_t_quantile(double probability, double degrees_of_freedom);
+
+}  // namespace wattune
