@@ -28,15 +28,15 @@ double soft_maximum(double a, double b, double softness) {
 class Physics {
  public:
   explicit Physics(Dice& dice) {
-    memory_time_ = dice.chance(0.35) ? dice.log_uniform(0.05, 0.7) : dice.log_uniform(0.7, 3);
-    softness_ = dice.log_uniform(0.002, 1);
-    host_time_ = dice.chance(0.5) ? dice.uniform(0, 0.1) : dice.uniform(0, 1);
-    reached_clock_ = dice.chance(0.25) ? dice.uniform(0.78, 1) : 1;
+    memory_time_ = dice.chance(0.45) ? dice.log_uniform(0.05, 0.7) : dice.log_uniform(0.7, 2.2);
+    softness_ = dice.log_uniform(0.0005, 1);
+    host_time_ = dice.chance(0.65) ? dice.uniform(0, 0.1) : dice.uniform(0, 1);
+    reached_clock_ = dice.chance(0.5) ? 1 - dice.log_uniform(0.01, 0.25) : 1;
     knee_ = dice.uniform(0.55, 0.85);
     voltage_slope_ = dice.uniform(0.1, 1.6);
     core_power_ = dice.uniform(0.15, 0.8);
     memory_power_ = (1 - core_power_) * dice.uniform(0.05, 0.7);
-    work_share_ = dice.uniform(0, 0.8);
+    work_share_ = dice.uniform(0, 1);
     burst_ = dice.log_uniform(1, 1.6);
     top_gpu_time_ = soft_maximum(1 / reached_clock_, memory_time_ / reached_clock_, softness_);
   }
@@ -81,8 +81,8 @@ class Physics {
   double knee_;           // the voltage is flat below this clock
   double voltage_slope_;
   double core_power_, memory_power_;
-  double work_share_;
-  double burst_;  // peak power over mean power
+  double work_share_;  // of the switching power, the part that follows the work and not the clock
+  double burst_;       // peak power over mean power
   double top_gpu_time_;
 };
 

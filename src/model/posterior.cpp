@@ -13,8 +13,8 @@ struct JobTexture {
 
 // From a kernel that follows the physics closely to a job whose time jumps about. The evidence decides among them.
 constexpr std::array<JobTexture, 4> kTextures{{
-    {{0.006, 0.002}, {0.025, 0.005}, 0.45},
-    {{0.015, 0.006}, {0.04, 0.012}, 0.35},
+    {{0.01, 0.003}, {0.035, 0.005}, 0.45},
+    {{0.015, 0.006}, {0.05, 0.012}, 0.35},
     {{0.03, 0.02}, {0.05, 0.025}, 0.15},
     {{0.08, 0.07}, {0.08, 0.04}, 0.05},
 }};

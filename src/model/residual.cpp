@@ -8,7 +8,7 @@ namespace {
 
 // Matérn 3/2. A cap moves the clock by about half its own change, and far above the power drawn not at all.
 double correlation(const OperatingPoint& a, const OperatingPoint& b) {
-  constexpr double kLength = 0.25, kIdleCap = 1.6;
+  constexpr double kLength = 0.12, kIdleCap = 1.6;
   const double cap = (std::min(a.cap, kIdleCap) - std::min(b.cap, kIdleCap)) / 2;
   const double distance = std::sqrt(3.0) * std::hypot(a.core - b.core, a.memory - b.memory, cap) / kLength;
   return (1 + distance) * std::exp(-distance);

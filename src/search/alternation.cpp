@@ -17,8 +17,10 @@ constexpr double kLimitConfidence = 0.95, kGainConfidence = 0.99, kGiveUpConfide
 
 // The measured slowdown always keeps the limit. Its upper bound may pass it by the job's own scatter, a point at most:
 // proving more would take many runs, for a difference that the user could not see.
+double tolerance(const Scatter& time) { return std::min(time.deviation(), 0.01); }
+
 double limit_margin(const Scatter& time, std::size_t pairs) {
-  return std::max(0.0, time.margin(kLimitConfidence, pairs) - std::min(time.deviation(), 0.01));
+  return std::max(0.0, time.margin(kLimitConfidence, pairs) - tolerance(time));
 }
 
 bool is_default_turn(std::size_t run_in_block) { return run_in_block == 0 || run_in_block == 3; }
@@ -33,7 +35,8 @@ std::size_t Alternation::pairs_for(double deviation) {
 }
 
 double Alternation::room_needed(const Scatter& time) {
-  return 1 * time.deviation() * std::sqrt(2 / static_cast<double>(pairs_for(time.deviation())));
+  const double error = time.deviation() * std::sqrt(2 / static_cast<double>(pairs_for(time.deviation())));
+  return std::max(0.0, 2 * error - tolerance(time));
 }
 
 bool Alternation::wants_default() const { return is_default_turn(open_block_.size()); }

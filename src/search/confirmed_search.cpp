@@ -12,11 +12,15 @@ constexpr std::size_t kBlock = Alternation::kBlockRuns, kUnlimited = std::numeri
 
 bool is_noisy(const RunScatter& scatter) { return Alternation::pairs_for(scatter.time.deviation()) > kBlock / 2; }
 
-RunScatter scatter_of(const std::vector<Measurement>& measurements, const Goal& goal) {
+Runs runs_of(const std::vector<Measurement>& measurements, const Goal& goal) {
   Runs runs;
   for (const Measurement& measurement : measurements) runs.add(measurement, goal);
+  return runs;
+}
+
+RunScatter scatter_of(const std::vector<Measurement>& measurements, const Goal& goal) {
   RunScatter scatter;
-  scatter.add(runs);
+  scatter.add(runs_of(measurements, goal));
   return scatter;
 }
 
@@ -122,7 +126,7 @@ void ConfirmedSearch::take_default(Phase phase, const Measurement& run) {
   }
   search_.tell(run);
   if (phase != Phase::confirm) return;
-  if (!alternation_ && candidate_) begin_alternation(*candidate_);
+  if (!alternation_ && candidate_) alternation_.emplace(*candidate_, goal_, scatter_);
   if (alternation_ && alternation_->wants_default()) add_to_alternation(run);
 }
 
@@ -158,8 +162,6 @@ void ConfirmedSearch::begin_search() {
   reconsider();
 }
 
-void ConfirmedSearch::begin_alternation(const Setting& candidate) { alternation_.emplace(candidate, goal_, scatter_); }
-
 void ConfirmedSearch::add_to_alternation(const Measurement& run) {
   alternation_->add(run);
   const Alternation::Decision decision = alternation_->decision();
@@ -180,29 +182,11 @@ void ConfirmedSearch::end_alternation() {
 
 void ConfirmedSearch::reconsider() {
   // An error bound is about two deviations.
-  const Measurement* first = baseline_.empty() ? nullptr : &baseline_.front();
-  const double meter = first && first->energy_j ? first->energy_error_j.value_or(0) / *first->energy_j / 2 : 0;
+  const double meter = runs_of(baseline_, goal_).meter_error / 2;
   search_.expect_noise({scatter_.time.deviation(), std::max(scatter_.energy.deviation(), meter)},
                        Alternation::room_needed(scatter_.time));
-  candidate_ = next_candidate();
-}
-
-std::optional<Setting> ConfirmedSearch::next_candidate() const {
-  if (confirmed_ || rejected_.size() >= (is_noisy(scatter_) ? kNoisyAttempts : kSteadyAttempts)) return std::nullopt;
-  const std::vector<Prospect> prospects = search_.prospects();
-  double too_slow = std::numeric_limits<double>::infinity();
-  for (const Prospect& prospect : prospects) {
-    const auto found = rejected_.find(prospect.setting);
-    if (found != rejected_.end() && found->second == Alternation::Decision::too_slow) {
-      too_slow = std::min(too_slow, prospect.slowdown);
-    }
-  }
-  for (const Prospect& prospect : prospects) {
-    if (prospect.gain >= kLeastGain && prospect.slowdown < too_slow && !rejected_.contains(prospect.setting)) {
-      return prospect.setting;
-    }
-  }
-  return std::nullopt;
+  const bool over = confirmed_ || rejected_.size() >= (is_noisy(scatter_) ? kNoisyAttempts : kSteadyAttempts);
+  candidate_ = over ? std::nullopt : next_candidate(search_.prospects(), rejected_);
 }
 
 }  // namespace wattune

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "search/alternation.hpp"
+#include "search/candidate.hpp"
 #include "search/default_watch.hpp"
 #include "search/knob_search.hpp"
 
@@ -47,13 +48,11 @@ class ConfirmedSearch : public Search {
   std::optional<Step> next_step() const;
   std::optional<Step> next_step_within(std::size_t runs_left) const;
   bool baseline_complete() const;
-  std::optional<Setting> next_candidate() const;
 
   void take(Phase phase, const Measurement& run);
   void take_default(Phase phase, const Measurement& run);
   void take_other(Phase phase, const Measurement& run);
   void begin_search();
-  void begin_alternation(const Setting& candidate);
   void add_to_alternation(const Measurement& run);
   void end_alternation();
   void reconsider();
@@ -73,7 +72,7 @@ class ConfirmedSearch : public Search {
 
   std::optional<Setting> candidate_;  // the next to confirm
   std::optional<Alternation> alternation_;
-  std::map<Setting, Alternation::Decision> rejected_;
+  Rejections rejected_;
   std::optional<Verdict> confirmed_;
 };
 

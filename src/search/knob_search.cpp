@@ -15,6 +15,17 @@ bool positive(std::optional<double> value) { return value && std::isfinite(*valu
 // Fewer on a large grid, to bound the memory and the set-up time.
 std::size_t curves_for(std::size_t settings) { return std::clamp<std::size_t>(300'000 / settings, 512, 2048); }
 
+// From 0 at `from` to 1 at `to`, averaged over the knobs in which they differ.
+double share_of_way(const OperatingPoint& from, const OperatingPoint& to, const OperatingPoint& point) {
+  double sum = 0, knobs = 0;
+  for (const auto knob : {&OperatingPoint::core, &OperatingPoint::memory, &OperatingPoint::cap}) {
+    if (from.*knob == to.*knob) continue;
+    sum += std::clamp((point.*knob - from.*knob) / (to.*knob - from.*knob), 0.0, 1.0);
+    knobs += 1;
+  }
+  return knobs > 0 ? sum / knobs : 1;
+}
+
 }  // namespace
 
 bool is_usable(const Measurement& measurement, const Goal& goal) {
@@ -112,13 +123,18 @@ Evidence KnobSearch::evidence() const {
   return evidence;
 }
 
-// What broke the job at one setting probably breaks it at every lower one.
+// What broke the job at one setting probably breaks it below, and stops doing so somewhere on the way to the default.
+// A run that was only stopped is left to the posterior, as a bound on the time.
 double KnobSearch::chance_of_running(std::size_t point) const {
+  constexpr double kFluke = 0.02;
   const OperatingPoint& here = grid_.points[point];
   double chance = 1;
   for (const auto& [other, tally] : tried_) {
     const OperatingPoint& there = grid_.points[other];
-    if (tally.failed && here.core <= there.core && here.memory <= there.memory && here.cap <= there.cap) chance *= 0.2;
+    if (!tally.failed && there.core <= here.core && there.memory <= here.memory && there.cap <= here.cap) return 1;
+    if (tally.failed && !tally.stopped_after_s) {
+      chance *= std::max(kFluke, share_of_way(there, grid_.points[grid_.default_index], here));
+    }
   }
   return chance;
 }
