@@ -27,4 +27,11 @@ bool Goal::allows(double slowdown) const {
   return !max_slowdown || slowdown <= *max_slowdown + kRounding;
 }
 
+std::string Goal::text() const {
+  constexpr Names<Objective, 4> kPhrases{"", {"energy", "time", "energy x time", "energy x time squared"}};
+  return fmt::format("the least {} {}{}", kPhrases.of(objective),
+                     max_slowdown ? fmt::format("within a {:g}% slowdown", *max_slowdown * 100) : "at any slowdown",
+                     host_power_w > 0 ? fmt::format(", counting {:g} W for the host", host_power_w) : "");
+}
+
 }  // namespace wattune

@@ -24,6 +24,9 @@ struct Goal {
   double cost(const Measurement& measurement) const;
 
   bool allows(double slowdown) const;
+
+  // "the least energy within a 5% slowdown".
+  std::string text() const;
 };
 
 }  // namespace wattune

@@ -2,6 +2,13 @@
 
 namespace wattune {
 
+void complete_energy(Measurement& measurement) {
+  const auto span_s = measurement.wall_s ? measurement.wall_s : measurement.time_s;
+  if (!(span_s > 0)) return;
+  if (measurement.power_w && !measurement.energy_j) measurement.energy_j = *measurement.power_w * *span_s;
+  if (measurement.energy_j && !measurement.power_w) measurement.power_w = *measurement.energy_j / *span_s;
+}
+
 void total_gpu_energy(Measurement& measurement) {
   measurement.energy_j = measurement.energy_error_j = measurement.power_w = std::nullopt;
   if (measurement.gpus.empty()) return;
@@ -14,7 +21,7 @@ void total_gpu_energy(Measurement& measurement) {
   }
   measurement.energy_j = energy_j;
   measurement.energy_error_j = error_j;
-  if (measurement.wall_s > 0) measurement.power_w = energy_j / *measurement.wall_s;
+  complete_energy(measurement);
 }
 
 }  // namespace wattune

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
@@ -62,6 +63,11 @@ struct Measurement {
   bool ok() const { return status == Status::ok; }
   bool operator==(const Measurement&) const = default;
 };
+
+using MeasurementSink = std::function<void(Measurement)>;
+
+// Works out the energy from the power, or the power from the energy, where a file gives only one.
+void complete_energy(Measurement& measurement);
 
 // Sets the energy, its error and the mean power from `gpus`; they are unknown if any GPU's energy is.
 void total_gpu_energy(Measurement& measurement);

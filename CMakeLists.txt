@@ -1,0 +1,59 @@
+cmake_minimum_required(VERSION 3.22)
+project(wattune VERSION 0.1.0 LANGUAGES CXX)
+
+option(WATTUNE_BUILD_TESTS "Build the tests and benchmarks" OFF)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+# g++ 12 reports impossible overlaps inside std::string under -Wrestrict.
+add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers -Wno-restrict)
+add_link_options(LINKER:--as-needed)
+
+include(GNUInstallDirs)
+include(cmake/dependencies.cmake)
+
+# Sets `sources` to every C++ source in the given folders.
+function(collect_sources)
+  list(TRANSFORM ARGN APPEND "/*.cpp")
+  file(GLOB_RECURSE found CONFIGURE_DEPENDS ${ARGN})
+  set(sources ${found} PARENT_SCOPE)
+endfunction()
+
+# All that the guardian, which may run as root, is allowed to contain.
+collect_sources(src/core src/system src/device)
+add_library(wattune_base STATIC ${sources})
+target_include_directories(wattune_base PUBLIC src)
+target_compile_definitions(wattune_base PUBLIC WATTUNE_VERSION="${PROJECT_VERSION}")
+target_link_libraries(wattune_base PUBLIC fmt::fmt nlohmann_json::nlohmann_json Boost::headers Threads::Threads
+                                          ${CMAKE_DL_LIBS})
+
+collect_sources(src/meter src/runner src/model src/search src/study src/store src/formats src/report src/workflow)
+add_library(wattune_engine STATIC ${sources})
+target_link_libraries(wattune_engine PUBLIC wattune_base Eigen3::Eigen
+                                     PRIVATE SQLiteCpp SQLite::SQLite3 ZLIB::ZLIB ICU::uc PkgConfig::RE2 ${CSV_LIBRARY})
+
+collect_sources(src/guardian)
+add_executable(wattune-guardian ${sources})
+target_link_libraries(wattune-guardian PRIVATE wattune_base)
+
+collect_sources(src/cli)
+add_executable(wattune_cli ${sources})
+set_target_properties(wattune_cli PROPERTIES OUTPUT_NAME wattune)
+target_link_libraries(wattune_cli PRIVATE wattune_engine CLI11::CLI11)
+add_dependencies(wattune_cli wattune-guardian)
+
+install(TARGETS wattune_cli wattune-guardian)
+
+if(WATTUNE_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+  add_subdirectory(benchmarks)
+endif()

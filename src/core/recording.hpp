@@ -1,0 +1,30 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/measurement.hpp"
+
+namespace wattune {
+
+// One workload on one device, with one row for each setting.
+struct Recording {
+  std::string device;
+  std::string workload;
+  std::map<Setting, Measurement> rows;
+  std::optional<Setting> default_setting;
+
+  std::vector<Setting> settings() const;
+  const Measurement& at_default() const { return rows.at(default_setting.value()); }
+};
+
+// In the order of first appearance. Repeats of a setting are averaged, and its failures count only if it never ran.
+std::vector<Recording> group_recordings(std::vector<Measurement> measurements);
+
+// Gives each recording its device's default: the knobs that `chosen` names, and the highest value of each other one.
+// Drops rows that name other knobs than the default, and recordings that have no row at it, with a warning.
+void assign_defaults(std::vector<Recording>& recordings, const Setting& chosen, const std::string& only_workload = "");
+
+}  // namespace wattune

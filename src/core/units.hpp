@@ -1,0 +1,24 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace wattune {
+
+// "250ms", "30s", "5min", "2h"; a bare number is seconds.
+double parse_duration_s(std::string_view text);
+
+// "5%" or "0.05". A bare number from 1 up could mean either, and is refused.
+double parse_fraction(std::string_view text);
+
+// "200W", "1.2kW"; a bare number is watts.
+double parse_power_w(std::string_view text);
+
+// For people: three or four digits and a fitting unit, or "unknown".
+std::string duration_text(std::optional<double> seconds);
+std::string energy_text(std::optional<double> joules);
+std::string power_text(std::optional<double> watts);
+std::string percent_text(std::optional<double> fraction);
+
+}  // namespace wattune

@@ -1,0 +1,78 @@
+#include "device/guardian_client.hpp"
+
+#include <unistd.h>
+
+#include <filesystem>
+
+#include "core/json.hpp"
+#include "device/knob_errors.hpp"
+#include "system/spawn.hpp"
+
+namespace wattune {
+namespace {
+
+std::optional<GuardianClient> started_ahead;
+
+Captured launch(GuardianClient::Launch how) {
+  const std::string program = GuardianClient::program();
+  if (how == GuardianClient::Launch::direct) return capture({program});
+  try {
+    if (how == GuardianClient::Launch::sudo_without_prompt) return capture({"sudo", "-n", "--", program});
+    return capture({"sudo", "-p", "[sudo] password for %p, to let Wattune change GPU clocks: ", "--", program});
+  } catch (const Error& error) {
+    return {false, error.what()};
+  }
+}
+
+}  // namespace
+
+std::string GuardianClient::program() {
+  std::string path = std::filesystem::read_symlink("/proc/self/exe").parent_path() / "wattune-guardian";
+  if (access(path.c_str(), X_OK) != 0) throw device_error("{} is missing; it must stay beside wattune", path);
+  return path;
+}
+
+GuardianClient GuardianClient::start(Launch how) {
+  refuse_if_read_only();
+  if (started_ahead) return *std::exchange(started_ahead, std::nullopt);
+  const std::string output = launch(how).output;
+  const std::size_t greeting = output.find(kGuardianGreeting);
+  if (greeting == std::string::npos && how == Launch::direct) {
+    throw device_error("the guardian did not start: {}", trim(output));
+  }
+  if (greeting == std::string::npos) {
+    throw NotPermitted(fmt::format(
+        "no permission to change GPU clocks: that needs root, and sudo did not give it ({}).\nRun as root, or ask an "
+        "administrator to install Wattune and allow `sudo {}` (see docs/permissions.md)",
+        trim(output), program()));
+  }
+  const std::string_view name =
+      trim(split(std::string_view(output).substr(greeting + kGuardianGreeting.size()), '\n')[0]);
+  auto channel = Channel::connect_to(std::string(name));
+  if (!channel || channel->peer().user != (how == Launch::direct ? geteuid() : 0)) {
+    throw device_error("cannot reach the guardian that was just started");
+  }
+  return GuardianClient(std::move(*channel));
+}
+
+void GuardianClient::start_ahead() {
+  if (!is_read_only()) started_ahead = start(Launch::direct);
+}
+
+bool GuardianClient::is_started_ahead() { return started_ahead.has_value(); }
+
+Json GuardianClient::request(const Json& message) const {
+  const auto text = channel_.send(json_text(message)) ? channel_.receive() : std::nullopt;
+  if (!text) throw device_error("the guardian has died");
+  Json reply = parse_json(*text);
+  if (!reply.contains("error")) return reply;
+  const std::string cause = reply["error"];
+  if (reply["kind"] == "unsupported") throw KnobUnsupported(cause);
+  if (reply["kind"] == "not_permitted") throw NotPermitted(cause);
+  throw Error(reply["fault"].get<Fault>(), cause);
+}
+
+// It never speaks unasked, so anything to read is its end.
+bool GuardianClient::alive() const { return !wait_readable(channel_.descriptor(), 0); }
+
+}  // namespace wattune

@@ -1,0 +1,121 @@
+#include "device/hold.hpp"
+
+#include <unistd.h>
+
+#include "core/json.hpp"
+#include "core/log.hpp"
+#include "device/knob_errors.hpp"
+#include "device/recovery.hpp"
+#include "system/host.hpp"
+
+namespace wattune {
+namespace {
+
+using Launch = GuardianClient::Launch;
+
+// The driver may list a process for a moment after it has ended.
+std::vector<unsigned> lasting_processes(const Gpu& gpu) {
+  std::vector<unsigned> pids = gpu.compute_processes();
+  for (int retry = 0; retry < 5 && !pids.empty(); ++retry) {
+    sleep_for_s(0.2);
+    pids = gpu.compute_processes();
+  }
+  return pids;
+}
+
+}  // namespace
+
+GpuHold::GpuHold(std::vector<Gpu> gpus, HoldOptions options) : gpus_(std::move(gpus)), options_(std::move(options)) {
+  refuse_if_read_only();
+  refuse_if_shared();
+  try {
+    take(Launch::direct);
+  } catch (const NotPermitted& error) {
+    if (guardian_ && guardian_->is_root()) {
+      throw NotPermitted(fmt::format(
+          "{}, even as root. A container needs --cap-add SYS_ADMIN; on a virtual GPU only the host has permission",
+          error.what()));
+    }
+    release();
+    take(options_.may_prompt ? Launch::sudo : Launch::sudo_without_prompt);
+  }
+}
+
+GpuHold::~GpuHold() { release_or_warn(); }
+
+void GpuHold::recover_if_guardian_died() {
+  if (!guardian_ || guardian_->alive()) return;
+  warn("the guardian has died, so the GPU is being put back");
+  release_or_warn();
+}
+
+void GpuHold::release_or_warn() {
+  try {
+    release();
+  } catch (const std::exception& error) {
+    warn("{}", error.what());
+  }
+}
+
+void GpuHold::take(Launch how) {
+  guardian_ = GuardianClient::start(how);
+  for (const Gpu& gpu : gpus_) {
+    guardian_->request({{"op", "hold"}, {"uuid", gpu.uuid}, {"found", options_.found.value_or(Setting{})}});
+  }
+  // Permission belongs to the process, so one GPU tells for all.
+  guardian_->request({{"op", "test_permission"}, {"uuid", gpus_.front().uuid}});
+}
+
+void GpuHold::refuse_if_shared() const {
+  if (options_.force) return;
+  for (const Gpu& gpu : gpus_) {
+    if (gpu.is_split_by_mig()) {
+      throw device_error("{} is split by MIG, and a setting would slow every instance; --force goes on", gpu.label());
+    }
+    if (const auto pids = lasting_processes(gpu); !pids.empty()) {
+      throw device_error("{} is busy: process {} is computing there. Choose another with --gpu, or add --force",
+                         gpu.label(), pids.front());
+    }
+  }
+}
+
+void GpuHold::set(const Setting& setting) {
+  if (!guardian_) throw device_error("the guardian has died");
+  for (const Gpu& gpu : gpus_) guardian_->request({{"op", "set"}, {"uuid", gpu.uuid}, {"setting", setting}});
+}
+
+void GpuHold::keep_only(const std::vector<Gpu>& gpus) {
+  for (const Gpu& gpu : gpus_) {
+    const bool kept = std::any_of(gpus.begin(), gpus.end(), [&](const Gpu& other) { return other.uuid == gpu.uuid; });
+    if (!kept && guardian_) guardian_->request({{"op", "release"}, {"uuid", gpu.uuid}});
+  }
+  gpus_ = gpus;
+}
+
+void GpuHold::watch(const Job& job) {
+  if (!guardian_alive()) return;
+  try {
+    guardian_->request({{"op", "watch"}, {"marker", job.marker}, {"pid", job.root.pid}, {"started", job.root.started}});
+  } catch (const Error&) {
+    recover_if_guardian_died();
+  }
+}
+
+void GpuHold::release() {
+  const auto guardian = std::exchange(guardian_, std::nullopt);
+  if (!guardian) return;
+  std::vector<std::string> failures;
+  for (const Gpu& gpu : gpus_) {
+    try {
+      guardian->request({{"op", "release"}, {"uuid", gpu.uuid}});
+    } catch (const Error& error) {
+      failures.emplace_back(error.what());
+    }
+  }
+  if (failures.empty()) return;
+  if (guardian->alive()) throw device_error("{}\n`wattune restore` tries again.", join(failures, "\n"));
+  // Its socket closes a moment before its locks do.
+  for (int retry = 0; retry < 10 && !recover_gpus(false).held.empty(); ++retry) sleep_for_s(0.05);
+}
+
+}  // namespace wattune

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "core/setting.hpp"
+#include "device/gpu.hpp"
+#include "device/guardian_client.hpp"
+#include "system/job.hpp"
+
+namespace wattune {
+
+struct HoldOptions {
+  // The clock locks that the GPUs were found with; an empty setting says that there are none.
+  std::optional<Setting> found;
+  bool force = false;  // go on although another process computes there
+  bool may_prompt = true;
+};
+
+// The sole right to change some GPUs, through a guardian. However this process ends, they are put back.
+class GpuHold {
+ public:
+  // Throws, with nothing changed, if a GPU is held or in use, or if permission is missing.
+  GpuHold(std::vector<Gpu> gpus, HoldOptions options);
+  GpuHold(const GpuHold&) = delete;
+  GpuHold& operator=(const GpuHold&) = delete;
+  ~GpuHold();
+
+  // Knobs that the setting does not name go back to what was found.
+  void set(const Setting& setting);
+
+  // Lets go of the other GPUs.
+  void keep_only(const std::vector<Gpu>& gpus);
+
+  // The guardian ends this job if we die. An empty job stops the watch.
+  void watch(const Job& job);
+
+  void refuse_if_shared() const;
+  bool guardian_alive() const { return guardian_ && guardian_->alive(); }
+
+  // Has a new guardian restore the GPUs at once, and warns.
+  void recover_if_guardian_died();
+
+  // Restores and lets go. Throws if a GPU could not be restored.
+  void release();
+  void release_or_warn();
+
+  const std::vector<Gpu>& gpus() const { return gpus_; }
+  const HoldOptions& options() const { return options_; }
+
+ private:
+  void take(GuardianClient::Launch how);
+
+  std::vector<Gpu> gpus_;
+  HoldOptions options_;
+  std::optional<GuardianClient> guardian_;
+};
+
+}  // namespace wattune

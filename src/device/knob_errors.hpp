@@ -1,0 +1,23 @@
+#pragma once
+
+#include "core/error.hpp"
+
+namespace wattune {
+
+// The GPU has no such knob; another knob may serve.
+class KnobUnsupported : public Error {
+ public:
+  explicit KnobUnsupported(const std::string& message) : Error(Fault::device, message) {}
+};
+
+// The guardian lacks the privilege; one started through sudo may have it.
+class NotPermitted : public Error {
+ public:
+  explicit NotPermitted(const std::string& message) : Error(Fault::device, message) {}
+};
+
+// WATTUNE_READ_ONLY is set to anything but 0.
+bool is_read_only();
+void refuse_if_read_only();
+
+}  // namespace wattune

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+namespace wattune {
+
+double monotonic_s();
+void sleep_for_s(double seconds);
+std::string utc_now();
+
+// An empty variable counts as unset.
+std::optional<std::string> environment(const char* name);
+
+// The folder that an XDG variable names, or its default below the home folder, with "wattune" added.
+std::string user_folder(const char* xdg_variable, const char* below_home);
+
+std::string host_name();
+
+// Changes with each boot.
+std::string boot_id();
+
+// 128 random bits as hexadecimal digits.
+std::string random_token();
+
+}  // namespace wattune
