@@ -1,0 +1,150 @@
+#include "runner/command_runner.hpp"
+
+#include <unistd.h>
+
+#include <cstring>
+
+#include "core/log.hpp"
+#include "core/units.hpp"
+#include "system/host.hpp"
+#include "system/interrupt.hpp"
+
+namespace wattune {
+namespace {
+
+using End = ProcessResult::End;
+
+std::pair<Status, std::string> failure_of(const ProcessResult& process) {
+  if (process.end == End::timed_out) {
+    return {Status::timeout, "timed out after " + duration_text(process.end_s - process.start_s)};
+  }
+  if (process.end == End::stopped) return {Status::interrupted, "was interrupted"};
+  if (process.end == End::signalled) {
+    return {Status::crashed, fmt::format("was killed by signal {} ({})", process.code, strsignal(process.code))};
+  }
+  if (process.code != 0) return {Status::failed, fmt::format("exited with status {}", process.code)};
+  return {Status::ok, ""};
+}
+
+}  // namespace
+
+Setting Station::changes_for(const Setting& setting) const {
+  Setting changes = setting;
+  std::erase_if(changes, [&](const auto& entry) {
+    return !is_knob(entry.first) || number_in(as_found, entry.first) == number_in(setting, entry.first);
+  });
+  return changes;
+}
+
+CommandRunner::CommandRunner(Station& station, std::string workload, Words words, RunOptions options)
+    : station_(station),
+      workload_(std::move(workload)),
+      words_(std::move(words)),
+      options_(std::move(options)),
+      input_offset_(isatty(STDIN_FILENO) != 0 ? -1 : lseek(STDIN_FILENO, 0, SEEK_CUR)) {}
+
+Measurement CommandRunner::run(const Trial& trial) {
+  throw_if_interrupted();
+  prepare();
+  if (station_.hold) {
+    station_.hold->refuse_if_shared();
+    station_.hold->set(station_.changes_for(trial.setting));
+  }
+  ProcessPlan plan = plan_for(words_);
+  const bool may_cut = trial.cut_after_s && (!plan.timeout_s || trial.cut_after_s < plan.timeout_s);
+  if (may_cut) plan.timeout_s = trial.cut_after_s;
+  OutputWatcher output(options_.time_pattern);
+
+  Meter& meter = *station_.meter;
+  meter.wait_for_update();
+  const Meter::SpanId span = meter.open();
+  const ProcessResult process = run_watched(plan, output);
+  meter.close(span);
+  Measurement measurement = meter.take(span);
+
+  measurement.workload = workload_;
+  measurement.setting = trial.setting;
+  measurement.time_s = measurement.wall_s = process.end_s - process.start_s;
+  measurement.counters = {
+      {"user_s", process.user_s}, {"system_s", process.system_s}, {"peak_memory_bytes", process.peak_memory_bytes}};
+  exit_status_ = process.exit_status();
+  if (measurement.ok()) judge(process, output, measurement);
+  if (may_cut && measurement.status == Status::timeout) measurement.status = Status::cut_short;
+  return measurement;
+}
+
+ProcessPlan CommandRunner::plan_for(Words words) const {
+  ProcessPlan plan{.words = std::move(words),
+                   .variables = station_.variables,
+                   .marker = random_token(),
+                   .timeout_s = options_.timeout_s,
+                   .job_handles_signals = options_.attended};
+  // Every run must read the same input: a file from the same place, or else nothing.
+  if (!options_.attended && (input_offset_ < 0 || lseek(STDIN_FILENO, input_offset_, SEEK_SET) < 0)) {
+    plan.streams.in = null_device();
+  }
+  if (options_.output == RunOptions::Output::on_stderr) plan.streams.out = STDERR_FILENO;
+  if (options_.output == RunOptions::Output::hidden) plan.streams.out = plan.streams.err = null_device();
+  plan.should_stop = [this] {
+    if (station_.hold) station_.hold->recover_if_guardian_died();
+    return !options_.attended && station_failed();
+  };
+  return plan;
+}
+
+ProcessResult CommandRunner::run_watched(ProcessPlan& plan, OutputWatcher& output) const {
+  if (options_.time_pattern || options_.output == RunOptions::Output::hidden) {
+    plan.on_output = [&](int stream, std::string_view bytes) { output.add(stream, bytes); };
+  }
+  GpuHold* hold = station_.hold.get();
+  if (hold != nullptr) {
+    // The marker goes first, so that there is no moment at which the guardian could not find the job.
+    hold->watch({plan.marker, {}});
+    plan.on_start = [&](pid_t pid) { hold->watch({plan.marker, identify_process(pid).value_or(ProcessId{})}); };
+  }
+  const ProcessResult process = run_process(plan);
+  if (hold != nullptr) hold->watch({});
+  output.finish();
+  return process;
+}
+
+void CommandRunner::prepare() const {
+  if (options_.prepare.empty()) return;
+  ProcessPlan plan = plan_for({"/bin/sh", "-c", options_.prepare});
+  plan.streams.in = null_device();
+  OutputWatcher output(std::nullopt);
+  const auto [status, cause] = failure_of(run_watched(plan, output));
+  throw_if_interrupted();
+  if (status != Status::ok)
+    throw work_failed("{}", trim(fmt::format("the --prepare command {}\n{}", cause, output.tail())));
+}
+
+bool CommandRunner::station_failed() const {
+  return station_.meter->gpu_lost() || (station_.hold && !station_.hold->guardian_alive());
+}
+
+void CommandRunner::judge(const ProcessResult& process, const OutputWatcher& output, Measurement& measurement) const {
+  auto [status, cause] = failure_of(process);
+  if (station_.hold && !station_.hold->guardian_alive()) {
+    status = Status::interrupted;
+    cause = "lost its setting, because the guardian died";
+  } else if (interrupt_signal() != 0 && (status != Status::ok || !options_.attended)) {
+    status = Status::interrupted;
+    cause = "was interrupted";
+  } else if (status == Status::ok && options_.time_pattern) {
+    measurement.time_s = output.time_s();
+    if (!(measurement.time_s > 0)) {
+      status = Status::no_time;
+      cause = fmt::format("printed no time above 0 that matches '{}'", options_.time_pattern->text());
+    }
+  }
+  measurement.status = status;
+  if (status == Status::ok) return;
+  measurement.time_s.reset();
+  measurement.detail = "the command " + cause;
+  if (const std::string tail = output.tail(); !tail.empty() && options_.output == RunOptions::Output::hidden) {
+    measurement.detail += "; its output ended with:\n" + tail;
+  }
+}
+
+}  // namespace wattune

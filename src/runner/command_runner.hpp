@@ -1,0 +1,61 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "device/hold.hpp"
+#include "meter/meter.hpp"
+#include "runner/runner.hpp"
+#include "runner/time_pattern.hpp"
+#include "system/process.hpp"
+
+namespace wattune {
+
+// Where commands run: the GPUs' meter and, if their knobs are to change, the hold on them.
+struct Station {
+  std::unique_ptr<Meter> meter;
+  std::unique_ptr<GpuHold> hold;
+  Variables variables;
+  // Knobs at these values are left alone.
+  Setting as_found;
+
+  // The knobs that have to be set to reach this setting.
+  Setting changes_for(const Setting& setting) const;
+};
+
+struct RunOptions {
+  enum class Output { shown, on_stderr, hidden };
+  Output output = Output::shown;
+  // One run for the user's own sake: it keeps the terminal and its signals, and no fault of ours ends it.
+  bool attended = false;
+  std::string prepare;  // a shell command, run unmeasured before each run
+  std::optional<TimePattern> time_pattern;
+  std::optional<double> timeout_s;
+};
+
+class CommandRunner : public Runner {
+ public:
+  CommandRunner(Station& station, std::string workload, Words words, RunOptions options);
+
+  Measurement run(const Trial& trial) override;
+
+  // Of the last run, as a shell reports it.
+  int exit_status() const { return exit_status_; }
+
+ private:
+  ProcessPlan plan_for(Words words) const;
+  ProcessResult run_watched(ProcessPlan& plan, OutputWatcher& output) const;
+  void prepare() const;
+  bool station_failed() const;
+  void judge(const ProcessResult& process, const OutputWatcher& output, Measurement& measurement) const;
+
+  Station& station_;
+  std::string workload_;
+  Words words_;
+  RunOptions options_;
+  off_t input_offset_;
+  int exit_status_ = 0;
+};
+
+}  // namespace wattune
