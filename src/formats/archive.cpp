@@ -1,0 +1,58 @@
+#include "formats/archive.hpp"
+
+#include "formats/json_stream.hpp"
+#include "formats/numbers.hpp"
+
+namespace wattune {
+namespace {
+
+constexpr int kArchiveVersion = 1;
+
+void check_version(const Json& header) {
+  if (header.value("wattune_export", 0) > kArchiveVersion) throw bad_input("this export is from a newer Wattune");
+}
+
+Measurement checked_measurement(const Json& item) {
+  if (!item.is_object()) throw bad_input("a measurement must be an object");
+  auto measurement = item.get<Measurement>();
+  if (measurement.ok() && !measurement.time_s) throw bad_input("a measurement that is ok needs time_s");
+  for (const auto& value : {measurement.time_s, measurement.power_w, measurement.energy_j}) {
+    if (value && !is_real_quantity(*value)) throw bad_input("time, power and energy must be above 0, not {}", *value);
+  }
+  for (const char* knob : kKnobs) {
+    if (measurement.setting.contains(knob) && !is_real_quantity(number_in(measurement.setting, knob).value_or(0))) {
+      throw bad_input("{} must be a number above 0", knob);
+    }
+  }
+  complete_energy(measurement);
+  return measurement;
+}
+
+}  // namespace
+
+void write_archive(OutputFile& file, const MeasurementSource& measurements, const std::vector<Best>& bests) {
+  file.write(
+      fmt::format("{{\"wattune_export\":{},\n\"bests\":{},\n\"measurements\":[", kArchiveVersion, json_text(bests)));
+  const char* separator = "\n";
+  measurements([&](const Measurement& measurement) {
+    file.write(std::exchange(separator, ",\n"));
+    file.write(json_text(measurement));
+  });
+  file.write("\n]}\n");
+}
+
+void read_archive(TextInput& input, const MeasurementSink& on_measurement, const BestSink& on_best) {
+  const auto on_item = [&](const Json& header, const std::string& section, const std::string&, const Json& item) {
+    check_version(header);
+    if (section == "measurements") return on_measurement(checked_measurement(item));
+    const auto best = item.get<Best>();
+    if (best.job.workload().empty()) throw bad_input("a best setting needs a name or a command");
+    on_best(best);
+  };
+  const Json header = stream_json(input, {"measurements", "bests"}, on_item);
+  if (!header.contains("measurements"))
+    throw bad_input("{} is JSON, but holds no results that Wattune reads", input.name());
+  check_version(header);
+}
+
+}  // namespace wattune

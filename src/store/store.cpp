@@ -1,0 +1,197 @@
+#include "store/store.hpp"
+
+#include <SQLiteCpp/Database.h>
+#include <SQLiteCpp/VariadicBind.h>
+#include <sqlite3.h>
+#include <zlib.h>
+
+#include <unordered_map>
+
+#include "core/json.hpp"
+
+namespace wattune {
+namespace {
+
+using SQLite::Statement;
+
+// Names the store in whatever SQLite throws.
+template <class Work>
+auto on_store(const std::string& path, Work work) {
+  try {
+    return work();
+  } catch (const SQLite::Exception& error) {
+    const int code = error.getErrorCode();
+    if (code == SQLITE_NOTADB || code == SQLITE_CORRUPT) {
+      throw bad_input("{} is damaged or not a Wattune store ({}); set WATTUNE_DB to another file", path, error.what());
+    }
+    throw work_failed("cannot use the store {}: {}{}", path, error.what(),
+                      code == SQLITE_IOERR ? "; is the disk or your quota full?" : "");
+  }
+}
+
+template <class... Values>
+Statement prepare(const SQLite::Database& database, const char* sql, const Values&... values) {
+  Statement statement(database, sql);
+  SQLite::bind(statement, values...);
+  return statement;
+}
+
+constexpr const char* kInsert =
+    "INSERT INTO measurements (device, workload, ok, taken_at, digest, record, role, study) "
+    "VALUES (?, ?, ?, ?, ?, ?, ?, nullif(?, 0))";
+
+std::int64_t digest_of(const std::string& record) {
+  return static_cast<std::int64_t>(crc32_z(0, reinterpret_cast<const Bytef*>(record.data()), record.size()));
+}
+
+void insert(Statement& statement, const Measurement& measurement, const std::string& record, const std::string& role,
+            std::int64_t study) {
+  statement.reset();
+  SQLite::bind(statement, measurement.device, measurement.workload, measurement.ok() ? 1 : 0, measurement.taken_at,
+               digest_of(record), record, role, study);
+  statement.exec();
+}
+
+// `query` selects id, role and record after the id ?1. Reading page by page never keeps a writer waiting.
+void for_each_page(Statement& query, const std::function<void(const std::string&, Measurement)>& visit) {
+  std::int64_t last_id = 0;
+  for (std::vector<std::pair<std::string, std::string>> page;; page.clear()) {
+    query.reset();
+    query.bind(1, last_id);
+    while (query.executeStep()) {
+      last_id = query.getColumn(0).getInt64();
+      page.emplace_back(query.getColumn(1).getString(), query.getColumn(2).getString());
+    }
+    if (page.empty()) return;
+    for (const auto& [role, record] : page) visit(role, Json::parse(record).get<Measurement>());
+  }
+}
+
+}  // namespace
+
+Store::Store() : database_(on_store(path_, [&] { return open_database(path_); })) {}
+
+Store::~Store() = default;
+
+void Store::add(const Measurement& measurement, const Study* study, const std::string& role) {
+  on_store(path_, [&] {
+    Statement statement(*database_, kInsert);
+    insert(statement, measurement, json_text(measurement), role, study != nullptr ? study->id : 0);
+  });
+}
+
+void Store::for_each(const StoreFilter& filter, const MeasurementSink& visit) const {
+  on_store(path_, [&] {
+    auto query = prepare(*database_,
+                         "SELECT id, role, record FROM measurements WHERE id > ?1 AND ?2 IN ('', device) "
+                         "AND ?3 IN ('', workload) ORDER BY id LIMIT 1000",
+                         0, filter.device, filter.workload);
+    for_each_page(query, [&](const std::string&, Measurement measurement) { visit(std::move(measurement)); });
+  });
+}
+
+std::vector<WorkloadSummary> Store::summaries() const {
+  return on_store(path_, [&] {
+    Statement query(*database_,
+                    "SELECT device, workload, count(*), sum(NOT ok), max(taken_at) FROM measurements "
+                    "GROUP BY device, workload ORDER BY min(id)");
+    std::vector<WorkloadSummary> all;
+    while (query.executeStep()) all.push_back(query.getColumns<WorkloadSummary, 5>());
+    return all;
+  });
+}
+
+ImportCount Store::import(const std::function<void(const MeasurementSink&)>& read) {
+  return on_store(path_, [&] {
+    const std::int64_t last_before = database_->execAndGet("SELECT ifnull(max(id), 0) FROM measurements").getInt64();
+    Statement find(*database_,
+                   "SELECT id FROM measurements WHERE digest = ? AND id > ? AND id <= ? AND record = ? "
+                   "ORDER BY id LIMIT 1");
+    Statement add(*database_, kInsert);
+    // Equal rows in one file are repeats, not duplicates: each is matched with a stored row of its own.
+    std::unordered_map<std::int64_t, std::int64_t> last_matched_by_first;
+    const auto next_match = [&](const std::string& record, std::int64_t after) -> std::int64_t {
+      SQLite::bind(find, digest_of(record), after, last_before, record);
+      const std::int64_t id = find.executeStep() ? find.getColumn(0).getInt64() : 0;
+      find.reset();
+      return id;
+    };
+    ImportCount count;
+    read([&](const Measurement& measurement) {
+      const std::string record = json_text(measurement);
+      if (const std::int64_t first = next_match(record, 0)) {
+        std::int64_t& last = last_matched_by_first[first];
+        if (const std::int64_t match = next_match(record, last)) {
+          last = match;
+          ++count.already_there;
+          return;
+        }
+      }
+      insert(add, measurement, record, "", 0);
+      ++count.added;
+    });
+    return count;
+  });
+}
+
+void Store::atomically(const std::function<void()>& work) {
+  on_store(path_, [&] {
+    database_->exec("BEGIN IMMEDIATE");
+    try {
+      work();
+      database_->exec("COMMIT");
+    } catch (...) {
+      database_->tryExec("ROLLBACK");
+      throw;
+    }
+  });
+}
+
+Study Store::begin_study(const std::string& key, const std::string& state) {
+  return on_store(path_, [&] {
+    prepare(*database_, "INSERT INTO studies (key, state) VALUES (?, ?)", key, state).exec();
+    return Study{database_->getLastInsertRowid(), state};
+  });
+}
+
+std::optional<Study> Store::latest_study(const std::string& key) const {
+  return on_store(path_, [&] {
+    auto query = prepare(*database_, "SELECT id, state FROM studies WHERE key = ? ORDER BY id DESC LIMIT 1", key);
+    return query.executeStep() ? std::optional(query.getColumns<Study, 2>()) : std::nullopt;
+  });
+}
+
+void Store::for_each_in(const Study& study, const std::function<void(const std::string&, Measurement)>& visit) const {
+  on_store(path_, [&] {
+    auto query = prepare(*database_,
+                         "SELECT id, role, record FROM measurements WHERE id > ? AND study = ? ORDER BY id LIMIT 1000",
+                         0, study.id);
+    for_each_page(query, visit);
+  });
+}
+
+void Store::save_best(const Best& best) {
+  on_store(path_, [&] {
+    prepare(*database_,
+            "INSERT INTO bests VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET record = excluded.record "
+            "WHERE json_extract(excluded.record, '$.tuned_at') >= json_extract(record, '$.tuned_at')",
+            best.job.text(), best.visible_device, json_text(best))
+        .exec();
+  });
+}
+
+std::vector<Best> Store::bests(const std::optional<JobKey>& job) const {
+  return on_store(path_, [&] {
+    auto query = prepare(*database_, "SELECT record FROM bests WHERE ? IN ('', job) ORDER BY job, device",
+                         job ? job->text() : std::string());
+    std::vector<Best> all;
+    while (query.executeStep()) all.push_back(Json::parse(query.getColumn(0).getString()).get<Best>());
+    return all;
+  });
+}
+
+void Store::forget(const Best& best) {
+  on_store(path_, [&] { prepare(*database_, "DELETE FROM bests WHERE record = ?", json_text(best)).exec(); });
+}
+
+}  // namespace wattune

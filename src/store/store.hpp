@@ -1,0 +1,78 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/best.hpp"
+#include "store/database.hpp"
+
+namespace wattune {
+
+// A tuning or a benchmark that can be resumed. Its `state` is its owner's business.
+struct Study {
+  std::int64_t id = 0;
+  std::string state;
+};
+
+// An empty field matches everything.
+struct StoreFilter {
+  std::string device;
+  std::string workload;
+
+  bool matches(const std::string& its_device, const std::string& its_workload) const {
+    return (device.empty() || device == its_device) && (workload.empty() || workload == its_workload);
+  }
+};
+
+struct WorkloadSummary {
+  std::string device;
+  std::string workload;
+  std::int64_t measurements = 0;
+  std::int64_t failures = 0;
+  std::string last_taken_at;
+};
+
+struct ImportCount {
+  std::size_t added = 0;
+  std::size_t already_there = 0;
+};
+
+// The user's results. Every change is committed before its call returns.
+class Store {
+ public:
+  Store();
+  Store(const Store&) = delete;
+  Store& operator=(const Store&) = delete;
+  ~Store();
+
+  const std::string& path() const { return path_; }
+
+  void add(const Measurement& measurement, const Study* study = nullptr, const std::string& role = "");
+  // In the order stored, and in constant memory.
+  void for_each(const StoreFilter& filter, const MeasurementSink& visit) const;
+  std::vector<WorkloadSummary> summaries() const;
+
+  // Adds what `read` produces and the store lacks. What `work` does to the store happens wholly or not at all.
+  ImportCount import(const std::function<void(const MeasurementSink&)>& read);
+  void atomically(const std::function<void()>& work);
+
+  Study begin_study(const std::string& key, const std::string& state);
+  std::optional<Study> latest_study(const std::string& key) const;
+  void for_each_in(const Study& study, const std::function<void(const std::string& role, Measurement)>& visit) const;
+
+  // Replaces the one for the same job and visible GPUs, unless that is newer.
+  void save_best(const Best& best);
+  // Of one job, or of all.
+  std::vector<Best> bests(const std::optional<JobKey>& job = std::nullopt) const;
+  void forget(const Best& best);
+
+ private:
+  std::string path_ = store_path();
+  std::unique_ptr<SQLite::Database> database_;
+};
+
+}  // namespace wattune
