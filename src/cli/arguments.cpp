@@ -1,0 +1,138 @@
+#include "cli/arguments.hpp"
+
+#include <CLI/CLI.hpp>
+#include <algorithm>
+#include <charconv>
+
+#include "cli/commands.hpp"
+#include "cli/output.hpp"
+#include "core/error.hpp"
+#include "core/text.hpp"
+#include "core/units.hpp"
+
+namespace wattune {
+namespace {
+
+class HelpFormatter : public CLI::Formatter {
+ public:
+  explicit HelpFormatter(const CommandInfo& command) : command_(command) { column_width(30); }
+  std::string make_usage(const CLI::App* /*app*/, std::string /*name*/) const override {
+    return fmt::format("\nUsage: wattune {} [options] {}\n", command_.name, command_.operands);
+  }
+  std::string make_option_opts(const CLI::Option* option) const override {
+    return option->get_expected_min() == 0 ? "" : " " + option->get_type_name();
+  }
+
+ private:
+  const CommandInfo& command_;
+};
+
+}  // namespace
+
+Arguments::Arguments(const CommandInfo& command, Words words)
+    : command_(command), app_(std::make_unique<CLI::App>(std::string(command.summary) + ".")) {
+  const auto dashes = std::find(words.begin(), words.end(), "--");
+  before_dashes_.assign(words.begin(), dashes);
+  if (dashes != words.end()) after_dashes_.assign(dashes + 1, words.end());
+  // Operands are taken as extras, because CLI11 would read "[a,b]" in one as a list.
+  app_->allow_extras();
+  app_->formatter(std::make_shared<HelpFormatter>(command));
+  app_->footer(fmt::format("Example:\n  {}", command.example));
+  app_->set_help_flag("-h,--help", "Show this help");
+  flag("--json", json_, "Print one JSON object, and nothing else, on standard output");
+}
+
+Arguments::~Arguments() = default;
+
+void Arguments::flag(const std::string& names, bool& target, const std::string& help) {
+  app_->add_flag(names, target, help)->group(heading_);
+}
+
+void Arguments::option(const std::string& names, const std::string& value_name, const std::string& help, Reader read) {
+  const auto read_each = [name = names.substr(names.find("--")), read = std::move(read)](const CLI::results_t& values) {
+    try {
+      for (const std::string& value : values) read(value);
+    } catch (const Error& error) {
+      throw Error(error.fault(), fmt::format("{}: {}", name, error.what()));
+    }
+    return true;
+  };
+  app_->add_option(names, read_each, help)->type_name(value_name)->group(heading_);
+}
+
+void Arguments::repeatable(const std::string& names, const std::string& value_name, const std::string& help,
+                           Reader read) {
+  option(names, value_name, help, std::move(read));
+  app_->get_options().back()->take_all();
+}
+
+void Arguments::text(const std::string& names, const std::string& value_name, std::string& target,
+                     const std::string& help) {
+  option(names, value_name, help, [&target](const std::string& text) {
+    if (text.empty()) throw bad_input("the value is empty");
+    target = text;
+  });
+}
+
+void Arguments::duration(const std::string& names, std::optional<double>& target_s, const std::string& help) {
+  option(names, "TIME", help, [&target_s](const std::string& text) {
+    target_s = parse_duration_s(text);
+    if (target_s == 0) throw bad_input("it must be above 0");
+  });
+}
+
+std::uint64_t Arguments::parse_count(const std::string& text, std::uint64_t least) {
+  std::uint64_t count = 0;
+  const auto [stop, error] = std::from_chars(text.data(), text.data() + text.size(), count);
+  if (error != std::errc() || stop != text.data() + text.size() || count < least) {
+    throw bad_input("'{}' is not a whole number of {} or more", excerpt(text), least);
+  }
+  return count;
+}
+
+Words Arguments::parse_options() {
+  try {
+    app_->parse(Words(before_dashes_.rbegin(), before_dashes_.rend()));
+  } catch (const CLI::CallForHelp&) {
+    print(app_->help());
+    throw HelpShown{};
+  } catch (const CLI::Error& error) {
+    throw bad_input("{}; see `wattune {} --help`", error.what(), command_.name);
+  }
+  Words operands = app_->remaining();
+  for (const std::string& word : operands) {
+    if (word.starts_with('-') && word != "-") {
+      throw bad_input("there is no option {}; see `wattune {} --help`", excerpt(word), command_.name);
+    }
+  }
+  return operands;
+}
+
+void Arguments::parse() { parse_with_operands("", 0, 0); }
+
+Words Arguments::parse_with_operands(const std::string& what, std::size_t least, std::size_t most) {
+  Words operands = parse_options();
+  operands.insert(operands.end(), after_dashes_.begin(), after_dashes_.end());
+  if (operands.size() < least) throw bad_input("{} is missing, as in: {}", what, command_.example);
+  if (operands.size() > most) {
+    throw bad_input("'{}' was not expected; see `wattune {} --help`", excerpt(operands[most]), command_.name);
+  }
+  return operands;
+}
+
+Words Arguments::parse_with_command(bool required) {
+  if (!parse_options().empty() || (required && after_dashes_.empty())) {
+    throw bad_input("put the command after --, as in: {}", command_.example);
+  }
+  return after_dashes_;
+}
+
+bool Arguments::given(const std::string& name) const { return app_->count(name) > 0; }
+
+void Arguments::refuse_section(const std::string& heading, const std::string& because) const {
+  for (const CLI::Option* option : app_->get_options()) {
+    if (option->get_group() == heading && option->count() > 0) throw bad_input("{} {}", option->get_name(), because);
+  }
+}
+
+}  // namespace wattune

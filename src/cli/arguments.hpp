@@ -1,0 +1,71 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "system/spawn.hpp"
+
+namespace CLI {
+class App;
+}
+
+namespace wattune {
+
+struct CommandInfo;
+
+// Thrown once --help has been answered.
+struct HelpShown {};
+
+// One command's options. It keeps CLI11, which is slow to compile, in a single file.
+class Arguments {
+ public:
+  using Reader = std::function<void(const std::string&)>;
+
+  Arguments(const CommandInfo& command, Words words);
+  Arguments(const Arguments&) = delete;
+  Arguments& operator=(const Arguments&) = delete;
+  ~Arguments();
+
+  // Options declared from now on are listed under this heading.
+  void section(const std::string& heading) { heading_ = heading; }
+
+  void flag(const std::string& names, bool& target, const std::string& help);
+  void option(const std::string& names, const std::string& value_name, const std::string& help, Reader read);
+  void repeatable(const std::string& names, const std::string& value_name, const std::string& help, Reader read);
+  void text(const std::string& names, const std::string& value_name, std::string& target, const std::string& help);
+  void duration(const std::string& names, std::optional<double>& target_s, const std::string& help);
+
+  template <class Integer>
+  void count(const std::string& names, Integer& target, std::uint64_t least, const std::string& help) {
+    option(names, "N", help, [&target, least](const std::string& text) { target = parse_count(text, least); });
+  }
+
+  // Each of these reads the command line, so one is called last.
+  void parse();
+  Words parse_with_operands(const std::string& what, std::size_t least, std::size_t most = SIZE_MAX);
+  // The words after "--".
+  Words parse_with_command(bool required = true);
+
+  bool given(const std::string& name) const;
+  bool json() const { return json_; }
+
+  // Refuses any option that was given from under this heading.
+  void refuse_section(const std::string& heading, const std::string& because) const;
+
+ private:
+  static std::uint64_t parse_count(const std::string& text, std::uint64_t least);
+  Words parse_options();
+
+  const CommandInfo& command_;
+  std::unique_ptr<CLI::App> app_;
+  Words before_dashes_;
+  Words after_dashes_;
+  std::string heading_ = "Options";
+  bool json_ = false;
+};
+
+}  // namespace wattune

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "core/best.hpp"
+#include "runner/command_runner.hpp"
+#include "store/store.hpp"
+
+namespace wattune {
+
+// What `measure` and `run` share: runs the job once, puts the GPUs back, stores and prints the measurement, and
+// returns the job's exit status, whatever else goes wrong by then.
+int attended_run(Station& station, const JobKey& job, const Setting& setting, RunOptions options, Store* store,
+                 const std::string& why_no_gpu, bool json);
+
+}  // namespace wattune

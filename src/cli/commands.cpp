@@ -1,0 +1,26 @@
+#include "cli/commands.hpp"
+
+#include <array>
+
+namespace wattune {
+
+std::span<const CommandInfo> commands() {
+  static constexpr auto kCommands = std::to_array<CommandInfo>({
+      {"tune", "-- COMMAND...", "Find the setting that does a job on the least energy",
+       "wattune tune --max-slowdown 5% -- python train.py", tune_command},
+      {"run", "-- COMMAND...", "Run a command at its tuned setting, then put the GPU back",
+       "wattune run -- python train.py", run_command},
+      {"measure", "-- COMMAND...", "Measure a command's time and energy", "wattune measure -- python train.py",
+       measure_command},
+      {"devices", "", "List the GPUs with their sensors and knobs", "wattune devices", devices_command},
+      {"restore", "", "Put back GPUs that a killed run left changed", "wattune restore", restore_command},
+      {"list", "", "Show what the store holds", "wattune list", list_command},
+      {"import", "FILE...", "Add results to the store", "wattune import sweep.csv", import_command},
+      {"export", "", "Write the store's results as CSV or JSON", "wattune export --out results.csv", export_command},
+      {"forget", "[-- COMMAND...]", "Remove a stored best setting", "wattune forget -- python train.py",
+       forget_command},
+  });
+  return kCommands;
+}
+
+}  // namespace wattune

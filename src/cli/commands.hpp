@@ -1,0 +1,29 @@
+#pragma once
+
+#include <span>
+
+#include "cli/arguments.hpp"
+
+namespace wattune {
+
+struct CommandInfo {
+  const char* name;
+  const char* operands;
+  const char* summary;
+  const char* example;
+  int (*run)(Arguments&);  // returns the exit status
+};
+
+std::span<const CommandInfo> commands();
+
+int devices_command(Arguments& arguments);
+int export_command(Arguments& arguments);
+int forget_command(Arguments& arguments);
+int import_command(Arguments& arguments);
+int list_command(Arguments& arguments);
+int measure_command(Arguments& arguments);
+int restore_command(Arguments& arguments);
+int run_command(Arguments& arguments);
+int tune_command(Arguments& arguments);
+
+}  // namespace wattune

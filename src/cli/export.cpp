@@ -1,0 +1,61 @@
+#include <filesystem>
+
+#include "cli/commands.hpp"
+#include "cli/output.hpp"
+#include "core/json.hpp"
+#include "formats/archive.hpp"
+#include "formats/sweep_csv.hpp"
+#include "store/store.hpp"
+
+namespace wattune {
+namespace {
+
+enum class Format { csv, json };
+constexpr Names<Format, 2> kFormatNames{"a format", {"csv", "json"}};
+
+void write_csv(OutputFile& file, const MeasurementSource& measurements) {
+  SweepWriter writer;
+  std::size_t rows = 0;
+  measurements([&](const Measurement& measurement) {
+    writer.include_columns_of(measurement);
+    ++rows;
+  });
+  file.write(writer.header());
+  // Rows that arrived since the first pass may have columns that the header lacks.
+  std::size_t written = 0;
+  measurements([&](const Measurement& measurement) {
+    if (written++ < rows) file.write(writer.row(measurement));
+  });
+}
+
+}  // namespace
+
+int export_command(Arguments& arguments) {
+  std::string out = "-";
+  std::optional<Format> format;
+  StoreFilter filter;
+  arguments.text("-o,--out", "FILE", out, "Where to write (default: standard output)");
+  arguments.option("--format", "NAME",
+                   "csv, or json, which also holds the best settings (default: by the file's ending)",
+                   [&](const std::string& text) { format = kFormatNames.parse(text); });
+  arguments.text("--device", "NAME", filter.device, "Only this device");
+  arguments.text("--workload", "NAME", filter.workload, "Only this workload");
+  arguments.parse();
+  const bool json_on_stdout = arguments.json() && out == "-";
+  if (!format) format = json_on_stdout || lowercase(out).ends_with(".json") ? Format::json : Format::csv;
+  if (json_on_stdout && format == Format::csv) throw bad_input("--json with CSV needs --out FILE");
+
+  const Store store;
+  if (std::error_code ignored; std::filesystem::equivalent(out, store.path(), ignored))
+    throw bad_input("{} is the store itself", out);
+  const auto measurements = [&](const MeasurementSink& sink) { store.for_each(filter, sink); };
+  std::vector<Best> bests = store.bests();
+  std::erase_if(bests, [&](const Best& best) { return !filter.matches(best.device, best.job.workload()); });
+  OutputFile file(out);
+  format == Format::json ? write_archive(file, measurements, bests) : write_csv(file, measurements);
+  file.commit();
+  if (arguments.json() && !json_on_stdout) print_json({{"out", out}});
+  return 0;
+}
+
+}  // namespace wattune

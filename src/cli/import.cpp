@@ -1,0 +1,51 @@
+#include "cli/commands.hpp"
+#include "cli/output.hpp"
+#include "core/json.hpp"
+#include "core/log.hpp"
+#include "formats/results_file.hpp"
+#include "store/store.hpp"
+
+namespace wattune {
+
+int import_command(Arguments& arguments) {
+  std::string device, workload;
+  arguments.text("--device", "NAME", device, "The device of rows that name none");
+  arguments.text("--workload", "NAME", workload, "The workload of rows that name none");
+  const Words paths = arguments.parse_with_operands("a file", 1);
+
+  Store store;
+  ImportCount total;
+  std::size_t bests = 0;
+  const auto import_file = [&](const std::string& path, const MeasurementSink& add) {
+    bool unnamed = false;
+    const auto name_and_add = [&](Measurement measurement) {
+      if (measurement.device.empty()) measurement.device = device;
+      if (measurement.workload.empty()) measurement.workload = workload;
+      unnamed = unnamed || measurement.device.empty() || measurement.workload.empty();
+      add(std::move(measurement));
+    };
+    read_results(path, name_and_add, [&](const Best& best) {
+      store.save_best(best);
+      ++bests;
+    });
+    if (unnamed) warn("{} names no device or no workload; --device and --workload keep such files apart", path);
+  };
+  store.atomically([&] {
+    for (const std::string& path : paths) {
+      const ImportCount count = store.import([&](const MeasurementSink& add) { import_file(path, add); });
+      total.added += count.added;
+      total.already_there += count.already_there;
+    }
+  });
+  if (arguments.json()) {
+    print_json({{"imported", total.added}, {"already_stored", total.already_there}, {"bests", bests}});
+  } else {
+    print(
+        fmt::format("Imported {}{}{}.\n", counted(total.added, "measurement"),
+                    bests > 0 ? " and " + counted(bests, "best setting") : "",
+                    total.already_there > 0 ? fmt::format("; {} more were already stored", total.already_there) : ""));
+  }
+  return 0;
+}
+
+}  // namespace wattune

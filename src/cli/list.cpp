@@ -1,0 +1,52 @@
+#include "cli/commands.hpp"
+#include "cli/output.hpp"
+#include "core/json.hpp"
+#include "core/units.hpp"
+#include "report/text_table.hpp"
+#include "store/store.hpp"
+
+namespace wattune {
+namespace {
+
+std::string bests_text(const std::vector<Best>& bests) {
+  TextTable table({"job", "in folder", "device", "setting", "saving>", "slowdown>", "limit>", "tuned"});
+  for (const Best& best : bests) {
+    table.add({best.job.workload(), best.job.name.empty() ? best.job.folder : "any", best.device,
+               best.changes.empty() ? "default" : to_text(best.changes), percent_text(best.energy_saving),
+               percent_text(best.slowdown), best.goal.max_slowdown ? percent_text(best.goal.max_slowdown) : "none",
+               best.tuned_at.substr(0, 10)});
+  }
+  return bests.empty() ? "" : "Best settings:\n" + table.text() + "\n";
+}
+
+}  // namespace
+
+int list_command(Arguments& arguments) {
+  arguments.parse();
+  const Store store;
+  const std::vector<WorkloadSummary> summaries = store.summaries();
+  if (arguments.json()) {
+    Json json{{"store", store.path()}, {"bests", store.bests()}, {"workloads", Json::array()}};
+    for (const WorkloadSummary& summary : summaries) {
+      json["workloads"].push_back(
+          {{"device", summary.device},
+           {"workload", summary.workload},
+           {"measurements", summary.measurements},
+           {"failures", summary.failures},
+           {"last_taken_at", summary.last_taken_at.empty() ? Json() : Json(summary.last_taken_at)}});
+    }
+    print_json(json);
+    return 0;
+  }
+  TextTable table({"workload", "device", "measurements>", "failures>", "last"});
+  for (const WorkloadSummary& summary : summaries) {
+    table.add({summary.workload, summary.device, std::to_string(summary.measurements), std::to_string(summary.failures),
+               summary.last_taken_at.substr(0, 10)});
+  }
+  print(bests_text(store.bests()) + (summaries.empty()
+                                         ? fmt::format("No measurements in {}.\n", store.path())
+                                         : fmt::format("Measurements in {}:\n{}", store.path(), table.text())));
+  return 0;
+}
+
+}  // namespace wattune

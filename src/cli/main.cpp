@@ -1,0 +1,74 @@
+#include <fcntl.h>
+
+#include "cli/commands.hpp"
+#include "cli/output.hpp"
+#include "core/error.hpp"
+#include "core/log.hpp"
+#include "core/text.hpp"
+#include "device/guardian_client.hpp"
+#include "device/rapl.hpp"
+#include "system/interrupt.hpp"
+#include "system/privilege.hpp"
+
+namespace wattune {
+namespace {
+
+std::string overview() {
+  std::string text =
+      "Wattune finds the GPU setting that does the same work on the least energy.\n\n"
+      "Usage: wattune COMMAND [options]\n\nCommands:\n";
+  for (const CommandInfo& command : commands()) text += fmt::format("  {:<11}{}\n", command.name, command.summary);
+  return text + fmt::format("\n`wattune COMMAND --help` lists its options.\n\nExample:\n  {}\n", commands()[0].example);
+}
+
+// A file that we open must never take the place of a standard stream that the caller closed.
+void fill_closed_streams() {
+  for (int stream = 0; stream <= 2; ++stream) {
+    if (fcntl(stream, F_GETFD) < 0) open("/dev/null", O_RDWR);
+  }
+}
+
+// Under `sudo wattune`, only the guardian and the open RAPL counters keep root.
+void give_up_sudo() {
+  const auto user = sudo_user();
+  if (!user) return;
+  Rapl::instance();
+  GuardianClient::start_ahead();
+  become_user(*user);
+}
+
+int dispatch(const Words& words) {
+  if (words.empty()) throw bad_input("a command is missing\n\n{}", trim(overview()));
+  if (words[0] == "help" && words.size() > 1) return dispatch({words[1], "--help"});
+  for (const CommandInfo& command : commands()) {
+    if (words[0] != command.name) continue;
+    Arguments arguments(command, {words.begin() + 1, words.end()});
+    return command.run(arguments);
+  }
+  const bool wants_help = words[0] == "--help" || words[0] == "-h" || words[0] == "help";
+  if (!wants_help && words[0] != "--version")
+    throw bad_input("there is no command '{}'; see `wattune --help`", excerpt(words[0]));
+  print(wants_help ? overview() : "wattune " WATTUNE_VERSION "\n");
+  return 0;
+}
+
+}  // namespace
+}  // namespace wattune
+
+int main(int argc, char** argv) {
+  using namespace wattune;
+  try {
+    fill_closed_streams();
+    give_up_sudo();
+    return dispatch({argv + 1, argv + argc});
+  } catch (const HelpShown&) {
+    return 0;
+  } catch (const Interrupted& interrupted) {
+    write_log_line("wattune: ", "interrupted");
+    die_of(interrupted.signal());
+  } catch (const std::exception& error) {
+    write_log_line("wattune: ", error.what());
+    const auto* ours = dynamic_cast<const Error*>(&error);
+    return static_cast<int>(ours != nullptr ? ours->fault() : Fault::work_failed);
+  }
+}

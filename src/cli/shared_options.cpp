@@ -1,0 +1,63 @@
+#include "cli/shared_options.hpp"
+
+#include <filesystem>
+
+#include "core/units.hpp"
+#include "device/recovery.hpp"
+
+namespace wattune {
+
+void add_gpu_option(Arguments& arguments, std::string& gpu) {
+  arguments.text("--gpu", "GPU", gpu, "nvidia-smi indices or UUIDs, with commas (default: CUDA_VISIBLE_DEVICES)");
+}
+
+void add_name_option(Arguments& arguments, std::string& name) {
+  arguments.text("--name", "NAME", name, "Know the job by this name, not by its command and folder");
+}
+
+void add_hold_options(Arguments& arguments, HoldOptions& options) {
+  arguments.option("--found", "SETTING", "The administrator's clock lock, such as core_mhz=1200, or none",
+                   [&options](const std::string& text) {
+                     options.found = lowercase(text) == "none" ? Setting{} : parse_setting(text);
+                     for (const auto& [name, value] : *options.found) {
+                       if (name != kCoreMhz && name != kMemMhz) throw bad_input("it takes core_mhz, mem_mhz or none");
+                     }
+                   });
+  arguments.flag("--force", options.force, "Change a GPU on which another process is computing");
+}
+
+void add_timing_options(Arguments& arguments, RunOptions& options) {
+  arguments.option("--time-regex", "REGEX", "Take the time from the command's output; the first group holds it",
+                   [&options](const std::string& text) { options.time_pattern.emplace(text); });
+  arguments.duration("--timeout", options.timeout_s, "End a run that takes longer, with all that it started");
+}
+
+void add_goal_options(Arguments& arguments, Goal& goal) {
+  arguments.option("--objective", "NAME", "energy (default), time, edp or ed2p",
+                   [&goal](const std::string& text) { goal.objective = kObjectiveNames.parse(text); });
+  arguments.option("--max-slowdown", "SHARE", "Against the default setting, or none (default: 5%)",
+                   [&goal](const std::string& text) {
+                     goal.max_slowdown = lowercase(text) == "none" ? std::nullopt : std::optional(parse_fraction(text));
+                   });
+  arguments.option("--host-power", "WATTS", "Also count the rest of the machine, such as 200W",
+                   [&goal](const std::string& text) { goal.host_power_w = parse_power_w(text); });
+}
+
+Selection open_gpus(const std::string& gpu) {
+  recover_gpus_in_passing();
+  return select_gpus(gpu);
+}
+
+JobKey job_key(const std::string& name, const Words& command) {
+  return {name, command, std::filesystem::current_path()};
+}
+
+std::string command_line_for(const char* verb, const JobKey& job, const std::string& gpu, const HoldOptions& hold) {
+  Words words{"wattune", verb};
+  if (!gpu.empty()) words.insert(words.end(), {"--gpu", gpu});
+  if (!job.name.empty()) words.insert(words.end(), {"--name", job.name});
+  if (hold.found) words.insert(words.end(), {"--found", hold.found->empty() ? "none" : to_text(*hold.found)});
+  return shell_line(words) + " -- " + shell_line(job.command);
+}
+
+}  // namespace wattune

@@ -1,0 +1,28 @@
+// Options that mean the same in every command that has them.
+#pragma once
+
+#include <string>
+
+#include "cli/arguments.hpp"
+#include "core/best.hpp"
+#include "device/hold.hpp"
+#include "device/selection.hpp"
+#include "runner/command_runner.hpp"
+
+namespace wattune {
+
+void add_gpu_option(Arguments& arguments, std::string& gpu);
+void add_name_option(Arguments& arguments, std::string& name);
+void add_hold_options(Arguments& arguments, HoldOptions& options);
+void add_timing_options(Arguments& arguments, RunOptions& options);
+void add_goal_options(Arguments& arguments, Goal& goal);
+
+// The GPUs to work on, once any that a killed run left changed have been put back.
+Selection open_gpus(const std::string& gpu);
+
+JobKey job_key(const std::string& name, const Words& command);
+
+// A command line that says `verb` about the same job and GPUs.
+std::string command_line_for(const char* verb, const JobKey& job, const std::string& gpu, const HoldOptions& hold);
+
+}  // namespace wattune

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <nlohmann/json_fwd.hpp>
+#include <string>
+#include <vector>
+
+#include "study/replay_summary.hpp"
+#include "study/tuning_result.hpp"
+
+namespace wattune {
+
+// The table of what was tried, and the answer.
+std::string tuning_text(const TuningResult& result, const Goal& goal);
+std::string replay_text(const std::vector<TuningResult>& results, const std::vector<ReplaySummary>& summaries,
+                        const Goal& goal);
+
+nlohmann::ordered_json tuning_json(const std::vector<TuningResult>& results, const Goal& goal);
+nlohmann::ordered_json replay_summary_json(const std::vector<ReplaySummary>& summaries);
+
+}  // namespace wattune

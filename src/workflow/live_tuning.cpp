@@ -1,0 +1,174 @@
+#include "workflow/live_tuning.hpp"
+
+#include <algorithm>
+
+#include "core/json.hpp"
+#include "core/log.hpp"
+#include "core/units.hpp"
+#include "device/limits.hpp"
+#include "report/measurement_report.hpp"
+#include "store/store.hpp"
+#include "system/host.hpp"
+#include "system/interrupt.hpp"
+#include "workflow/knob_choice.hpp"
+#include "workflow/tuning_loop.hpp"
+
+namespace wattune {
+namespace {
+
+constexpr double kMostlyBusy = 0.7;
+constexpr double kClockToleranceMhz = 20;
+
+std::vector<std::string> uuids_of(const std::vector<Gpu>& gpus) {
+  std::vector<std::string> uuids;
+  for (const Gpu& gpu : gpus) uuids.push_back(gpu.uuid);
+  return uuids;
+}
+
+class LiveTuning {
+ public:
+  LiveTuning(const LiveJob& job, const TuningPlan& plan)
+      : job_(job),
+        plan_(plan),
+        deadline_s_(plan.max_time_s ? std::optional(monotonic_s() + *plan.max_time_s) : std::nullopt),
+        station_{.hold = std::make_unique<GpuHold>(job.selection.required().gpus, job.hold),
+                 .variables = job.selection.variables},
+        runner_(station_, job.key.workload(), job.key.command, job.run) {}
+
+  TuningResult run() {
+    note("The command will run about {} times, or more if its time varies. The GPU is put back afterwards.",
+         ConfirmedSearch::expected_runs(plan_.budget));
+    if (job_.resume) study_ = store_.latest_study(study_key());
+    if (job_.resume && !study_)
+      note("There is no tuning of this job with these options to resume, so it starts afresh.");
+    const bool resuming = study_.has_value();
+    if (!resuming) begin_study();
+
+    const Json state = parse_json(study_->state);
+    keep_gpus(state.at("gpus"));
+    station_.as_found = state.at("default").get<Setting>();
+    for (const Gpu& gpu : resuming ? station_.hold->gpus() : std::vector<Gpu>{}) {
+      check_locks_at_rest(gpu, station_.as_found, job_.hold.found);
+    }
+    TuningLoop loop(
+        {state.at("candidates").get<std::vector<Setting>>(), station_.as_found, plan_.goal, plan_.budget, plan_.seed},
+        plan_.cut_short, deadline_s_);
+    store_.for_each_in(
+        *study_, [&](const std::string& role, const Measurement& run) { loop.recall(kPhaseNames.parse(role), run); });
+    TuningResult result = loop.finish(runner_, [&](Phase phase, const Measurement& run) {
+      store_.add(run, &*study_, kPhaseNames.of(phase));
+      warn_once_about(run);
+    });
+    if (result.finished || result.best != result.default_setting) save_best(result);
+    station_.hold->release();
+    return result;
+  }
+
+ private:
+  // Runs can be pooled only if all of this is the same.
+  std::string study_key() const {
+    return json_text({"tune", job_.key.text(), job_.key.command, uuids_of(job_.selection.gpus), plan_.goal,
+                      plan_.budget, plan_.seed, job_.knobs, job_.hold.found.value_or(Setting{}), job_.run.prepare,
+                      job_.run.time_pattern ? job_.run.time_pattern->text() : ""});
+  }
+
+  // The first run shows which GPUs the job uses, and what they reach.
+  void begin_study() {
+    station_.meter = std::make_unique<Meter>(job_.selection.gpus);
+    Measurement first = runner_.run({{}, plan_.max_time_s});
+    KnobChoice choice;
+    try {
+      check_first_run(first);
+      keep_gpus(uuids_of(busy_gpus(job_.selection.gpus, first)));
+      narrow_to_held_gpus(first);
+      for (std::size_t i = 0; i < first.gpus.size(); ++i) {
+        check_locks_under_load(station_.hold->gpus()[i], first.gpus[i], job_.hold.found);
+      }
+      choice = choose_knobs(*station_.hold, first, job_.knobs);
+    } catch (const std::exception&) {
+      store_.add(first);
+      throw;
+    }
+    first.setting = choice.default_setting;
+    const Json state{
+        {"gpus", uuids_of(station_.hold->gpus())}, {"default", first.setting}, {"candidates", choice.candidates}};
+    store_.atomically([&] {
+      study_ = store_.begin_study(study_key(), json_text(state));
+      store_.add(first, &*study_, kPhaseNames.of(Phase::warm_up));
+    });
+    show_run(1, Phase::warm_up, first);
+  }
+
+  static void check_first_run(const Measurement& first) {
+    throw_if_interrupted();
+    if (first.status == Status::device_lost) throw device_error("{}", first.detail);
+    if (first.status == Status::cut_short) throw work_failed("--max-time ended before the first run did");
+    if (!first.ok()) throw work_failed("{}", first.detail);
+  }
+
+  void keep_gpus(const std::vector<std::string>& uuids) {
+    std::vector<Gpu> kept = job_.selection.gpus;
+    std::erase_if(kept, [&](const Gpu& gpu) { return std::count(uuids.begin(), uuids.end(), gpu.uuid) == 0; });
+    if (kept.size() < station_.hold->gpus().size()) {
+      for (const Gpu& gpu : kept) note("Tuning {}, which the job kept busy.", gpu.label());
+    }
+    station_.hold->keep_only(kept);
+    station_.meter = std::make_unique<Meter>(kept);
+  }
+
+  void narrow_to_held_gpus(Measurement& run) const {
+    const auto uuids = uuids_of(station_.hold->gpus());
+    std::erase_if(run.gpus,
+                  [&](const GpuReading& gpu) { return std::count(uuids.begin(), uuids.end(), gpu.uuid) == 0; });
+    run.device = device_name_of(station_.hold->gpus());
+    total_gpu_energy(run);
+  }
+
+  void warn_once_about(const Measurement& run) {
+    if (!run.ok()) return;
+    const auto first_time = [&](const char* topic) { return warned_.insert(topic).second; };
+    const auto asked_mhz = number_in(station_.changes_for(run.setting), kCoreMhz);
+    for (const GpuReading& gpu : run.gpus) {
+      if (!gpu.energy_note.empty() && first_time("energy")) warn_about_energy(run);
+      if (gpu.busy_fraction && gpu.busy_fraction < kMostlyBusy && !job_.run.time_pattern && first_time("idle")) {
+        warn(
+            "the GPU was idle for {} of the run. Start-up time hides slowdown: run the job for longer, or pass its own "
+            "time with --time-regex",
+            percent_text(1 - *gpu.busy_fraction));
+      }
+      if (asked_mhz && gpu.core_mhz > *asked_mhz + kClockToleranceMhz && first_time("clock")) {
+        warn("the GPU ran at {} MHz although {} MHz was set; something else may be setting its clocks", *gpu.core_mhz,
+             *asked_mhz);
+      }
+    }
+  }
+
+  void save_best(const TuningResult& result) {
+    const auto visible = uuids_of(job_.selection.gpus);
+    std::vector<std::size_t> positions;
+    for (const Gpu& gpu : station_.hold->gpus()) {
+      positions.push_back(std::find(visible.begin(), visible.end(), gpu.uuid) - visible.begin());
+    }
+    store_.save_best({job_.key, device_name_of(job_.selection.gpus), result.device, positions,
+                      station_.changes_for(result.best), station_.as_found, job_.hold.found.value_or(Setting{}),
+                      plan_.goal, result.energy_saving, result.slowdown, utc_now()});
+  }
+
+  const LiveJob& job_;
+  const TuningPlan& plan_;
+  std::optional<double> deadline_s_;
+  Store store_;
+  Station station_;
+  CommandRunner runner_;
+  std::optional<Study> study_;
+  std::set<std::string> warned_;
+};
+
+}  // namespace
+
+TuningResult tune_live(const LiveJob& job, const TuningPlan& plan) {
+  catch_interrupts();
+  return LiveTuning(job, plan).run();
+}
+
+}  // namespace wattune

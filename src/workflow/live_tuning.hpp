@@ -1,0 +1,26 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "core/best.hpp"
+#include "device/selection.hpp"
+#include "runner/command_runner.hpp"
+#include "study/tuning_result.hpp"
+#include "workflow/tuning_plan.hpp"
+
+namespace wattune {
+
+struct LiveJob {
+  JobKey key;
+  Selection selection;
+  RunOptions run;
+  HoldOptions hold;
+  std::vector<std::string> knobs;  // empty: whichever the GPU has
+  bool resume = false;
+};
+
+// Tunes a command on real GPUs. It stores each run as it is taken and the answer at the end, and puts the GPUs back.
+TuningResult tune_live(const LiveJob& job, const TuningPlan& plan);
+
+}  // namespace wattune

@@ -1,0 +1,56 @@
+#include "workflow/replay.hpp"
+
+#include <algorithm>
+
+#include "formats/results_file.hpp"
+#include "runner/replay_runner.hpp"
+#include "search/knob_search.hpp"
+#include "study/baselines.hpp"
+
+namespace wattune {
+
+std::vector<Recording> recordings_to_replay(const std::string& path, const std::string& workload,
+                                            const Setting& chosen_default, const Goal& goal) {
+  std::vector<Recording> recordings = group_recordings(load_measurements({path}));
+  const auto is_unwanted = [&](const Recording& recording) {
+    return !workload.empty() && recording.workload != workload;
+  };
+  if (std::all_of(recordings.begin(), recordings.end(), is_unwanted)) {
+    throw bad_input("{} has no workload '{}'; its first is '{}'", path, excerpt(workload),
+                    excerpt(recordings[0].workload));
+  }
+  assign_defaults(recordings, chosen_default, workload);
+  if (recordings.empty())
+    throw bad_input("{}: no workload has a row at the default setting; name it with --default", path);
+  for (const Recording& recording : recordings) {
+    if (recording.default_setting.value().empty()) {
+      throw bad_input("{} has nothing to tune: it needs a column core_mhz, mem_mhz or power_limit_w", path);
+    }
+    if (!is_usable(recording.at_default(), goal)) {
+      throw bad_input("{}: {} has no energy at the default setting; use --objective time", path,
+                      excerpt(recording.workload));
+    }
+  }
+  return recordings;
+}
+
+TuningResult replay_tuning(const Recording& recording, const TuningPlan& plan) {
+  KnobSearch search({recording.settings(), recording.default_setting.value(), plan.goal, plan.budget, plan.seed});
+  ReplayRunner runner(recording);
+  TuningResult result{recording.device, recording.workload, Origin::recorded, recording.default_setting};
+  Recording seen{.default_setting = recording.default_setting};
+  while (const auto setting = search.ask()) {
+    result.runs.push_back(runner.run({*setting}));
+    search.tell(result.runs.back());
+    seen.rows.emplace(*setting, result.runs.back());
+  }
+  const Measurement& best = *best_row(seen, plan.goal);
+  result.best = best.setting;
+  result.total_runs = result.runs.size();
+  result.energy_saving = saving_of(best, recording.at_default(), plan.goal);
+  result.slowdown = slowdown_of(best, recording.at_default());
+  result.oracle_saving = saving_of(*best_row(recording, plan.goal), recording.at_default(), plan.goal);
+  return result;
+}
+
+}  // namespace wattune

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "core/recording.hpp"
+#include "study/tuning_result.hpp"
+#include "workflow/tuning_plan.hpp"
+
+namespace wattune {
+
+// The file's recordings that have a row at the default setting; only those of `workload` if it is not empty.
+std::vector<Recording> recordings_to_replay(const std::string& path, const std::string& workload,
+                                            const Setting& chosen_default, const Goal& goal);
+
+TuningResult replay_tuning(const Recording& recording, const TuningPlan& plan);
+
+}  // namespace wattune

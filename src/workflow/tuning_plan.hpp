@@ -1,0 +1,18 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "core/goal.hpp"
+
+namespace wattune {
+
+struct TuningPlan {
+  Goal goal;
+  std::size_t budget = 6;
+  std::uint64_t seed = 0;
+  std::optional<double> max_time_s;
+  bool cut_short = false;
+};
+
+}  // namespace wattune
