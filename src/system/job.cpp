@@ -77,6 +77,11 @@ bool is_running(const ProcessId& process) {
   return status && status->started == process.started;
 }
 
+void signal_job(const Job& job, int signal) {
+  std::map<pid_t, std::uint64_t> known{{job.root.pid, job.root.started}};
+  for (const pid_t pid : find_members(job.marker, known)) kill(pid, signal);
+}
+
 void end_job(const Job& job) {
   std::map<pid_t, std::uint64_t> known{{job.root.pid, job.root.started}};
   std::vector<pid_t> members = find_members(job.marker, known);

@@ -27,6 +27,8 @@ struct Job {
   ProcessId root;
 };
 
+void signal_job(const Job& job, int signal);
+
 // Asks the job's processes to end, and kills those that are left after a short grace.
 void end_job(const Job& job);
 

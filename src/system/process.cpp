@@ -59,7 +59,7 @@ class RunningJob {
     while (!collected_) {
       wait_for_news(std::min(deadline_s, next_check_s));
       if (collect()) break;
-      if (const int signal = take_signal_to_forward()) kill(pid_, signal);
+      forward(take_signal_to_forward());
       const double now_s = monotonic_s();
       const bool check_due = now_s >= next_check_s;
       if (check_due) next_check_s = now_s + kCheckEveryS;
@@ -79,6 +79,14 @@ class RunningJob {
   }
 
  private:
+  Job job() const { return {marker_, identify_process(pid_).value_or(ProcessId{})}; }
+
+  void forward(int signal) const {
+    // A shell ignores SIGINT while its child runs, expecting the terminal to have told them both.
+    if (signal == SIGINT) return signal_job(job(), signal);
+    if (signal != 0) kill(pid_, signal);
+  }
+
   void wait_for_news(double until_s) {
     std::array<pollfd, 3> watched{
         {{signal_descriptor(), POLLIN, 0}, {output_[0].get(), POLLIN, 0}, {output_[1].get(), POLLIN, 0}}};
@@ -116,7 +124,7 @@ class RunningJob {
   }
 
   void cut_off(ProcessResult::End why) {
-    end_job({marker_, identify_process(pid_).value_or(ProcessId{})});
+    end_job(job());
     collect();
     collected_ = true;
     result_.end = why;
