@@ -38,7 +38,8 @@ target_link_libraries(wattune_base PUBLIC fmt::fmt nlohmann_json::nlohmann_json 
 collect_sources(src/meter src/runner src/model src/search src/study src/store src/formats src/report src/workflow)
 add_library(wattune_engine STATIC ${sources})
 target_link_libraries(wattune_engine PUBLIC wattune_base Eigen3::Eigen
-                                     PRIVATE SQLiteCpp SQLite::SQLite3 ZLIB::ZLIB ICU::uc PkgConfig::RE2 ${CSV_LIBRARY})
+                                     PRIVATE SQLiteCpp SQLite::SQLite3 ZLIB::ZLIB ICU::uc PkgConfig::RE2 ${CSV_LIBRARY}
+                                             tomlplusplus::tomlplusplus PkgConfig::NLOPT ${XGBOOST_LIBRARY})
 
 collect_sources(src/guardian)
 add_executable(wattune-guardian ${sources})

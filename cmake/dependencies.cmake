@@ -11,3 +11,7 @@ find_package(SQLiteCpp REQUIRED)
 find_package(ZLIB REQUIRED)
 pkg_check_modules(RE2 REQUIRED IMPORTED_TARGET re2)
 find_library(CSV_LIBRARY csv REQUIRED)
+find_package(tomlplusplus REQUIRED)
+pkg_check_modules(NLOPT REQUIRED IMPORTED_TARGET nlopt)
+# Debian's CMake package for it does not load.
+find_library(XGBOOST_LIBRARY xgboost REQUIRED)

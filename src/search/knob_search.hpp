@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "core/goal.hpp"
+#include "core/recording.hpp"
 #include "model/posterior.hpp"
 #include "search/search.hpp"
 
@@ -16,6 +17,7 @@ struct KnobProblem {
   Goal goal;
   std::size_t budget = 6;  // distinct settings, the default included
   std::uint64_t seed = 0;
+  std::vector<Recording> prior;  // other workloads on the same GPU model, each with a row at its default
 };
 
 // Run-to-run deviations of the logarithm. Zero in a replay, whose rows are exact.

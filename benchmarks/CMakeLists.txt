@@ -1,0 +1,8 @@
+add_custom_target(benchmark_programs)
+file(GLOB programs CONFIGURE_DEPENDS *.cpp)
+foreach(source ${programs})
+  cmake_path(GET source STEM name)
+  add_executable(benchmark_${name} EXCLUDE_FROM_ALL ${source})
+  target_link_libraries(benchmark_${name} PRIVATE wattune_engine)
+  add_dependencies(benchmark_programs benchmark_${name})
+endforeach()

@@ -1,0 +1,18 @@
+find_package(GTest REQUIRED)
+find_package(rapidcheck REQUIRED)
+
+file(GLOB_RECURSE unit_sources CONFIGURE_DEPENDS *_test.cpp)
+add_executable(unit_tests EXCLUDE_FROM_ALL ${unit_sources})
+target_include_directories(unit_tests PRIVATE .)
+target_link_libraries(unit_tests PRIVATE wattune_engine GTest::gtest_main rapidcheck)
+
+# In a folder of its own, so that nothing finds it unless a test asks for it.
+add_library(stand_in_driver MODULE EXCLUDE_FROM_ALL stand_in/nvml.cpp stand_in/cuda.cpp stand_in/machine.cpp)
+set_target_properties(stand_in_driver PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/stand-in)
+target_link_libraries(stand_in_driver PRIVATE ${CMAKE_DL_LIBS})
+
+add_executable(stand_in_tool EXCLUDE_FROM_ALL stand_in/tool.cpp stand_in/machine.cpp)
+set_target_properties(stand_in_tool PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/stand-in)
+target_link_libraries(stand_in_tool PRIVATE ${CMAKE_DL_LIBS})
+
+add_custom_target(test_programs DEPENDS unit_tests stand_in_driver stand_in_tool)

@@ -1,0 +1,18 @@
+import signal
+
+import pytest
+from sandbox import DATA, Sandbox
+
+
+@pytest.fixture
+def box(tmp_path):
+    sandbox = Sandbox(tmp_path)
+    yield sandbox
+    sandbox.signal_all(signal.SIGKILL)
+
+
+@pytest.fixture
+def data():
+    if not DATA.is_dir():
+        pytest.skip("the recordings in ../shared/data are absent")
+    return DATA

@@ -1,0 +1,60 @@
+"""Our NVML declarations against NVIDIA's header, where that is installed or NVML_HEADER names it."""
+
+import os
+import re
+import subprocess
+from pathlib import Path
+
+import pytest
+from sandbox import ROOT
+
+PLACES = [os.environ.get("NVML_HEADER", ""), "/usr/local/cuda/include/nvml.h", "/usr/include/nvml.h"]
+CONSTANTS = """
+kInvalidArgument NVML_ERROR_INVALID_ARGUMENT  kNotSupported NVML_ERROR_NOT_SUPPORTED
+kNoPermission NVML_ERROR_NO_PERMISSION  kDriverNotLoaded NVML_ERROR_DRIVER_NOT_LOADED
+kFunctionNotFound NVML_ERROR_FUNCTION_NOT_FOUND  kGpuIsLost NVML_ERROR_GPU_IS_LOST
+kResetRequired NVML_ERROR_RESET_REQUIRED  kVersionMismatch NVML_ERROR_LIB_RM_VERSION_MISMATCH
+kDeprecated NVML_ERROR_DEPRECATED  kKepler NVML_DEVICE_ARCH_KEPLER  kVolta NVML_DEVICE_ARCH_VOLTA
+kAmpere NVML_DEVICE_ARCH_AMPERE  kHopper NVML_DEVICE_ARCH_HOPPER  kClockGraphics NVML_CLOCK_GRAPHICS
+kClockMemory NVML_CLOCK_MEM  kDouble NVML_VALUE_TYPE_DOUBLE  kUnsignedLongLong NVML_VALUE_TYPE_UNSIGNED_LONG_LONG
+kReasonClockSetting nvmlClocksEventReasonApplicationsClocksSetting  kReasonPowerCap nvmlClocksEventReasonSwPowerCap
+kReasonHardwareSlowdown nvmlClocksThrottleReasonHwSlowdown  kReasonSyncBoost nvmlClocksEventReasonSyncBoost
+kReasonSoftwareThermal nvmlClocksEventReasonSwThermalSlowdown
+kReasonHardwareThermal nvmlClocksThrottleReasonHwThermalSlowdown
+kReasonPowerBrake nvmlClocksThrottleReasonHwPowerBrakeSlowdown  kFieldPowerInstant NVML_FI_DEV_POWER_INSTANT
+kTemperatureGpu NVML_TEMPERATURE_GPU  kTextSize NVML_DEVICE_UUID_V2_BUFFER_SIZE
+Temperature{}.version nvmlTemperature_v1
+offsetof(FieldValue,status) offsetof(nvmlFieldValue_t,nvmlReturn)
+offsetof(FieldValue,value) offsetof(nvmlFieldValue_t,value)
+"""
+PRELUDE = """
+#include <nvml.h>
+#include <cstddef>
+#include "device/nvml.hpp"
+using namespace wattune::nvml;
+// An argument's size, and for a pointer to data also the size of that.
+template <class T> constexpr int shape = sizeof(T);
+template <class T> requires requires { sizeof(T); } constexpr int shape<T*> = 1000 + sizeof(T);
+template <> constexpr int shape<void*> = sizeof(void*);
+template <class... Ours, class... Theirs>
+constexpr bool same(const Function<Ours...>*, nvmlReturn_t (*)(Theirs...)) {
+  return ((shape<Ours> == shape<Theirs>) && ...);
+}
+"""
+
+
+def test_declarations_match_the_header():
+    header = next((Path(place) for place in PLACES if place and Path(place).is_file()), None)
+    if not header or not re.search(r"NVML_API_VERSION +(1[3-9]|[2-9]\d)", header.read_text()):
+        pytest.skip("nvml.h 13 or later is not installed; NVML_HEADER may name it")
+    sources = (ROOT / "src/device/nvml.hpp").read_text() + (ROOT / "src/guardian/controls.cpp").read_text()
+    functions = re.findall(r'(Function<[^>]*>)\s+\w+\{\s*"(\w+)"', sources)
+    assert len(functions) > 30
+    # The header declares only the newest version of a call.
+    checks = [f"same(({ours}*)0, &{name.replace('Processes_v2', 'Processes_v3')})" for ours, name in functions]
+    words = CONSTANTS.split()
+    checks += [f"(long){ours} == (long){theirs}" for ours, theirs in zip(words[::2], words[1::2])]
+    source = PRELUDE + "".join(f"static_assert({check});\n" for check in checks)
+    command = ["g++", "-std=c++20", "-fsyntax-only", "-w", f"-I{header.parent}", f"-I{ROOT}/src", "-xc++", "-"]
+    done = subprocess.run(command, input=source, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr

@@ -1,0 +1,178 @@
+// A stand-in for libnvidia-ml.so.1, with faults on demand. It shares no declaration with the product.
+#include <unistd.h>
+
+#include <algorithm>
+#include <cmath>
+#include <cstdio>
+#include <utility>
+
+#include "machine.hpp"
+
+using namespace stand_in;
+
+namespace {
+
+enum { kOk, kInvalid = 2, kUnsupported, kDenied, kNotFound = 6, kTooSmall, kNoDriver = 9, kLost = 15, kUnknown = 999 };
+
+struct FieldValue {
+  unsigned id, scope;
+  long long timestamp, latency;
+  int type, status;
+  unsigned long long value;
+};
+struct Process {
+  unsigned pid;
+  unsigned long long memory;
+  unsigned gpu_instance, compute_instance;
+};
+
+int mig_instance_of_second_gpu;
+
+unsigned index_of(const Board* gpu) { return gpu == &board(0) ? 0 : 1; }
+std::string uuid_of(unsigned index) {
+  return index == 0 ? "GPU-0a0a0a0a-0a0a-0a0a-0a0a-0a0a0a0a0a0a" : "GPU-1b1b1b1b-1b1b-1b1b-1b1b-1b1b1b1b1b1b";
+}
+bool has(Board* gpu, const char* feature) { return (*gpu)[feature] != 0; }
+bool is_busy(Board* gpu) { return gpu->watts_at(now_s()) > kIdleW; }
+
+template <class T>
+int answer(Board* gpu, T* out, double value, bool supported = true) {
+  if (has(gpu, "lost")) return kLost;
+  if (!supported) return kUnsupported;
+  *out = static_cast<T>(value);
+  return kOk;
+}
+
+int answer_text(char* out, unsigned size, const std::string& text) {
+  return std::snprintf(out, size, "%s", text.c_str()) < static_cast<int>(size) ? kOk : kTooSmall;
+}
+
+int answer_list(unsigned* count, unsigned* out, const std::vector<unsigned>& values) {
+  if (std::exchange(*count, values.size()) < values.size()) return kTooSmall;
+  std::copy(values.begin(), values.end(), out);
+  return kOk;
+}
+
+double milliwatts(Board* gpu, double window_s) {
+  const double t_s = gpu->last_update_s();
+  if (has(gpu, "lag_s")) return 1e3 * gpu->lagging_watts_at(t_s, (*gpu)["lag_s"]);
+  return std::round(1e3 * (gpu->joules_until(t_s) - gpu->joules_until(t_s - window_s)) / window_s);
+}
+
+int change(Board* gpu, const char* feature, std::initializer_list<std::pair<const char*, double>> knobs) {
+  if (has(gpu, "lost")) return kLost;
+  if (!has(gpu, feature)) return kUnsupported;
+  if (has(gpu, "denied") || (has(gpu, "root_only") && geteuid() != 0)) return kDenied;
+  if (has(gpu, "failing_writes")) return (*gpu)["failing_writes"] -= 1, kUnknown;
+  (*gpu)["writes"] += 1;
+  for (const auto& [name, value] : knobs) (*gpu)[name] = value;
+  return kOk;
+}
+
+}  // namespace
+
+extern "C" {
+
+int nvmlInit_v2() { return has(&board(0), "no_driver") ? kNoDriver : kOk; }
+const char* nvmlErrorString(int status) { return status == kUnsupported ? "Not Supported" : "Unknown Error"; }
+int nvmlSystemGetDriverVersion(char* out, unsigned size) { return answer_text(out, size, "575.51.03"); }
+int nvmlDeviceGetCount_v2(unsigned* out) { return *out = 2, kOk; }
+int nvmlDeviceGetHandleByIndex_v2(unsigned index, Board** out) {
+  *out = &board(index);
+  return has(*out, "hidden") ? kDenied : kOk;
+}
+int nvmlDeviceGetHandleByUUID(const char* uuid, void** out) {
+  *out = &mig_instance_of_second_gpu;
+  return std::string_view(uuid).starts_with("MIG-") && has(&board(1), "mig") ? kOk : kNotFound;
+}
+int nvmlDeviceGetDeviceHandleFromMigDeviceHandle(void* instance, Board** out) {
+  *out = &board(1);
+  return instance == &mig_instance_of_second_gpu ? kOk : kInvalid;
+}
+int nvmlDeviceGetMigMode(Board* gpu, unsigned* now, unsigned* next) {
+  return answer(gpu, now, *next = 1, has(gpu, "mig"));
+}
+int nvmlDeviceGetName(Board* gpu, char* out, unsigned size) {
+  return answer_text(out, size, has(gpu, "faster_model") ? "Stand-in Ultra" : "Stand-in GPU");
+}
+int nvmlDeviceGetUUID(Board* gpu, char* out, unsigned size) { return answer_text(out, size, uuid_of(index_of(gpu))); }
+int nvmlDeviceGetArchitecture(Board* gpu, unsigned* out) { return answer(gpu, out, (*gpu)["architecture"]); }
+int nvmlDeviceGetComputeRunningProcesses_v3(Board* gpu, unsigned* count, Process* out) {
+  *count = has(gpu, "other_process") ? 1 : 0;
+  return answer(gpu, &out->pid, (*gpu)["other_process"]);
+}
+
+int nvmlDeviceGetPowerUsage(Board* gpu, unsigned* out) {
+  const double window_s = (*gpu)["architecture"] >= 7 ? 1 : (*gpu)["window_s"].load();
+  return answer(gpu, out, milliwatts(gpu, window_s), has(gpu, "has_power"));
+}
+int nvmlDeviceGetFieldValues(Board* gpu, int count, FieldValue* fields) {
+  for (FieldValue* field = fields; field < fields + count; ++field) {
+    field->type = 1;
+    field->status =
+        answer(gpu, &field->value, milliwatts(gpu, (*gpu)["window_s"]), field->id == 186 && has(gpu, "has_instant"));
+  }
+  return kOk;
+}
+int nvmlDeviceGetTotalEnergyConsumption(Board* gpu, unsigned long long* out) {
+  return answer(gpu, out, 1e3 * (*gpu)["counter_gain"] * gpu->joules_until(gpu->last_update_s()),
+                has(gpu, "has_counter"));
+}
+int nvmlDeviceGetTemperature(Board* gpu, int /*sensor*/, unsigned* out) {
+  return answer(gpu, out, 25 + gpu->lagging_watts_at(now_s(), 1) / 5);
+}
+int nvmlDeviceGetUtilizationRates(Board* gpu, unsigned* out) {
+  return out[1] = 0, answer(gpu, out, is_busy(gpu) ? 98 : 0);
+}
+int nvmlDeviceGetCurrentClocksThrottleReasons(Board* gpu, unsigned long long* out) {
+  return answer(gpu, out, !is_busy(gpu) ? 0x1 : has(gpu, "throttled_to") ? 0x4 : 0);
+}
+
+int nvmlDeviceGetClockInfo(Board* gpu, int type, unsigned* out) {
+  if (type == 2) return answer(gpu, out, gpu->mem_mhz());
+  return answer(gpu, out, is_busy(gpu) ? gpu->core_mhz() : std::max<double>(210, (*gpu)["core_floor"]));
+}
+int nvmlDeviceGetSupportedMemoryClocks(Board* gpu, unsigned* count, unsigned* out) {
+  return answer_list(count, out, {kMemoryMhz.begin(), kMemoryMhz.begin() + (has(gpu, "has_mem_locks") ? 3 : 1)});
+}
+int nvmlDeviceGetSupportedGraphicsClocks(Board* /*gpu*/, unsigned mem_mhz, unsigned* count, unsigned* out) {
+  std::vector<unsigned> clocks;
+  for (unsigned mhz = mem_mhz == kMemoryMhz[2] ? 900 : kTopMhz; mhz >= kLowestMhz; mhz -= kStepMhz)
+    clocks.push_back(mhz);
+  return answer_list(count, out, clocks);
+}
+int nvmlDeviceGetDefaultApplicationsClock(Board* gpu, int type, unsigned* out) {
+  return answer(gpu, out, type == 2 ? kMemoryMhz[0] : kTopMhz, has(gpu, "has_app_clocks"));
+}
+int nvmlDeviceGetApplicationsClock(Board* gpu, int type, unsigned* out) {
+  const char* knob = type == 2 ? "app_mem" : "app_core";
+  return has(gpu, knob) ? answer(gpu, out, (*gpu)[knob]) : nvmlDeviceGetDefaultApplicationsClock(gpu, type, out);
+}
+int nvmlDeviceGetPowerManagementLimit(Board* gpu, unsigned* out) {
+  return answer(gpu, out, (*gpu)["limit_mw"], has(gpu, "has_limit"));
+}
+int nvmlDeviceGetPowerManagementLimitConstraints(Board* gpu, unsigned* low, unsigned* high) {
+  return *low = 100'000, answer(gpu, high, 350'000, has(gpu, "has_limit"));
+}
+
+int nvmlDeviceSetGpuLockedClocks(Board* gpu, unsigned low, unsigned high) {
+  return low > high ? kInvalid : change(gpu, "has_locks", {{"core_floor", low}, {"core_lock", high}});
+}
+int nvmlDeviceResetGpuLockedClocks(Board* gpu) {
+  return change(gpu, "has_locks", {{"core_floor", 0}, {"core_lock", 0}});
+}
+int nvmlDeviceSetMemoryLockedClocks(Board* gpu, unsigned /*low*/, unsigned high) {
+  return change(gpu, "has_mem_locks", {{"mem_lock", high}});
+}
+int nvmlDeviceResetMemoryLockedClocks(Board* gpu) { return change(gpu, "has_mem_locks", {{"mem_lock", 0}}); }
+int nvmlDeviceSetApplicationsClocks(Board* gpu, unsigned mem, unsigned core) {
+  return change(gpu, "has_app_clocks", {{"app_mem", mem}, {"app_core", core}});
+}
+int nvmlDeviceResetApplicationsClocks(Board* gpu) {
+  return change(gpu, "has_app_clocks", {{"app_mem", 0}, {"app_core", 0}});
+}
+int nvmlDeviceSetPowerManagementLimit(Board* gpu, unsigned limit_mw) {
+  return change(gpu, "has_limit", {{"limit_mw", limit_mw}});
+}
+
+}  // extern "C"
