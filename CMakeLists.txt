@@ -19,6 +19,7 @@ add_link_options(LINKER:--as-needed)
 
 include(GNUInstallDirs)
 include(cmake/dependencies.cmake)
+include(cmake/embed.cmake)
 
 # Sets `sources` to every C++ source in the given folders.
 function(collect_sources)
@@ -36,7 +37,9 @@ target_link_libraries(wattune_base PUBLIC fmt::fmt nlohmann_json::nlohmann_json 
                                           ${CMAKE_DL_LIBS})
 
 collect_sources(src/meter src/runner src/model src/search src/study src/store src/formats src/report src/workflow)
-add_library(wattune_engine STATIC ${sources})
+file(GLOB_RECURSE assets CONFIGURE_DEPENDS assets/*)
+embed_files(${PROJECT_BINARY_DIR}/embedded.cpp ${assets})
+add_library(wattune_engine STATIC ${sources} ${PROJECT_BINARY_DIR}/embedded.cpp)
 target_link_libraries(wattune_engine PUBLIC wattune_base Eigen3::Eigen
                                      PRIVATE SQLiteCpp SQLite::SQLite3 ZLIB::ZLIB ICU::uc PkgConfig::RE2 ${CSV_LIBRARY}
                                              tomlplusplus::tomlplusplus PkgConfig::NLOPT ${XGBOOST_LIBRARY})

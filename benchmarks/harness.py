@@ -6,6 +6,7 @@ import subprocess
 import sys
 import tempfile
 import time
+import timeit
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -77,6 +78,19 @@ def usage(*words: object) -> Usage:
         output = run("/usr/bin/time", "-f", "%M", "-o", report.name, *words)
         wall_s, cpu_after = time.perf_counter() - start, os.times()
         return Usage(wall_s, sum(cpu_after[2:4]) - sum(cpu_before[2:4]), int(report.read()) / 1024, output)
+
+
+def best_seconds(*words: object) -> float:
+    return min(timeit.repeat(lambda: run(*words), number=1, repeat=3))
+
+
+def peer_python(requirement: str) -> Path:
+    """An interpreter that has this package from PyPI."""
+    python = BUILD / "peers/bin/python"
+    if not python.exists():
+        run(sys.executable, "-m", "venv", python.parent.parent)
+    run(python, "-m", "pip", "install", "-q", requirement)
+    return python
 
 
 def table(titles: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

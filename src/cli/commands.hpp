@@ -18,12 +18,15 @@ std::span<const CommandInfo> commands();
 
 int devices_command(Arguments& arguments);
 int export_command(Arguments& arguments);
+int fit_command(Arguments& arguments);
 int forget_command(Arguments& arguments);
 int import_command(Arguments& arguments);
 int list_command(Arguments& arguments);
 int measure_command(Arguments& arguments);
+int predict_command(Arguments& arguments);
 int restore_command(Arguments& arguments);
 int run_command(Arguments& arguments);
+int savings_command(Arguments& arguments);
 int tune_command(Arguments& arguments);
 
 }  // namespace wattune

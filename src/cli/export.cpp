@@ -1,5 +1,3 @@
-#include <filesystem>
-
 #include "cli/commands.hpp"
 #include "cli/output.hpp"
 #include "core/json.hpp"
@@ -46,8 +44,7 @@ int export_command(Arguments& arguments) {
   if (json_on_stdout && format == Format::csv) throw bad_input("--json with CSV needs --out FILE");
 
   const Store store;
-  if (std::error_code ignored; std::filesystem::equivalent(out, store.path(), ignored))
-    throw bad_input("{} is the store itself", out);
+  refuse_overwriting(out, {store.path()});
   const auto measurements = [&](const MeasurementSink& sink) { store.for_each(filter, sink); };
   std::vector<Best> bests = store.bests();
   std::erase_if(bests, [&](const Best& best) { return !filter.matches(best.device, best.job.workload()); });

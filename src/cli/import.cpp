@@ -24,7 +24,8 @@ int import_command(Arguments& arguments) {
       unnamed = unnamed || measurement.device.empty() || measurement.workload.empty();
       add(std::move(measurement));
     };
-    read_results(path, name_and_add, [&](const Best& best) {
+    TextInput input(path);
+    read_results(input, name_and_add, [&](const Best& best) {
       store.save_best(best);
       ++bests;
     });

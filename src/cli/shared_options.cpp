@@ -36,9 +36,7 @@ void add_goal_options(Arguments& arguments, Goal& goal) {
   arguments.option("--objective", "NAME", "energy (default), time, edp or ed2p",
                    [&goal](const std::string& text) { goal.objective = kObjectiveNames.parse(text); });
   arguments.option("--max-slowdown", "SHARE", "Against the default setting, or none (default: 5%)",
-                   [&goal](const std::string& text) {
-                     goal.max_slowdown = lowercase(text) == "none" ? std::nullopt : std::optional(parse_fraction(text));
-                   });
+                   [&goal](const std::string& text) { goal.max_slowdown = parse_limit(text); });
   arguments.option("--host-power", "WATTS", "Also count the rest of the machine, such as 200W",
                    [&goal](const std::string& text) { goal.host_power_w = parse_power_w(text); });
 }

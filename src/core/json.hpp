@@ -15,6 +15,9 @@ using Json = nlohmann::ordered_json;
 // Bytes that are not UTF-8, as a command line may hold, become U+FFFD.
 std::string json_text(const Json& json, int indent = -1);
 
+// Null for a name that is not known.
+inline Json name_json(const std::string& name) { return name.empty() ? Json() : Json(name); }
+
 // Throws bad_input on a syntax error or on absurd nesting.
 Json parse_json(std::string_view text);
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -18,10 +19,14 @@ struct Names {
 
   std::string of(Enum value) const { return std::string(names.at(static_cast<std::size_t>(value))); }
 
+  std::optional<std::string> of(std::optional<Enum> value) const {
+    return value ? std::optional(of(*value)) : std::nullopt;
+  }
+
   Enum parse(std::string_view text) const {
     const std::string wanted = lowercase(trim(text));
     for (std::size_t i = 0; i < N; ++i) {
-      if (names[i] == wanted) return static_cast<Enum>(i);
+      if (lowercase(names[i]) == wanted) return static_cast<Enum>(i);
     }
     throw bad_input("'{}' is not {}; use one of {}", excerpt(text), what, join({names.begin(), names.end()}, ", "));
   }

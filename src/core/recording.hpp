@@ -20,6 +20,10 @@ struct Recording {
   const Measurement& at_default() const { return rows.at(default_setting.value()); }
 };
 
+inline Measurement row_of(const Setting& setting, double time_s, double power_w) {
+  return {.setting = setting, .time_s = time_s, .energy_j = time_s * power_w, .power_w = power_w};
+}
+
 // In the order of first appearance. Repeats of a setting are averaged, and its failures count only if it never ran.
 std::vector<Recording> group_recordings(std::vector<Measurement> measurements);
 

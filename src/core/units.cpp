@@ -59,6 +59,10 @@ double parse_fraction(std::string_view text) {
   return number;
 }
 
+std::optional<double> parse_limit(std::string_view text) {
+  return lowercase(trim(text)) == "none" ? std::nullopt : std::optional(parse_fraction(text));
+}
+
 double parse_power_w(std::string_view text) {
   return parse_quantity(text, {{"", 1}, {"w", 1}, {"kw", 1e3}}, "a power such as 200W");
 }

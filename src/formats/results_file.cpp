@@ -10,10 +10,27 @@ namespace {
 constexpr std::size_t kMostValuesInMemory = 6'000'000;
 constexpr std::size_t kValuesPerRow = 8;
 
+struct MeasurementList {
+  std::vector<Measurement> all;
+  std::size_t values = 0;
+
+  void add_from(TextInput& input) {
+    const std::size_t before = all.size();
+    const auto keep = [&](Measurement measurement) {
+      values += kValuesPerRow + measurement.setting.size() + measurement.counters.size();
+      if (values > kMostValuesInMemory) {
+        throw bad_input("{} passes the limit of {} values held at once; split it", input.name(), kMostValuesInMemory);
+      }
+      all.push_back(std::move(measurement));
+    };
+    read_results(input, keep, [](const Best&) {});
+    if (all.size() == before) throw bad_input("{} has no rows", input.name());
+  }
+};
+
 }  // namespace
 
-void read_results(const std::string& path, const MeasurementSink& on_measurement, const BestSink& on_best) {
-  TextInput input(path);
+void read_results(TextInput& input, const MeasurementSink& on_measurement, const BestSink& on_best) {
   if (trim(input.head()).empty()) throw bad_input("{} is empty", input.name());
   if (looks_like_json(input)) return read_archive(input, on_measurement, on_best);
   if (auto header = find_header(input, is_sweep_header)) {
@@ -26,22 +43,19 @@ void read_results(const std::string& path, const MeasurementSink& on_measurement
       input.name());
 }
 
+std::vector<Measurement> load_measurements(TextInput& input) {
+  MeasurementList list;
+  list.add_from(input);
+  return std::move(list.all);
+}
+
 std::vector<Measurement> load_measurements(const std::vector<std::string>& paths) {
-  std::vector<Measurement> all;
-  std::size_t values = 0;
+  MeasurementList list;
   for (const std::string& path : paths) {
-    const std::size_t before = all.size();
-    const auto keep = [&](Measurement measurement) {
-      values += kValuesPerRow + measurement.setting.size() + measurement.counters.size();
-      if (values > kMostValuesInMemory) {
-        throw bad_input("{} passes the limit of {} values held at once; split it", path, kMostValuesInMemory);
-      }
-      all.push_back(std::move(measurement));
-    };
-    read_results(path, keep, [](const Best&) {});
-    if (all.size() == before) throw bad_input("{} has no rows", path);
+    TextInput input(path);
+    list.add_from(input);
   }
-  return all;
+  return std::move(list.all);
 }
 
 }  // namespace wattune

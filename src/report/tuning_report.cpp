@@ -99,7 +99,7 @@ Json tuning_json(const std::vector<TuningResult>& results, const Goal& goal) {
   Json json = goal;
   json["results"] = Json::array();
   for (const TuningResult& result : results) {
-    json["results"].push_back({{"device", result.device.empty() ? Json() : Json(result.device)},
+    json["results"].push_back({{"device", name_json(result.device)},
                                {"workload", result.workload},
                                {"origin", kOriginNames.of(result.origin)},
                                {"default", result.default_setting},
@@ -119,7 +119,7 @@ Json tuning_json(const std::vector<TuningResult>& results, const Goal& goal) {
 Json replay_summary_json(const std::vector<ReplaySummary>& summaries) {
   Json json = Json::array();
   for (const ReplaySummary& summary : summaries) {
-    json.push_back({{"device", summary.device.empty() ? Json() : Json(summary.device)},
+    json.push_back({{"device", name_json(summary.device)},
                     {"workloads", summary.workloads},
                     {"mean_saving", summary.mean_saving},
                     {"oracle_saving", summary.oracle_saving},

@@ -79,6 +79,14 @@ void OutputFile::flush() {
 
 void OutputFile::fail() const { throw work_failed("cannot write {}: {}", path_, last_error()); }
 
+void refuse_overwriting(const std::string& out, const std::vector<std::string>& inputs) {
+  for (const std::string& input : inputs) {
+    std::error_code ignored;
+    if (std::filesystem::equivalent(out, input, ignored))
+      throw bad_input("writing {} would destroy the input {}", out, input);
+  }
+}
+
 void write_file(const std::string& path, std::string_view bytes) {
   OutputFile file(path);
   file.write(bytes);

@@ -42,6 +42,9 @@ class OutputFile {
   std::string buffer_;
 };
 
+// Throws bad_input if `out` is one of the `inputs`.
+void refuse_overwriting(const std::string& out, const std::vector<std::string>& inputs);
+
 void write_file(const std::string& path, std::string_view bytes);
 
 }  // namespace wattune

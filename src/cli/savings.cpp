@@ -1,0 +1,38 @@
+#include "cli/commands.hpp"
+#include "cli/model_options.hpp"
+#include "cli/output.hpp"
+#include "core/json.hpp"
+#include "core/units.hpp"
+#include "report/savings_report.hpp"
+
+namespace wattune {
+
+int savings_command(Arguments& arguments) {
+  SweepOptions options;
+  Goal goal{.max_slowdown = std::nullopt};
+  std::vector<std::optional<double>> limits{0.02, 0.05, 0.1, 0.2, std::nullopt};
+  bool all = false;
+  add_sweep_options(arguments, options);
+  arguments.option("--max-slowdown", "SHARE", "The limit on the picks (default: none, as in the published study)",
+                   [&](const std::string& text) { goal.max_slowdown = parse_limit(text); });
+  arguments.option("--limits", "LIST", "Those of the trade-off table (default: 2%,5%,10%,20%,none)",
+                   [&](const std::string& text) {
+                     limits.clear();
+                     for (const std::string_view limit : split(text, ',')) limits.push_back(parse_limit(limit));
+                   });
+  arguments.option("--host-power", "WATTS", "Also count the rest of the machine, such as 200W",
+                   [&](const std::string& text) { goal.host_power_w = parse_power_w(text); });
+  arguments.flag("--all", all, "Show every fixed setting");
+  const Words paths = arguments.parse_with_operands("a sweep", 1);
+
+  const std::vector<DeviceSavings> devices = savings_of_files(paths, options, goal, limits);
+  if (arguments.json()) {
+    print_json(savings_json(devices));
+    return 0;
+  }
+  for (const DeviceSavings& device : devices)
+    print((&device == devices.data() ? "" : "\n") + savings_text(device, all));
+  return 0;
+}
+
+}  // namespace wattune
