@@ -2,8 +2,12 @@
 
 #include <algorithm>
 #include <cctype>
+#include <cmath>
+#include <utility>
 
 #include "core/text.hpp"
+#include "formats/table_layout.hpp"
+#include "formats/unit_names.hpp"
 
 namespace wattune {
 namespace {
@@ -64,7 +68,11 @@ std::optional<TableHeader> find_header(TextInput& input, const std::function<boo
 }
 
 Table::Table(TextInput& input, TableHeader header)
-    : input_(input), header_(std::move(header)), row_(header_.separator), profiles_(header_.keys.size()) {
+    : input_(input),
+      header_(std::move(header)),
+      row_(header_.separator),
+      units_(header_.keys.size()),
+      profiles_(header_.keys.size()) {
   profile_columns();
   while (input_.line_number() < header_.line) input_.next_line();
 }
@@ -75,7 +83,9 @@ void Table::profile_columns() {
   CsvSplitter row(header_.separator);
   // Goes further only while nothing has shown the decimal mark.
   for (std::size_t rows = 0; !rest.empty() && (rows < kProfiledRows || whole_.points + whole_.commas == 0); ++rows) {
-    if (!row.add_line(take_line(rest)) || !holds_data(row)) continue;
+    const std::string_view line = take_line(rest);
+    if (is_fence_or_log(line) || !row.add_line(line) || is_blank_or_comment(row, profiles_.size())) continue;
+    if (repeats_titles(row, header_.titles) || is_units_row(row)) continue;
     for (Column column = 0; column < std::min(row.size(), profiles_.size()); ++column) {
       if (is_missing(trim(row[column]))) continue;
       const std::string_view digits = without_any_unit(trim(row[column]));
@@ -109,10 +119,11 @@ Table::Column Table::require(std::initializer_list<std::string_view> keys) const
 bool Table::next_row() {
   bool inside_row = false;
   while (const auto line = input_.next_line()) {
+    if (!inside_row && is_fence_or_log(*line)) continue;
     if (!inside_row) line_ = input_.line_number();
     inside_row = !row_.add_line(*line);
     if (row_.bytes_in_row() > TextInput::kLongestLine) break;
-    if (inside_row || !holds_data(row_)) continue;
+    if (inside_row || take_layout_row()) continue;
     check_width();
     return true;
   }
@@ -120,20 +131,18 @@ bool Table::next_row() {
   return false;
 }
 
-bool Table::holds_data(const CsvSplitter& row) const {
-  std::size_t filled = 0;
-  bool repeats_header = true;
-  for (Column column = 0; column < row.size() && (filled < 2 || repeats_header); ++column) {
-    const std::string_view cell = trim(row[column]);
-    filled += cell.empty() ? 0 : 1;
-    repeats_header = repeats_header && column < header_.titles.size() && cell == header_.titles[column];
-  }
-  const bool is_comment = filled > 0 && row[0].starts_with('#') && (filled == 1 || row.size() != header_.titles.size());
-  return filled > 0 && !repeats_header && !is_comment;
+bool Table::take_layout_row() {
+  if (is_blank_or_comment(row_, header_.titles.size())) return true;
+  const bool under_header = std::exchange(under_header_, repeats_titles(row_, header_.titles));
+  if (under_header_) return true;
+  if (!under_header || !is_units_row(row_)) return false;
+  for (Column column = 0; column < units_.size(); ++column) units_[column] = bare_unit(text(column));
+  return true;
 }
 
 void Table::check_width() const {
   const std::size_t width = header_.titles.size();
+  if (row_.size() <= width && last_required_ && row_.size() > *last_required_) return;
   for (Column column = std::min(row_.size(), width); column < std::max(row_.size(), width); ++column) {
     if (column < width ? header_.titles[column].empty() : trim(row_[column]).empty()) continue;
     throw bad_input("{}, line {}, column {}: the row has {} where the header has {}", name(), line_, column + 1,
@@ -150,7 +159,12 @@ DecimalMark Table::decimal_mark(Column column) const {
 }
 
 std::optional<double> Table::number(Column column, std::string_view unit) const {
-  std::string_view cell = trim(row_[column]);
+  std::string_view cell = trim(text(column));
+  const std::string_view stated = units_[column];
+  if (!unit.empty() && !stated.empty() && lowercase(stated) != unit &&
+      !(seconds_per(unit) && seconds_per(unit) == seconds_per(stated))) {
+    throw error(column, fmt::format("the units row says {}, but this is read in {}", excerpt(stated), unit));
+  }
   if (!unit.empty() && cell.size() > unit.size() && lowercase(cell.substr(cell.size() - unit.size())) == unit) {
     cell = trim(cell.substr(0, cell.size() - unit.size()));
   }
@@ -161,11 +175,17 @@ std::optional<double> Table::number(Column column, std::string_view unit) const 
   if (const auto plain = point_is_decimal ? parse_number(cell) : std::nullopt) return plain;
   if (is_missing(cell)) return std::nullopt;
   const WrittenNumber number = read_number(cell);
-  if (!number.is_number()) throw error(column, fmt::format("'{}' is not a number", excerpt(row_[column])));
+  if (!number.is_number()) throw error(column, fmt::format("'{}' is not a number", excerpt(text(column))));
   if (!number.is_ambiguous()) return number.with_point ? number.with_point : number.with_comma;
   if (mark != DecimalMark::unknown) return mark == DecimalMark::point ? number.with_point : number.with_comma;
   throw error(column, fmt::format("'{}' is ambiguous: it may mean {} or {}; save the numbers without digit grouping",
                                   cell, *number.with_point, *number.with_comma));
+}
+
+std::optional<double> Table::count(Column column) const {
+  const WrittenNumber written = read_number(trim(text(column)));
+  if (!written.is_ambiguous()) return number(column);
+  return std::abs(*written.with_point) > std::abs(*written.with_comma) ? written.with_point : written.with_comma;
 }
 
 double Table::positive_number(Column column, std::string_view unit) const {

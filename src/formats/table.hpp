@@ -27,7 +27,8 @@ struct TableHeader {
 // The first line near the top that `is_header` accepts when split at commas, semicolons, tabs or bars.
 std::optional<TableHeader> find_header(TextInput& input, const std::function<bool(const TableHeader&)>& is_header);
 
-// Streams the rows below a header, passing over blank rows, comments and repeats of the header.
+// Streams the rows below a header, passing over blank rows, comments, log lines, fences, a row of units
+// and repeats of the header.
 class Table {
  public:
   using Column = std::size_t;
@@ -41,12 +42,19 @@ class Table {
   std::optional<Column> find(std::initializer_list<std::string_view> keys) const;
   Column require(std::initializer_list<std::string_view> keys) const;
 
+  // Lets a row end anywhere after this column. The cells that it lacks are empty.
+  void allow_short_rows(Column last_required) { last_required_ = last_required; }
+
   bool next_row();
   std::size_t line() const { return line_; }
 
-  std::string_view text(Column column) const { return row_[column]; }
+  std::string_view text(Column column) const { return column < row_.size() ? row_[column] : ""; }
+  // From the row of units under the header, or empty.
+  std::string_view unit(Column column) const { return units_[column]; }
   // Nothing for a placeholder. A trailing `unit` is passed over.
   std::optional<double> number(Column column, std::string_view unit = "") const;
+  // For a number that is known to be whole, so that "1,024" and "1.024" can only be grouped.
+  std::optional<double> count(Column column) const;
   double positive_number(Column column, std::string_view unit = "") const;
   // Whether the rows near the top have text there that is no number.
   bool is_text(Column column) const { return profiles_[column].texts > profiles_[column].numbers; }
@@ -60,7 +68,8 @@ class Table {
   };
 
   void profile_columns();
-  bool holds_data(const CsvSplitter& row) const;
+  // False if the row is data.
+  bool take_layout_row();
   void check_width() const;
   DecimalMark decimal_mark(Column column) const;
 
@@ -68,6 +77,9 @@ class Table {
   TableHeader header_;
   CsvSplitter row_;
   std::size_t line_ = 0;
+  bool under_header_ = true;
+  std::optional<Column> last_required_;
+  std::vector<std::string> units_;
   std::vector<ColumnProfile> profiles_;
   ColumnProfile whole_;
 };
