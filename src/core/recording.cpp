@@ -1,6 +1,7 @@
 #include "core/recording.hpp"
 
 #include <algorithm>
+#include <set>
 
 #include "core/log.hpp"
 
@@ -26,6 +27,7 @@ Measurement average(std::vector<Measurement> runs) {
                            &Measurement::energy_error_j, &Measurement::power_w, &Measurement::cpu_energy_j}) {
     result.*field = mean_of([field](const Measurement& run) { return run.*field; });
   }
+  for (const Measurement& run : runs) result.counters.insert(run.counters.begin(), run.counters.end());
   for (auto& counter : result.counters) {
     counter.second = mean_of([&](const Measurement& run) {
                        const auto found = run.counters.find(counter.first);
@@ -47,6 +49,15 @@ std::vector<Setting> Recording::settings() const {
   all.reserve(rows.size());
   for (const auto& [setting, row] : rows) all.push_back(setting);
   return all;
+}
+
+void adopt_sole_device(std::vector<Measurement>& measurements) {
+  std::set<std::string> named;
+  for (const Measurement& measurement : measurements) {
+    if (!measurement.device.empty()) named.insert(measurement.device);
+  }
+  if (named.size() != 1) return;
+  for (Measurement& measurement : measurements) measurement.device = *named.begin();
 }
 
 std::vector<Recording> group_recordings(std::vector<Measurement> measurements) {

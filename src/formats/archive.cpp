@@ -15,7 +15,9 @@ void check_version(const Json& header) {
 Measurement checked_measurement(const Json& item) {
   if (!item.is_object()) throw bad_input("a measurement must be an object");
   auto measurement = item.get<Measurement>();
-  if (measurement.ok() && !measurement.time_s) throw bad_input("a measurement that is ok needs time_s");
+  if (measurement.ok() && !measurement.time_s && measurement.counters.empty()) {
+    throw bad_input("a measurement that is ok needs time_s or counters");
+  }
   for (const auto& value : {measurement.time_s, measurement.power_w, measurement.energy_j}) {
     if (value && !is_real_quantity(*value)) throw bad_input("time, power and energy must be above 0, not {}", *value);
   }

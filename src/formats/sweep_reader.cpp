@@ -52,12 +52,12 @@ class SweepReader {
     for (const auto& [column, field] : texts_) row.*field = unguarded(table_.text(column));
     for (const auto& [column, field] : numbers_) row.*field = table_.number(column);
     read_setting(row);
-    read_time_and_power(row);
     for (const Column column : counters_) {
       // A column of remarks may be empty near the top; only one that has shown numbers has to hold nothing else.
       const auto value = table_.has_numbers(column) ? table_.number(column) : parse_number(table_.text(column));
-      if (value) row.counters[table_.header().keys[column]] = *value;
+      if (value) row.counters[counter_name(column)] = *value;
     }
+    read_time_and_power(row);
     return row;
   }
 
@@ -100,6 +100,12 @@ class SweepReader {
     return std::string(unguarded(status_ ? cell : trim(cell)));
   }
 
+  // Nsight Compute's metrics keep their spelling.
+  std::string counter_name(Column column) const {
+    const std::string& title = table_.header().titles[column];
+    return title.find("__") == std::string::npos ? table_.header().keys[column] : lowercase(unguarded(title));
+  }
+
   void read_setting(Measurement& row) const {
     for (const Knob& knob : knobs_) {
       if (const auto value = quantity(knob.column, knob.unit)) row.setting[knob.name] = *value;
@@ -113,7 +119,9 @@ class SweepReader {
   }
 
   void read_time_and_power(Measurement& row) const {
-    row.time_s = row.ok() ? table_.positive_number(time_, time_in_ms_ ? "ms" : "s") : quantity(time_, "s");
+    const char* unit = time_in_ms_ ? "ms" : "s";
+    // A profile may have counters alone.
+    row.time_s = row.ok() && row.counters.empty() ? table_.positive_number(time_, unit) : quantity(time_, unit);
     if (row.time_s && time_in_ms_) *row.time_s /= 1e3;
     if (power_) row.power_w = quantity(*power_, "w");
     if (!power_ || row.energy_j) row.energy_j = quantity(table_.require({"energy_j"}), "j");

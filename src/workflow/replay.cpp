@@ -26,6 +26,11 @@ std::vector<Recording> recordings_to_replay(const std::string& path, const std::
     if (recording.default_setting.value().empty()) {
       throw bad_input("{} has nothing to tune: it needs a column core_mhz, mem_mhz or power_limit_w", path);
     }
+    for (const auto& [setting, row] : recording.rows) {
+      if (row.ok() && !row.time_s) {
+        throw bad_input("{}: {} has counters but no time at {}", path, excerpt(recording.workload), to_text(setting));
+      }
+    }
     if (!is_usable(recording.at_default(), goal)) {
       throw bad_input("{}: {} has no energy at the default setting; use --objective time", path,
                       excerpt(recording.workload));
