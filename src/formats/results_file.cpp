@@ -1,6 +1,7 @@
 #include "formats/results_file.hpp"
 
 #include "formats/json_stream.hpp"
+#include "formats/profile_csv.hpp"
 #include "formats/sweep_csv.hpp"
 
 namespace wattune {
@@ -28,18 +29,40 @@ struct MeasurementList {
   }
 };
 
+bool is_profile_header(const TableHeader& header) { return is_ncu_header(header) || is_nvprof_header(header); }
+
+std::optional<TableHeader> find_known_header(TextInput& input) {
+  // A profiled program's own output comes first, and may look like a sweep.
+  if (input.head().find("== ") != std::string_view::npos) {
+    if (auto header = find_header(input, is_profile_header)) return header;
+  }
+  return find_header(input,
+                     [](const TableHeader& header) { return is_sweep_header(header) || is_profile_header(header); });
+}
+
+void read_profile(Table& table, const MeasurementSink& sink) {
+  bool any = false;
+  (is_ncu_header(table.header()) ? read_ncu : read_nvprof)(table, [&](Measurement kernel) {
+    any = true;
+    sink(std::move(kernel));
+  });
+  if (!any)
+    throw bad_input("{}, line {}: no kernel's time or counters follow the header", table.name(), table.header().line);
+}
+
 }  // namespace
 
 void read_results(TextInput& input, const MeasurementSink& on_measurement, const BestSink& on_best) {
   if (trim(input.head()).empty()) throw bad_input("{} is empty", input.name());
   if (looks_like_json(input)) return read_archive(input, on_measurement, on_best);
-  if (auto header = find_header(input, is_sweep_header)) {
+  if (auto header = find_known_header(input)) {
     Table table(input, std::move(*header));
+    if (is_profile_header(table.header())) return read_profile(table, on_measurement);
     return read_sweep(table, on_measurement);
   }
   throw bad_input(
       "{}, line 1, column 1: no header that Wattune knows; a sweep has the columns device, workload, time_s, power_w "
-      "and a knob such as core_mhz",
+      "and a knob such as core_mhz, and a profile comes from ncu or nvprof with --csv",
       input.name());
 }
 
