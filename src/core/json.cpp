@@ -24,6 +24,7 @@ void visit_gpu(Gpu& gpu, Visit visit) {
   visit("temperature_c", gpu.temperature_c);
   visit("busy_fraction", gpu.busy_fraction);
   visit("throttle_reasons", gpu.throttle_reasons);
+  visit("counters", gpu.counters);
 }
 
 template <class Run, class Visit>

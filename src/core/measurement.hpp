@@ -18,6 +18,8 @@ inline constexpr Names<Status, 8> kStatusNames{
 enum class Origin { measured, recorded, simulated };
 inline constexpr Names<Origin, 3> kOriginNames{"an origin", {"measured", "recorded", "simulated"}};
 
+using Counters = std::map<std::string, double, std::less<>>;
+
 // What one GPU did during a measurement.
 struct GpuReading {
   std::string uuid;
@@ -34,11 +36,10 @@ struct GpuReading {
   std::optional<double> temperature_c;
   std::optional<double> busy_fraction;
   std::vector<std::string> throttle_reasons;
+  Counters counters;  // its utilisation and the activity of its units
 
   bool operator==(const GpuReading&) const = default;
 };
-
-using Counters = std::map<std::string, double, std::less<>>;
 
 // One run of a workload on a device at a setting.
 struct Measurement {
@@ -71,5 +72,11 @@ void complete_energy(Measurement& measurement);
 
 // Sets the energy, its error and the mean power from `gpus`; they are unknown if any GPU's energy is.
 void total_gpu_energy(Measurement& measurement);
+
+// Whether the run used this GPU of its own in earnest.
+bool kept_busy(const Measurement& run, const GpuReading& gpu);
+
+// Sets each counter that `gpus` have to its mean over the busy ones, or over all if none was busy.
+void average_gpu_counters(Measurement& measurement);
 
 }  // namespace wattune

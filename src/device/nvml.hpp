@@ -1,6 +1,7 @@
 // The few NVML declarations that we use. tests/device/test_nvml_header.py compares them with NVIDIA's header.
 #pragma once
 
+#include <array>
 #include <string>
 
 #include "system/shared_library.hpp"
@@ -71,6 +72,29 @@ struct Temperature {
   int celsius = 0;
 };
 
+enum GpmMetricId : unsigned { kGpmSm = 2, kGpmOccupancy, kGpmTensor = 5, kGpmDram = 10, kGpmFp64, kGpmFp32, kGpmFp16 };
+
+struct GpmSupport {
+  unsigned version = 1;
+  unsigned is_supported = 0;
+};
+
+struct GpmMetric {
+  unsigned id;
+  int status;
+  double percent;
+  std::array<char*, 3> names;
+};
+
+struct GpmRequest {
+  unsigned version = 1;
+  unsigned count = 0;
+  void* earlier = nullptr;
+  void* later = nullptr;
+  // The header's array grows from release to release under the same version; this leaves room.
+  std::array<GpmMetric, 1024> metrics{};
+};
+
 const SharedLibrary& library();
 
 template <class... Args>
@@ -98,6 +122,12 @@ inline const Function<Device, Temperature*> temperature_v{"nvmlDeviceGetTemperat
 inline const Function<Device, Utilization*> utilization{"nvmlDeviceGetUtilizationRates"};
 inline const Function<Device, unsigned long long*> event_reasons{"nvmlDeviceGetCurrentClocksEventReasons"};
 inline const Function<Device, unsigned long long*> throttle_reasons{"nvmlDeviceGetCurrentClocksThrottleReasons"};
+
+inline const Function<Device, GpmSupport*> gpm_support{"nvmlGpmQueryDeviceSupport"};
+inline const Function<void**> gpm_allocate{"nvmlGpmSampleAlloc"};
+inline const Function<void*> gpm_free{"nvmlGpmSampleFree"};
+inline const Function<Device, void*> gpm_sample{"nvmlGpmSampleGet"};
+inline const Function<GpmRequest*> gpm_metrics{"nvmlGpmMetricsGet"};
 
 inline const Function<Device, int, unsigned*> clock{"nvmlDeviceGetClockInfo"};
 inline const Function<Device, int, unsigned*> max_clock{"nvmlDeviceGetMaxClockInfo"};

@@ -28,6 +28,13 @@ void Activity::add(const GpuState& state, bool power_rose) {
   if (state.core_mhz) ++tally.core_mhz[*state.core_mhz];
   if (state.mem_mhz) ++tally.mem_mhz[*state.mem_mhz];
   tally.throttle_reasons.insert(state.throttle_reasons.begin(), state.throttle_reasons.end());
+  for (const auto& [name, fraction] :
+       {std::pair{"gpu_util_pct", state.utilization}, std::pair{"mem_util_pct", state.memory_utilization}}) {
+    if (!fraction) continue;
+    Mean& mean = utilizations_[name];
+    mean.sum += 100 * *fraction;
+    ++mean.count;
+  }
   peak_temperature_c_ = std::max(peak_temperature_c_, state.temperature_c);
 }
 
@@ -38,6 +45,7 @@ void Activity::fill(GpuReading& reading) const {
   if (!tally.core_mhz.empty()) reading.peak_core_mhz = tally.core_mhz.rbegin()->first;
   reading.mem_mhz = median_of(tally.mem_mhz);
   reading.throttle_reasons.assign(tally.throttle_reasons.begin(), tally.throttle_reasons.end());
+  for (const auto& [name, mean] : utilizations_) reading.counters[name] = mean.sum / mean.count;
   reading.temperature_c = peak_temperature_c_;
   reading.busy_fraction = static_cast<double>(busy_.samples) / static_cast<double>(busy_.samples + idle_.samples);
 }

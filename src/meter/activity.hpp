@@ -23,6 +23,11 @@ class Activity {
     std::set<std::string> throttle_reasons;
   };
 
+  struct Mean {
+    double sum = 0, count = 0;
+  };
+
+  std::map<std::string, Mean> utilizations_;
   Tally busy_;
   Tally idle_;
   std::optional<double> peak_temperature_c_;

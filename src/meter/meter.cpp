@@ -19,6 +19,8 @@ constexpr double kLongestWaitForUpdateS = 0.25;
 constexpr double kCpuShare = 0.007;
 constexpr double kSlowestIntervalS = 0.5;
 constexpr double kBusyPowerRatio = 1.2;
+// The driver refreshes its GPM totals only this often.
+constexpr double kShortestGpmSpanS = 0.1;
 
 double thread_cpu_s() {
   timespec time{};
@@ -39,6 +41,7 @@ Meter::Meter(std::vector<Gpu> gpus) : gpus_(std::move(gpus)), recent_(gpus_.size
     const Sensors& sensors = gpus_[i].sensors;
     fine_interval_s_ = std::min(fine_interval_s_, std::max(0.002, sensors.timing.period_s / 25));
     cruise_interval_s_ = std::min(cruise_interval_s_, sensors.timing.period_s / (sensors.has_counter ? 2 : 4));
+    has_gpm_.push_back(has_gpm(gpus_[i]));
     record(i, gpus_[i].poll(), std::nullopt);
   }
   if (!gpus_.empty() || Rapl::instance().available()) sampler_ = std::thread([this] { sample_until_stopped(); });
@@ -71,11 +74,14 @@ void Meter::wait_for_update() {
 }
 
 Meter::SpanId Meter::open() {
+  // Both GPM samples are taken outside the span, and without the lock, which the sampler needs.
+  std::vector<GpmSample> gpm = sample_gpm();
   const auto cpu_j = Rapl::instance().total_j();
   const std::lock_guard lock(mutex_);
   Span& span = spans_[next_id_];
   span.start_s = monotonic_s();
   span.cpu_start_j = cpu_j;
+  span.gpm_start = std::move(gpm);
   span.activities.resize(gpus_.size());
   for (std::size_t i = 0; i < gpus_.size(); ++i) {
     span.windows.emplace_back(gpus_[i].sensors, span.start_s);
@@ -87,7 +93,7 @@ Meter::SpanId Meter::open() {
 }
 
 void Meter::close(SpanId id) {
-  const std::lock_guard lock(mutex_);
+  std::unique_lock lock(mutex_);
   Span& span = spans_.at(id);
   span.end_s = monotonic_s();
   span.cpu_end_j = Rapl::instance().total_j();
@@ -95,6 +101,19 @@ void Meter::close(SpanId id) {
   if (gpus_.empty()) return;
   sample_now_ = true;
   changed_.notify_all();
+  if (*span.end_s - span.start_s <= kShortestGpmSpanS) return;
+  lock.unlock();
+  std::vector<GpmSample> gpm = sample_gpm();
+  lock.lock();
+  spans_.at(id).gpm_end = std::move(gpm);
+}
+
+std::vector<GpmSample> Meter::sample_gpm() const {
+  std::vector<GpmSample> samples(gpus_.size());
+  for (std::size_t i = 0; i < gpus_.size(); ++i) {
+    if (has_gpm_[i]) samples[i] = GpmSample(gpus_[i]);
+  }
+  return samples;
 }
 
 Measurement Meter::take(SpanId id) {
@@ -112,12 +131,14 @@ Measurement Meter::take(SpanId id) {
     GpuReading& reading = result.gpus.emplace_back(GpuReading{gpus_[i].uuid, gpus_[i].name});
     span.windows[i].fill(reading);
     span.activities[i].fill(reading);
+    if (!span.gpm_end.empty()) reading.counters.merge(span.gpm_end[i].activities_since(span.gpm_start[i]));
     if (span.windows[i].lost()) {
       result.status = Status::device_lost;
       result.detail = gpus_[i].label() + " was lost during the run; see dmesg";
     }
   }
   total_gpu_energy(result);
+  average_gpu_counters(result);
   result.machine = host_name();
   result.driver = inventory().driver;
   result.taken_at = utc_now();

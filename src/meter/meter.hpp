@@ -7,6 +7,7 @@
 #include <thread>
 #include <vector>
 
+#include "device/gpm.hpp"
 #include "meter/activity.hpp"
 #include "meter/energy_window.hpp"
 
@@ -43,6 +44,7 @@ class Meter {
     std::vector<EnergyWindow> windows;
     std::vector<Activity> activities;
     std::vector<std::optional<double>> start_power_w;
+    std::vector<GpmSample> gpm_start, gpm_end;
 
     bool settled() const;
   };
@@ -50,8 +52,10 @@ class Meter {
   void sample_until_stopped();
   void record(std::size_t gpu, const PowerPoll& poll, const std::optional<GpuState>& state);
   bool near_an_edge() const;
+  std::vector<GpmSample> sample_gpm() const;
 
   std::vector<Gpu> gpus_;
+  std::vector<bool> has_gpm_;
   double fine_interval_s_ = 1;
   double cruise_interval_s_ = 1;
 

@@ -65,8 +65,8 @@ Measurement CommandRunner::run(const Trial& trial) {
   measurement.workload = workload_;
   measurement.setting = trial.setting;
   measurement.time_s = measurement.wall_s = process.end_s - process.start_s;
-  measurement.counters = {
-      {"user_s", process.user_s}, {"system_s", process.system_s}, {"peak_memory_bytes", process.peak_memory_bytes}};
+  measurement.counters.insert(
+      {{"user_s", process.user_s}, {"system_s", process.system_s}, {"peak_memory_bytes", process.peak_memory_bytes}});
   exit_status_ = process.exit_status();
   if (measurement.ok()) judge(process, output, measurement);
   if (may_cut && measurement.status == Status::timeout) measurement.status = Status::cut_short;

@@ -10,8 +10,6 @@
 namespace wattune {
 namespace {
 
-constexpr double kLeastBusyFraction = 0.05;
-constexpr double kLeastShareOfBusiest = 0.25;
 constexpr std::size_t kMostCoreClocks = 128;
 constexpr double kPowerStepsAlone = 40, kPowerStepsWithClocks = 8;
 
@@ -115,12 +113,9 @@ std::vector<Setting> with_power_limits(const std::vector<Setting>& clocks, const
 }  // namespace
 
 std::vector<Gpu> busy_gpus(const std::vector<Gpu>& gpus, const Measurement& run) {
-  double busiest = 0;
-  for (const GpuReading& reading : run.gpus) busiest = std::max(busiest, reading.busy_fraction.value_or(0));
   std::vector<Gpu> busy;
   for (std::size_t i = 0; i < gpus.size(); ++i) {
-    if (run.gpus.at(i).busy_fraction >= std::max(kLeastBusyFraction, kLeastShareOfBusiest * busiest))
-      busy.push_back(gpus[i]);
+    if (kept_busy(run, run.gpus.at(i))) busy.push_back(gpus[i]);
   }
   if (busy.empty()) {
     throw work_failed(

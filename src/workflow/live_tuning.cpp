@@ -118,10 +118,14 @@ class LiveTuning {
 
   void narrow_to_held_gpus(Measurement& run) const {
     const auto uuids = uuids_of(station_.hold->gpus());
+    for (const GpuReading& gpu : run.gpus) {
+      for (const auto& [name, value] : gpu.counters) run.counters.erase(name);
+    }
     std::erase_if(run.gpus,
                   [&](const GpuReading& gpu) { return std::count(uuids.begin(), uuids.end(), gpu.uuid) == 0; });
     run.device = device_name_of(station_.hold->gpus());
     total_gpu_energy(run);
+    average_gpu_counters(run);
   }
 
   void warn_once_about(const Measurement& run) {

@@ -23,6 +23,14 @@ kReasonSoftwareThermal nvmlClocksEventReasonSwThermalSlowdown
 kReasonHardwareThermal nvmlClocksThrottleReasonHwThermalSlowdown
 kReasonPowerBrake nvmlClocksThrottleReasonHwPowerBrakeSlowdown  kFieldPowerInstant NVML_FI_DEV_POWER_INSTANT
 kTemperatureGpu NVML_TEMPERATURE_GPU  kTextSize NVML_DEVICE_UUID_V2_BUFFER_SIZE
+kGpmSm NVML_GPM_METRIC_SM_UTIL  kGpmOccupancy NVML_GPM_METRIC_SM_OCCUPANCY  kGpmTensor NVML_GPM_METRIC_ANY_TENSOR_UTIL
+kGpmDram NVML_GPM_METRIC_DRAM_BW_UTIL  kGpmFp64 NVML_GPM_METRIC_FP64_UTIL  kGpmFp32 NVML_GPM_METRIC_FP32_UTIL
+kGpmFp16 NVML_GPM_METRIC_FP16_UTIL  GpmSupport{}.version NVML_GPM_SUPPORT_VERSION
+GpmRequest{}.version NVML_GPM_METRICS_GET_VERSION  sizeof(GpmMetric) sizeof(nvmlGpmMetric_t)
+offsetof(GpmMetric,status) offsetof(nvmlGpmMetric_t,nvmlReturn)
+offsetof(GpmMetric,percent) offsetof(nvmlGpmMetric_t,value)
+offsetof(GpmRequest,later) offsetof(nvmlGpmMetricsGet_t,sample2)
+offsetof(GpmRequest,metrics) offsetof(nvmlGpmMetricsGet_t,metrics)
 Temperature{}.version nvmlTemperature_v1
 offsetof(FieldValue,status) offsetof(nvmlFieldValue_t,nvmlReturn)
 offsetof(FieldValue,value) offsetof(nvmlFieldValue_t,value)
@@ -36,6 +44,9 @@ using namespace wattune::nvml;
 template <class T> constexpr int shape = sizeof(T);
 template <class T> requires requires { sizeof(T); } constexpr int shape<T*> = 1000 + sizeof(T);
 template <> constexpr int shape<void*> = sizeof(void*);
+// Ours is longer on purpose.
+static_assert(sizeof(GpmRequest) >= sizeof(nvmlGpmMetricsGet_t));
+template <> constexpr int shape<GpmRequest*> = shape<nvmlGpmMetricsGet_t*>;
 template <class... Ours, class... Theirs>
 constexpr bool same(const Function<Ours...>*, nvmlReturn_t (*)(Theirs...)) {
   return ((shape<Ours> == shape<Theirs>) && ...);

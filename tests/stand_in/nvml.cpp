@@ -4,6 +4,8 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdio>
+#include <map>
+#include <thread>
 #include <utility>
 
 #include "machine.hpp"
@@ -24,6 +26,25 @@ struct Process {
   unsigned pid;
   unsigned long long memory;
   unsigned gpu_instance, compute_instance;
+};
+
+// The values of gpm_fails.
+enum { kSampleFails = 1, kMetricsFail, kTensorFails };
+
+struct Sample {
+  Board* gpu;
+  double t_s, joules;
+};
+struct Metric {
+  unsigned id;
+  int status;
+  double value;
+  std::array<char*, 3> names;
+};
+struct Request {
+  unsigned version, count;
+  Sample *first, *second;
+  std::array<Metric, 98> metrics;
 };
 
 int mig_instance_of_second_gpu;
@@ -122,7 +143,7 @@ int nvmlDeviceGetTemperature(Board* gpu, int /*sensor*/, unsigned* out) {
   return answer(gpu, out, 25 + gpu->lagging_watts_at(now_s(), 1) / 5);
 }
 int nvmlDeviceGetUtilizationRates(Board* gpu, unsigned* out) {
-  return out[1] = 0, answer(gpu, out, is_busy(gpu) ? 98 : 0);
+  return out[1] = is_busy(gpu) ? 40 : 0, answer(gpu, out, is_busy(gpu) ? 98 : 0);
 }
 int nvmlDeviceGetCurrentClocksThrottleReasons(Board* gpu, unsigned long long* out) {
   return answer(gpu, out, !is_busy(gpu) ? 0x1 : has(gpu, "throttled_to") ? 0x4 : 0);
@@ -153,6 +174,33 @@ int nvmlDeviceGetPowerManagementLimit(Board* gpu, unsigned* out) {
 }
 int nvmlDeviceGetPowerManagementLimitConstraints(Board* gpu, unsigned* low, unsigned* high) {
   return *low = 100'000, answer(gpu, high, 350'000, has(gpu, "has_limit"));
+}
+
+int nvmlGpmQueryDeviceSupport(Board* gpu, unsigned* out) { return out[1] = (*gpu)["has_gpm"] != 0 ? 1 : 0, kOk; }
+int nvmlGpmSampleAlloc(void** out) { return *out = new Sample{}, kOk; }
+int nvmlGpmSampleFree(void* sample) { return delete static_cast<Sample*>(sample), kOk; }
+
+int nvmlGpmSampleGet(Board* gpu, void* out) {
+  std::this_thread::sleep_for(std::chrono::duration<double>((*gpu)["gpm_delay_s"].load()));
+  if ((*gpu)["gpm_fails"] == double{kSampleFails}) return kUnknown;
+  const double t_s = now_s();
+  *static_cast<Sample*>(out) = {gpu, t_s, gpu->joules_until(t_s)};
+  return kOk;
+}
+
+// At 350 W the SMs are fully active, and each other unit a fixed share of that.
+int nvmlGpmMetricsGet(void* in_out) {
+  const std::map<unsigned, double> shares{{2, 1}, {3, 0.5}, {5, 0.4}, {10, 0.3}, {11, 0}, {12, 0.2}, {13, 0.1}};
+  Request& request = *static_cast<Request*>(in_out);
+  const int fault = static_cast<int>((*request.first->gpu)["gpm_fails"]);
+  if (request.version != 1 || fault == kMetricsFail) return kUnknown;
+  const double watts = (request.second->joules - request.first->joules) / (request.second->t_s - request.first->t_s);
+  for (unsigned i = 0; i < request.count; ++i) {
+    Metric& metric = request.metrics.at(i);
+    metric.status = fault == kTensorFails && metric.id == 5 ? kUnsupported : kOk;
+    metric.value = 100 * shares.at(metric.id) * (watts - kIdleW) / 300;
+  }
+  return kOk;
 }
 
 int nvmlDeviceSetGpuLockedClocks(Board* gpu, unsigned low, unsigned high) {
