@@ -11,6 +11,8 @@ struct OperatingPoint {
   double core = 1;                                       // of the highest core clock on offer
   double memory = 1;                                     // of the highest memory clock on offer
   double cap = std::numeric_limits<double>::infinity();  // of the power drawn at the default
+
+  bool operator==(const OperatingPoint&) const = default;
 };
 
 struct Grid {

@@ -1,6 +1,7 @@
 #include "search/knob_grid.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "core/error.hpp"
 
@@ -20,18 +21,29 @@ double highest(std::span<const Setting> settings, const char* knob) {
 
 }  // namespace
 
+KnobScale::KnobScale(std::span<const Setting> offered) {
+  for (const char* knob : kKnobs) tops_[knob] = highest(offered, knob);
+}
+
+OperatingPoint KnobScale::point(const Setting& setting, std::optional<double> default_power_w) const {
+  const auto value = [&](const char* knob) { return number_in(setting, knob).value_or(top(knob)); };
+  OperatingPoint point;
+  if (top(kCoreMhz) > 0) point.core = value(kCoreMhz) / top(kCoreMhz);
+  if (top(kMemMhz) > 0) point.memory = value(kMemMhz) / top(kMemMhz);
+  if (top(kPowerLimitW) > 0) point.cap = value(kPowerLimitW) / default_power_w.value_or(0.8 * top(kPowerLimitW));
+  return point;
+}
+
+std::optional<double> power_per_gpu(const Measurement& run) {
+  const double seconds = run.wall_s > 0 ? *run.wall_s : run.time_s.value_or(0);
+  const double power_w = run.energy_j.value_or(0) / seconds / std::max<double>(1, run.gpus.size());
+  return std::isfinite(power_w) && power_w > 0 ? std::optional(power_w) : std::nullopt;
+}
+
 Grid knob_grid(std::span<const Setting> settings, std::size_t default_index, std::optional<double> default_power_w) {
-  const double top_core = highest(settings, kCoreMhz), top_memory = highest(settings, kMemMhz);
-  const double top_limit = highest(settings, kPowerLimitW);
+  const KnobScale scale(settings);
   Grid grid{.default_index = default_index};
-  for (const Setting& setting : settings) {
-    OperatingPoint& point = grid.points.emplace_back();
-    if (const auto core = number_in(setting, kCoreMhz)) point.core = *core / top_core;
-    if (const auto memory = number_in(setting, kMemMhz)) point.memory = *memory / top_memory;
-    if (top_limit > 0) {
-      point.cap = number_in(setting, kPowerLimitW).value_or(top_limit) / default_power_w.value_or(0.8 * top_limit);
-    }
-  }
+  for (const Setting& setting : settings) grid.points.push_back(scale.point(setting, default_power_w));
   return grid;
 }
 

@@ -3,10 +3,27 @@
 #include <optional>
 #include <span>
 
-#include "core/setting.hpp"
+#include "core/measurement.hpp"
 #include "model/curve.hpp"
 
 namespace wattune {
+
+// Takes the units off a setting, by the highest value on offer of each knob.
+class KnobScale {
+ public:
+  explicit KnobScale(std::span<const Setting> offered);
+
+  // 0 for anything but a knob on offer.
+  double top(std::string_view name) const { return number_in(tops_, name).value_or(0); }
+
+  OperatingPoint point(const Setting& setting, std::optional<double> default_power_w) const;
+
+ private:
+  Setting tops_;
+};
+
+// What one GPU drew on average, where the run was metered.
+std::optional<double> power_per_gpu(const Measurement& run);
 
 // The settings as the prior sees them. A setting that leaves a knob out has it at its highest.
 // `default_power_w` is what one GPU draws at the default; where unknown, it is taken to be near the highest limit.

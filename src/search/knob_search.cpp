@@ -5,10 +5,13 @@
 
 #include "model/physical_prior.hpp"
 #include "search/improvement.hpp"
-#include "search/knob_grid.hpp"
+#include "search/other_workloads.hpp"
 
 namespace wattune {
 namespace {
+
+// The physical curves together weigh as much as this many other workloads.
+constexpr double kPhysicsInWorkloads = 4;
 
 bool positive(std::optional<double> value) { return value && std::isfinite(*value) && *value > 0; }
 
@@ -94,11 +97,28 @@ void KnobSearch::draw_prior(const Measurement& at_default) {
   default_wall_s_ = positive(at_default.wall_s) ? *at_default.wall_s : *at_default.time_s;
   double host_share = 0;
   if (positive(at_default.energy_j)) {
-    const double gpus = std::max<double>(1, at_default.gpus.size());
-    grid_ = knob_grid(problem_.candidates, grid_.default_index, *at_default.energy_j / default_wall_s_ / gpus);
+    grid_ = knob_grid(problem_.candidates, grid_.default_index, power_per_gpu(at_default));
     host_share = 1 - *at_default.energy_j / problem_.goal.energy_j(at_default);
   }
   prior_ = draw_physical_curves(grid_, host_share, curves_for(grid_.points.size()), problem_.seed);
+  add_other_workloads(host_share);
+}
+
+// The physical curves always keep some weight, so they take over once the runs contradict the other workloads.
+void KnobSearch::add_other_workloads(double host_share) {
+  const KnobScale scale(problem_.candidates);
+  std::vector<Curve> measured;
+  std::size_t workloads = 0;
+  for (const Recording& other : std::exchange(problem_.prior, {})) {
+    const auto observations = observations_in(other, scale, grid_.points[grid_.default_index], host_share);
+    if (observations.size() < 2) continue;
+    for (Curve& curve : curves_through(observations, grid_, prior_, host_share, problem_.seed)) {
+      curve.weight /= kPhysicsInWorkloads;
+      measured.push_back(std::move(curve));
+    }
+    if (++workloads == kMostPriorWorkloads) break;
+  }
+  std::ranges::move(measured, std::back_inserter(prior_));
 }
 
 Evidence KnobSearch::evidence() const {

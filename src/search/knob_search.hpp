@@ -17,7 +17,7 @@ struct KnobProblem {
   Goal goal;
   std::size_t budget = 6;  // distinct settings, the default included
   std::uint64_t seed = 0;
-  std::vector<Recording> prior;  // other workloads on the same GPU model, each with a row at its default
+  std::vector<Recording> prior;  // other workloads on the same GPU model, at any settings; the most useful first
 };
 
 // Run-to-run deviations of the logarithm. Zero in a replay, whose rows are exact.
@@ -64,6 +64,7 @@ class KnobSearch : public Search {
   };
 
   void draw_prior(const Measurement& at_default);
+  void add_other_workloads(double host_share);
   Evidence evidence() const;
   std::vector<Prospect> prospects(const Posterior& posterior) const;
   double chance_of_running(std::size_t point) const;
