@@ -17,6 +17,7 @@ struct TuneOptions {
   TuningPlan plan;
   LiveJob job;
   std::string gpu, name, replay, workload, simulate;
+  Words priors;
   Setting default_setting;
   bool quiet = false;
 };
@@ -25,6 +26,9 @@ void declare(Arguments& arguments, TuneOptions& options) {
   add_goal_options(arguments, options.plan.goal);
   arguments.count("--budget", options.plan.budget, 1, "The most settings to try, the default included (default: 6)");
   arguments.count("--seed", options.plan.seed, 0, "The same seed and measurements give the same search");
+  arguments.repeatable("--prior", "FILE|store|none",
+                       "Other workloads that guide the search (default: store; none in a replay)",
+                       [&](const std::string& text) { options.priors.push_back(text); });
   arguments.text("--simulate", "JOB", options.simulate, "Tune stencil, gemm or training on a simulated GPU");
 
   arguments.section(kLiveSection);
@@ -57,8 +61,7 @@ void declare(Arguments& arguments, TuneOptions& options) {
 void replay(const TuneOptions& options, bool json) {
   const Goal& goal = options.plan.goal;
   auto recordings = recordings_to_replay(options.replay, options.workload, options.default_setting, goal);
-  std::vector<TuningResult> results;
-  for (const Recording& recording : recordings) results.push_back(replay_tuning(recording, options.plan));
+  const std::vector<TuningResult> results = replay_tunings(recordings, options.plan);
   const auto summaries = summarise_replay(std::move(recordings), results, goal);
   if (!json) return print(replay_text(results, summaries, goal));
   Json result = tuning_json(results, goal);
@@ -101,6 +104,10 @@ int tune_command(Arguments& arguments) {
   }
   if (command.empty()) arguments.refuse_section(kLiveSection, "applies only when a command is tuned");
   if (options.replay.empty()) arguments.refuse_section(kReplaySection, "applies only with --replay");
+  options.plan.prior = parse_prior_sources(options.priors, !command.empty());
+  if (!options.simulate.empty() && (options.plan.prior.store || !options.plan.prior.files.empty())) {
+    throw bad_input("--prior does not apply to --simulate");
+  }
 
   if (!command.empty()) tune(options, command, arguments.json());
   if (!options.replay.empty()) replay(options, arguments.json());

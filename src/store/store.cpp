@@ -90,6 +90,24 @@ void Store::for_each(const StoreFilter& filter, const MeasurementSink& visit) co
   });
 }
 
+void Store::for_newest_ok(std::size_t most, const RunFilter& wanted, const MeasurementSink& visit) const {
+  on_store(path_, [&] {
+    Statement query(*database_,
+                    "SELECT id, device, workload, role, record FROM measurements WHERE id < ? AND ok "
+                    "ORDER BY id DESC LIMIT 1000");
+    for (std::int64_t last_id = INT64_MAX, page_start = 0; most > 0 && last_id != page_start; query.reset()) {
+      query.bind(1, page_start = last_id);
+      while (most > 0 && query.executeStep()) {
+        const auto text = [&](int column) { return query.getColumn(column).getString(); };
+        last_id = query.getColumn(0).getInt64();
+        if (!wanted(text(1), text(2), text(3))) continue;
+        visit(Json::parse(text(4)).get<Measurement>());
+        --most;
+      }
+    }
+  });
+}
+
 std::vector<WorkloadSummary> Store::summaries() const {
   return on_store(path_, [&] {
     Statement query(*database_,

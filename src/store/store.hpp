@@ -54,6 +54,10 @@ class Store {
   void add(const Measurement& measurement, const Study* study = nullptr, const std::string& role = "");
   // In the order stored, and in constant memory.
   void for_each(const StoreFilter& filter, const MeasurementSink& visit) const;
+  // Up to `most` runs that succeeded, the newest first. Only those that are `wanted` are parsed.
+  using RunFilter =
+      std::function<bool(const std::string& device, const std::string& workload, const std::string& role)>;
+  void for_newest_ok(std::size_t most, const RunFilter& wanted, const MeasurementSink& visit) const;
   std::vector<WorkloadSummary> summaries() const;
 
   // Adds what `read` produces and the store lacks. What `work` does to the store happens wholly or not at all.

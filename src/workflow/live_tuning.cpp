@@ -4,9 +4,11 @@
 
 #include "core/json.hpp"
 #include "core/log.hpp"
+#include "core/text.hpp"
 #include "core/units.hpp"
 #include "device/limits.hpp"
 #include "report/measurement_report.hpp"
+#include "search/other_workloads.hpp"
 #include "store/store.hpp"
 #include "system/host.hpp"
 #include "system/interrupt.hpp"
@@ -50,9 +52,11 @@ class LiveTuning {
     for (const Gpu& gpu : resuming ? station_.hold->gpus() : std::vector<Gpu>{}) {
       check_locks_at_rest(gpu, station_.as_found, job_.hold.found);
     }
-    TuningLoop loop(
-        {state.at("candidates").get<std::vector<Setting>>(), station_.as_found, plan_.goal, plan_.budget, plan_.seed},
-        plan_.cut_short, deadline_s_);
+    std::vector<Recording> prior = group_recordings(state.value("prior", std::vector<Measurement>{}));
+    if (!prior.empty()) note("Guided by {} on this GPU model.", counted(prior.size(), "other workload"));
+    TuningLoop loop({state.at("candidates").get<std::vector<Setting>>(), station_.as_found, plan_.goal, plan_.budget,
+                     plan_.seed, std::move(prior)},
+                    plan_.cut_short, deadline_s_);
     store_.for_each_in(
         *study_, [&](const std::string& role, const Measurement& run) { loop.recall(kPhaseNames.parse(role), run); });
     TuningResult result = loop.finish(runner_, [&](Phase phase, const Measurement& run) {
@@ -74,6 +78,8 @@ class LiveTuning {
 
   // The first run shows which GPUs the job uses, and what they reach.
   void begin_study() {
+    PriorLibrary library;
+    library.add_files(plan_.prior.files);  // a bad file should not cost a run
     station_.meter = std::make_unique<Meter>(job_.selection.gpus);
     Measurement first = runner_.run({{}, plan_.max_time_s});
     KnobChoice choice;
@@ -90,13 +96,24 @@ class LiveTuning {
       throw;
     }
     first.setting = choice.default_setting;
-    const Json state{
-        {"gpus", uuids_of(station_.hold->gpus())}, {"default", first.setting}, {"candidates", choice.candidates}};
+    // The study keeps its prior, so that it resumes alike whatever becomes of the files and the store.
+    const Json state{{"gpus", uuids_of(station_.hold->gpus())},
+                     {"default", first.setting},
+                     {"candidates", choice.candidates},
+                     {"prior", rows_of(choose_prior(library, first))}};
     store_.atomically([&] {
       study_ = store_.begin_study(study_key(), json_text(state));
       store_.add(first, &*study_, kPhaseNames.of(Phase::warm_up));
     });
     show_run(1, Phase::warm_up, first);
+  }
+
+  std::vector<Recording> choose_prior(PriorLibrary& library, const Measurement& first) const {
+    const Relevance relevant = other_workloads_on(first.device, first.workload);
+    if (plan_.prior.store) library.add_store(store_, relevant);
+    std::vector<Recording> prior = library.select(first.device, relevant, kMostPriorWorkloads);
+    if (prior.empty() && !plan_.prior.files.empty()) warn_of_empty_prior();
+    return prior;
   }
 
   static void check_first_run(const Measurement& first) {

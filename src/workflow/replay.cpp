@@ -1,13 +1,40 @@
 #include "workflow/replay.hpp"
 
 #include <algorithm>
+#include <set>
 
+#include "core/gpu_name.hpp"
 #include "formats/results_file.hpp"
 #include "runner/replay_runner.hpp"
 #include "search/knob_search.hpp"
+#include "search/other_workloads.hpp"
+#include "store/store.hpp"
 #include "study/baselines.hpp"
 
 namespace wattune {
+namespace {
+
+TuningResult replay_tuning(const Recording& recording, const TuningPlan& plan, std::vector<Recording> prior) {
+  KnobSearch search(
+      {recording.settings(), recording.default_setting.value(), plan.goal, plan.budget, plan.seed, std::move(prior)});
+  ReplayRunner runner(recording);
+  TuningResult result{recording.device, recording.workload, Origin::recorded, recording.default_setting};
+  Recording seen{.default_setting = recording.default_setting};
+  while (const auto setting = search.ask()) {
+    result.runs.push_back(runner.run({*setting}));
+    search.tell(result.runs.back());
+    seen.rows.emplace(*setting, result.runs.back());
+  }
+  const Measurement& best = *best_row(seen, plan.goal);
+  result.best = best.setting;
+  result.total_runs = result.runs.size();
+  result.energy_saving = saving_of(best, recording.at_default(), plan.goal);
+  result.slowdown = slowdown_of(best, recording.at_default());
+  result.oracle_saving = saving_of(*best_row(recording, plan.goal), recording.at_default(), plan.goal);
+  return result;
+}
+
+}  // namespace
 
 std::vector<Recording> recordings_to_replay(const std::string& path, const std::string& workload,
                                             const Setting& chosen_default, const Goal& goal) {
@@ -39,23 +66,27 @@ std::vector<Recording> recordings_to_replay(const std::string& path, const std::
   return recordings;
 }
 
-TuningResult replay_tuning(const Recording& recording, const TuningPlan& plan) {
-  KnobSearch search({recording.settings(), recording.default_setting.value(), plan.goal, plan.budget, plan.seed});
-  ReplayRunner runner(recording);
-  TuningResult result{recording.device, recording.workload, Origin::recorded, recording.default_setting};
-  Recording seen{.default_setting = recording.default_setting};
-  while (const auto setting = search.ask()) {
-    result.runs.push_back(runner.run({*setting}));
-    search.tell(result.runs.back());
-    seen.rows.emplace(*setting, result.runs.back());
+std::vector<TuningResult> replay_tunings(const std::vector<Recording>& recordings, const TuningPlan& plan) {
+  PriorLibrary library;
+  library.add_files(plan.prior.files);
+  if (plan.prior.store) {
+    std::set<std::string> devices;
+    for (const Recording& recording : recordings) devices.insert(recording.device);
+    library.add_store(Store(), [&](const std::string& device, const std::string&) {
+      return std::ranges::any_of(devices,
+                                 [&](const auto& own) { return own == device || same_gpu_model(own, device); });
+    });
   }
-  const Measurement& best = *best_row(seen, plan.goal);
-  result.best = best.setting;
-  result.total_runs = result.runs.size();
-  result.energy_saving = saving_of(best, recording.at_default(), plan.goal);
-  result.slowdown = slowdown_of(best, recording.at_default());
-  result.oracle_saving = saving_of(*best_row(recording, plan.goal), recording.at_default(), plan.goal);
-  return result;
+  std::vector<TuningResult> results;
+  bool guided = false;
+  for (const Recording& recording : recordings) {
+    const Relevance relevant = other_workloads_on(recording.device, recording.workload);
+    std::vector<Recording> prior = library.select(recording.device, relevant, kMostPriorWorkloads);
+    guided = guided || !prior.empty();
+    results.push_back(replay_tuning(recording, plan, std::move(prior)));
+  }
+  if (!guided && (plan.prior.store || !plan.prior.files.empty())) warn_of_empty_prior();
+  return results;
 }
 
 }  // namespace wattune

@@ -13,6 +13,7 @@ namespace wattune {
 std::vector<Recording> recordings_to_replay(const std::string& path, const std::string& workload,
                                             const Setting& chosen_default, const Goal& goal);
 
-TuningResult replay_tuning(const Recording& recording, const TuningPlan& plan);
+// One result for each recording. The store is opened only if the plan names it as a prior.
+std::vector<TuningResult> replay_tunings(const std::vector<Recording>& recordings, const TuningPlan& plan);
 
 }  // namespace wattune

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "core/goal.hpp"
+#include "workflow/prior.hpp"
 
 namespace wattune {
 
@@ -13,6 +14,7 @@ struct TuningPlan {
   std::uint64_t seed = 0;
   std::optional<double> max_time_s;
   bool cut_short = false;
+  PriorSources prior;
 };
 
 }  // namespace wattune
