@@ -7,6 +7,7 @@
 #include "core/statistics.hpp"
 #include "runner/simulated_runner.hpp"
 #include "search/knob_search.hpp"
+#include "search/other_workloads.hpp"
 
 namespace {
 
@@ -27,12 +28,20 @@ std::vector<Setting> grid(int clocks, int limits) {
   return settings;
 }
 
-std::vector<double> milliseconds_per_choice(const std::vector<Setting>& settings) {
+std::vector<Recording> whole_sweeps(const std::vector<Setting>& settings, std::size_t count) {
+  const SimulatedRunner gpu(simulated_job("stencil"), 0);
+  Recording sweep;
+  for (const Setting& setting : settings) sweep.rows.emplace(setting, gpu.truth(setting));
+  return {count, sweep};
+}
+
+std::vector<double> milliseconds_per_choice(const std::vector<Setting>& settings, std::size_t other_workloads) {
   std::vector<double> times;
   for (std::uint64_t seed = 0; seed < 10; ++seed) {
     const SimulatedRunner gpu(simulated_job("training"), seed);
+    std::vector<Recording> prior = whole_sweeps(settings, other_workloads);
     auto start = Clock::now();
-    KnobSearch search({settings, settings.front(), Goal{}, 6, seed});
+    KnobSearch search({settings, settings.front(), Goal{}, 6, seed, std::move(prior)});
     while (const auto setting = search.ask()) {
       if (*setting != settings.front()) {
         times.push_back(std::chrono::duration<double, std::milli>(Clock::now() - start).count());
@@ -49,8 +58,10 @@ std::vector<double> milliseconds_per_choice(const std::vector<Setting>& settings
 int main() {
   fmt::print("Choosing the next setting of a simulated job. Baseline: {} ms allowed for 200 settings.\n", kAllowedMs);
   for (const auto& [clocks, limits] : {std::pair{200, 1}, {40, 5}, {200, 15}}) {
-    const std::vector<double> times = milliseconds_per_choice(grid(clocks, limits));
-    fmt::print("  {:4} settings ({} clocks x {} limits): median {:.1f} ms, slowest {:.1f} ms\n", clocks * limits,
-               clocks, limits, median(times), std::ranges::max(times));
+    for (const std::size_t others : {std::size_t{0}, kMostPriorWorkloads}) {
+      const std::vector<double> times = milliseconds_per_choice(grid(clocks, limits), others);
+      fmt::print("  {:4} settings ({} clocks x {} limits), {:2} other workloads: median {:.1f} ms, slowest {:.1f} ms\n",
+                 clocks * limits, clocks, limits, others, median(times), std::ranges::max(times));
+    }
   }
 }

@@ -9,9 +9,9 @@
 namespace wattune {
 namespace {
 
-constexpr std::size_t kCurvesTried = 256, kCurvesKept = 4;
+constexpr std::size_t kCurvesTried = 128, kCurvesKept = 4;
 constexpr Texture kMeasuredTime{0.02, 0.008}, kMeasuredPower{0.05, 0.012};
-constexpr double kObservationVariance = 0.005 * 0.005;
+constexpr double kObservationVariance = 0.01 * 0.01;
 // The workload may never have run at this grid's default, so its level there is left open.
 constexpr double kOpenLevelVariance = 1;
 

@@ -21,16 +21,23 @@ double highest(std::span<const Setting> settings, const char* knob) {
 
 }  // namespace
 
-KnobScale::KnobScale(std::span<const Setting> offered) {
-  for (const char* knob : kKnobs) tops_[knob] = highest(offered, knob);
+KnobScale::KnobScale(std::span<const Setting> offered)
+    : core_mhz_(highest(offered, kCoreMhz)),
+      mem_mhz_(highest(offered, kMemMhz)),
+      power_limit_w_(highest(offered, kPowerLimitW)) {}
+
+double KnobScale::top(std::string_view name) const {
+  return name == kCoreMhz ? core_mhz_ : name == kMemMhz ? mem_mhz_ : name == kPowerLimitW ? power_limit_w_ : 0;
 }
 
 OperatingPoint KnobScale::point(const Setting& setting, std::optional<double> default_power_w) const {
-  const auto value = [&](const char* knob) { return number_in(setting, knob).value_or(top(knob)); };
   OperatingPoint point;
-  if (top(kCoreMhz) > 0) point.core = value(kCoreMhz) / top(kCoreMhz);
-  if (top(kMemMhz) > 0) point.memory = value(kMemMhz) / top(kMemMhz);
-  if (top(kPowerLimitW) > 0) point.cap = value(kPowerLimitW) / default_power_w.value_or(0.8 * top(kPowerLimitW));
+  if (core_mhz_ > 0) point.core = number_in(setting, kCoreMhz).value_or(core_mhz_) / core_mhz_;
+  if (mem_mhz_ > 0) point.memory = number_in(setting, kMemMhz).value_or(mem_mhz_) / mem_mhz_;
+  if (power_limit_w_ > 0) {
+    point.cap =
+        number_in(setting, kPowerLimitW).value_or(power_limit_w_) / default_power_w.value_or(0.8 * power_limit_w_);
+  }
   return point;
 }
 

@@ -14,12 +14,12 @@ class KnobScale {
   explicit KnobScale(std::span<const Setting> offered);
 
   // 0 for anything but a knob on offer.
-  double top(std::string_view name) const { return number_in(tops_, name).value_or(0); }
+  double top(std::string_view name) const;
 
   OperatingPoint point(const Setting& setting, std::optional<double> default_power_w) const;
 
  private:
-  Setting tops_;
+  double core_mhz_, mem_mhz_, power_limit_w_;
 };
 
 // What one GPU drew on average, where the run was metered.

@@ -6,30 +6,34 @@
 namespace wattune {
 namespace {
 
-constexpr std::size_t kMostObservations = 20;
+constexpr std::size_t kMostObservations = 16;
 // The physical curves end at the highest clocks on offer.
 constexpr double kHighestRatio = 1.05;
 
 bool above_zero(std::optional<double> value) { return value && std::isfinite(*value) && *value > 0; }
 
-bool is_on_scale(const Measurement& row, const KnobScale& scale) {
-  bool names_a_knob = false;
-  for (const char* knob : kKnobs) {
-    if (scale.top(knob) == 0 || !row.setting.contains(knob)) continue;
-    if (!above_zero(number_in(row.setting, knob))) return false;
-    names_a_knob = true;
+bool sets_tuned_knobs(const Setting& setting, const KnobScale& scale) {
+  bool any = false;
+  for (const auto& [name, value] : setting) {
+    if (scale.top(name) == 0) continue;
+    if (!std::holds_alternative<double>(value) || !above_zero(std::get<double>(value))) return false;
+    any = true;
   }
-  const OperatingPoint point = scale.point(row.setting, std::nullopt);
-  return names_a_knob && row.ok() && above_zero(row.time_s) && std::max(point.core, point.memory) <= kHighestRatio;
+  return any;
 }
 
-Setting untuned_part(Setting setting, const KnobScale& scale) {
-  std::erase_if(setting, [&](const auto& entry) { return scale.top(entry.first) > 0; });
-  return setting;
+bool differ_only_in_tuned_knobs(const Setting& a, const Setting& b, const KnobScale& scale) {
+  const auto covers = [&](const Setting& one, const Setting& other) {
+    return std::ranges::all_of(one, [&](const auto& entry) {
+      return scale.top(entry.first) > 0 || (other.contains(entry.first) && other.at(entry.first) == entry.second);
+    });
+  };
+  return covers(a, b) && covers(b, a);
 }
 
-double distance_between(const OperatingPoint& a, const OperatingPoint& b) {
-  return std::hypot(a.core - b.core, a.memory - b.memory, a.cap == b.cap ? 0 : (a.cap - b.cap) / 2);
+double squared_distance(const OperatingPoint& a, const OperatingPoint& b) {
+  const double core = a.core - b.core, memory = a.memory - b.memory, cap = a.cap == b.cap ? 0 : (a.cap - b.cap) / 2;
+  return core * core + memory * memory + cap * cap;
 }
 
 // Keeps the first, then always the one farthest from those kept. Slowness counts against a setting, as few limits
@@ -37,11 +41,11 @@ double distance_between(const OperatingPoint& a, const OperatingPoint& b) {
 std::vector<Observation> spread_out(const std::vector<Observation>& all) {
   if (all.size() <= kMostObservations) return all;
   std::vector<Observation> kept{all.front()};
-  std::vector<double> room(all.size(), std::numeric_limits<double>::infinity());
+  std::vector<double> interest, room(all.size(), std::numeric_limits<double>::infinity());
+  for (const Observation& one : all) interest.push_back(std::exp(-6 * std::max(0.0, one.log_time)));
   while (kept.size() < kMostObservations) {
     for (std::size_t i = 0; i < all.size(); ++i) {
-      const double distance = distance_between(all[i].point, kept.back().point);
-      room[i] = std::min(room[i], distance * std::exp(-3 * std::max(0.0, all[i].log_time)));
+      room[i] = std::min(room[i], squared_distance(all[i].point, kept.back().point) * interest[i]);
     }
     kept.push_back(all[std::ranges::max_element(room) - room.begin()]);
   }
@@ -52,24 +56,25 @@ std::vector<Observation> spread_out(const std::vector<Observation>& all) {
 
 std::vector<Observation> observations_in(const Recording& recording, const KnobScale& scale,
                                          const OperatingPoint& default_point, double host_share) {
-  // From the highest setting down, so that a knob that is not tuned is taken at its highest.
+  // From the highest setting down, so that the power limit and any knob that is not tuned are taken at their highest.
   std::vector<const Measurement*> rows;
-  for (auto row = recording.rows.rbegin(); row != recording.rows.rend(); ++row) {
-    if (is_on_scale(row->second, scale)) rows.push_back(&row->second);
+  double nearest = std::numeric_limits<double>::infinity();
+  for (auto entry = recording.rows.rbegin(); entry != recording.rows.rend(); ++entry) {
+    const Measurement& row = entry->second;
+    if (!row.ok() || !above_zero(row.time_s) || !sets_tuned_knobs(row.setting, scale)) continue;
+    const OperatingPoint point = scale.point(row.setting, std::nullopt);
+    if (std::max(point.core, point.memory) > kHighestRatio) continue;
+    rows.push_back(&row);
+    const double distance = squared_distance({point.core, point.memory}, {default_point.core, default_point.memory});
+    if (distance < nearest) nearest = distance, std::swap(rows.front(), rows.back());
   }
   if (rows.empty()) return {};
-  std::iter_swap(rows.begin(), std::ranges::min_element(rows, {}, [&](const Measurement* row) {
-                   const OperatingPoint point = scale.point(row->setting, std::nullopt);
-                   return distance_between({point.core, point.memory}, {default_point.core, default_point.memory}) -
-                          (std::isinf(point.cap) ? 0 : point.cap);
-                 }));
 
   const Measurement& base = *rows.front();
-  const Setting held = untuned_part(base.setting, scale);
   const std::optional<double> base_power_w = power_per_gpu(base);
   std::vector<Observation> all;
   for (const Measurement* row : rows) {
-    if (untuned_part(row->setting, scale) != held) continue;
+    if (!differ_only_in_tuned_knobs(row->setting, base.setting, scale)) continue;
     const double log_time = std::log(*row->time_s) - std::log(*base.time_s);
     all.push_back({scale.point(row->setting, base_power_w), log_time});
     if (above_zero(row->energy_j) && above_zero(base.energy_j)) {
