@@ -50,7 +50,7 @@ Residual::Residual(const Grid& grid, Texture texture, Samples samples) : samples
   }
 }
 
-double Residual::misfit(std::span<const float> curve, std::size_t sample) const {
+inline double Residual::misfit(std::span<const float> curve, std::size_t sample) const {
   return samples_[sample].value - curve[samples_[sample].point];
 }
 

@@ -100,7 +100,9 @@ void KnobSearch::draw_prior(const Measurement& at_default) {
     grid_ = knob_grid(problem_.candidates, grid_.default_index, power_per_gpu(at_default));
     host_share = 1 - *at_default.energy_j / problem_.goal.energy_j(at_default);
   }
-  prior_ = draw_physical_curves(grid_, host_share, curves_for(grid_.points.size()), problem_.seed);
+  // Fitting other workloads takes time too, so they replace half of the draws.
+  const std::size_t count = curves_for(grid_.points.size()) / (problem_.prior.empty() ? 1 : 2);
+  prior_ = draw_physical_curves(grid_, host_share, count, problem_.seed);
   add_other_workloads(host_share);
 }
 
