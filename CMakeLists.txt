@@ -21,10 +21,17 @@ include(GNUInstallDirs)
 include(cmake/dependencies.cmake)
 include(cmake/embed.cmake)
 
-# Sets `sources` to every C++ source in the given folders.
+# Sets `sources` to every C++ source in the given folders. Each folder is compiled as one unit, because most of the
+# time goes into library headers.
+set(CMAKE_UNITY_BUILD ON CACHE BOOL "Compile each folder as one unit")
 function(collect_sources)
   list(TRANSFORM ARGN APPEND "/*.cpp")
   file(GLOB_RECURSE found CONFIGURE_DEPENDS ${ARGN})
+  foreach(source ${found})
+    cmake_path(GET source PARENT_PATH folder)
+    cmake_path(GET folder FILENAME group)
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
+  endforeach()
   set(sources ${found} PARENT_SCOPE)
 endfunction()
 
@@ -50,9 +57,12 @@ target_link_libraries(wattune-guardian PRIVATE wattune_base)
 
 collect_sources(src/cli)
 add_executable(wattune_cli ${sources})
+set_source_files_properties(src/cli/arguments.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 set_target_properties(wattune_cli PROPERTIES OUTPUT_NAME wattune)
 target_link_libraries(wattune_cli PRIVATE wattune_engine CLI11::CLI11)
 add_dependencies(wattune_cli wattune-guardian)
+
+set_target_properties(wattune_base wattune_engine wattune-guardian wattune_cli PROPERTIES UNITY_BUILD_MODE GROUP)
 
 install(TARGETS wattune_cli wattune-guardian)
 

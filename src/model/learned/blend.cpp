@@ -21,12 +21,12 @@ constexpr std::size_t kWithoutAnalytical = 4;
 constexpr std::array<Expert, 8> kTimeExperts{{
     {&Example::time, robust_process, bottleneck, 2, 0.02},
     {&Example::time, robust_process, bottleneck, 2, 0.02, 1},
-    {&Example::time, Expert::Method::median, overall},
-    {&Example::time, Expert::Method::median, bottleneck},
+    {&Example::time, Expert::Method::median_residual, overall},
+    {&Example::time, Expert::Method::median_residual, bottleneck},
     {&Example::time, robust_process, bottleneck, 2, 0.02, 0, 1},
     {&Example::time, robust_process, bottleneck, 2, 0.02, 0.5, 0.5},
     {&Example::time, robust_process, overall, 2, 0.02, 0, 0.5},
-    {&Example::time, Expert::Method::median, overall, 0, 0, 0, 1},
+    {&Example::time, Expert::Method::median_residual, overall, 0, 0, 0, 1},
 }};
 
 // Power sensors differ much in their noise, so the experts span a range of it.

@@ -98,7 +98,7 @@ LogRatios Expert::predict(const TrainingSet& set, const Profile& profile, const 
     misses.row(i) = seen.row(i) - baseline(near[i].example->profile).transpose();
   }
   VectorXd curve = baseline(profile);
-  curve += method == Method::median ? weighted_middle(near, misses) : process_mean(*this, set, near, misses);
+  curve += method == Method::median_residual ? weighted_middle(near, misses) : process_mean(*this, set, near, misses);
 
   // No job slows more than a purely core-bound or memory-bound one, and a handful of workloads shows both.
   if (target == &Example::time && near.size() >= kEnoughForARange) {

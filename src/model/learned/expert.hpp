@@ -6,7 +6,7 @@ namespace wattune::learned {
 
 // One way to predict a curve: a physical baseline, plus what that baseline missed for workloads like this one.
 struct Expert {
-  enum class Method { process, robust_process, median };
+  enum class Method { process, robust_process, median_residual };
 
   LogRatios Example::*target;
   Method method;
