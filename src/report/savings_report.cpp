@@ -27,7 +27,9 @@ std::string headline(const DeviceSavings& device) {
                                             : "at the picks of the tables' model, which had seen these workloads");
     line(main.model_saving_reverting, "if every pick that measures worse than the default were taken back");
   }
-  line(main.oracle_saving, "the oracle: each workload at its best measured setting");
+  line(main.oracle_saving, main.max_slowdown
+                               ? "the oracle: each workload at its best measured setting, never over the limit"
+                               : "the oracle: each workload at its best measured setting");
   line(main.best_fixed.saving, "the best fixed setting, " + printable(to_text(main.best_fixed.setting)));
   if (main.picks == 0) return text + "\nA model's picks need other workloads to learn from.\n";
   text += fmt::format("\n{} of {} picks measure more than {} slower than the default, {}.\n",
