@@ -43,7 +43,7 @@ target_compile_definitions(wattune_base PUBLIC WATTUNE_VERSION="${PROJECT_VERSIO
 target_link_libraries(wattune_base PUBLIC fmt::fmt nlohmann_json::nlohmann_json Boost::headers Threads::Threads
                                           ${CMAKE_DL_LIBS})
 
-collect_sources(src/meter src/runner src/model src/search src/study src/store src/formats src/report src/workflow)
+collect_sources(src/meter src/space src/runner src/model src/search src/study src/store src/formats src/report src/workflow)
 file(GLOB_RECURSE assets CONFIGURE_DEPENDS assets/*)
 embed_files(${PROJECT_BINARY_DIR}/embedded.cpp ${assets})
 add_library(wattune_engine STATIC ${sources} ${PROJECT_BINARY_DIR}/embedded.cpp)

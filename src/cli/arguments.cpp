@@ -7,7 +7,7 @@
 #include "cli/commands.hpp"
 #include "cli/output.hpp"
 #include "core/error.hpp"
-#include "core/text.hpp"
+#include "core/names.hpp"
 #include "core/units.hpp"
 
 namespace wattune {
@@ -45,10 +45,14 @@ Arguments::Arguments(const CommandInfo& command, Words words)
 Arguments::~Arguments() = default;
 
 void Arguments::flag(const std::string& names, bool& target, const std::string& help) {
+  readers_[names.substr(names.find("--") + 2)] = [&target](const std::string& text) {
+    target = Names<bool, 2>{"a truth value", {"false", "true"}}.parse(text);
+  };
   app_->add_flag(names, target, help)->group(heading_);
 }
 
 void Arguments::option(const std::string& names, const std::string& value_name, const std::string& help, Reader read) {
+  readers_[names.substr(names.find("--") + 2)] = read;
   const auto read_each = [name = names.substr(names.find("--")), read = std::move(read)](const CLI::results_t& values) {
     try {
       for (const std::string& value : values) read(value);
@@ -125,6 +129,12 @@ Words Arguments::parse_with_command(bool required) {
     throw bad_input("put the command after --, as in: {}", command_.example);
   }
   return after_dashes_;
+}
+
+Words Arguments::names() const {
+  Words all;
+  for (const auto& [name, reader] : readers_) all.push_back(name);
+  return all;
 }
 
 bool Arguments::given(const std::string& name) const { return app_->count(name) > 0; }

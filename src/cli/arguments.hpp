@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -50,6 +51,10 @@ class Arguments {
   // The words after "--".
   Words parse_with_command(bool required = true);
 
+  // The options' long names, without dashes, and a way to give one a value from elsewhere.
+  Words names() const;
+  void apply(const std::string& name, const std::string& value) const { readers_.at(name)(value); }
+
   bool given(const std::string& name) const;
   bool json() const { return json_; }
 
@@ -62,6 +67,7 @@ class Arguments {
 
   const CommandInfo& command_;
   std::unique_ptr<CLI::App> app_;
+  std::map<std::string, Reader> readers_;
   Words before_dashes_;
   Words after_dashes_;
   std::string heading_ = "Options";

@@ -15,7 +15,7 @@ int attended_run(Station& station, const JobKey& job, const Setting& setting, Ru
                  const std::string& why_no_gpu, bool json) {
   options.attended = true;
   if (json) options.output = RunOptions::Output::on_stderr;
-  CommandRunner runner(station, job.workload(), job.command, options);
+  CommandRunner runner(station, job.workload(), {job.command}, options);
   const Measurement measurement = runner.run({setting});
   if (station.hold) station.hold->release_or_warn();
 

@@ -16,6 +16,7 @@ struct CommandInfo {
 
 std::span<const CommandInfo> commands();
 
+int bench_command(Arguments& arguments);
 int devices_command(Arguments& arguments);
 int export_command(Arguments& arguments);
 int fit_command(Arguments& arguments);

@@ -26,6 +26,10 @@ void add_hold_options(Arguments& arguments, HoldOptions& options) {
   arguments.flag("--force", options.force, "Change a GPU on which another process is computing");
 }
 
+void add_prepare_option(Arguments& arguments, RunOptions& options) {
+  arguments.text("--prepare", "COMMAND", options.prepare, "A shell command to run, unmeasured, before each run");
+}
+
 void add_timing_options(Arguments& arguments, RunOptions& options) {
   arguments.option("--time-regex", "REGEX", "Take the time from the command's output; the first group holds it",
                    [&options](const std::string& text) { options.time_pattern.emplace(text); });

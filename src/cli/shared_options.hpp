@@ -14,6 +14,7 @@ namespace wattune {
 void add_gpu_option(Arguments& arguments, std::string& gpu);
 void add_name_option(Arguments& arguments, std::string& name);
 void add_hold_options(Arguments& arguments, HoldOptions& options);
+void add_prepare_option(Arguments& arguments, RunOptions& options);
 void add_timing_options(Arguments& arguments, RunOptions& options);
 void add_goal_options(Arguments& arguments, Goal& goal);
 

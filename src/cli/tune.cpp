@@ -42,8 +42,7 @@ void declare(Arguments& arguments, TuneOptions& options) {
                          throw bad_input("'{}' is not core_mhz, mem_mhz or power_limit_w", excerpt(knob));
                      }
                    });
-  arguments.text("--prepare", "COMMAND", options.job.run.prepare,
-                 "A shell command to run, unmeasured, before each run");
+  add_prepare_option(arguments, options.job.run);
   add_timing_options(arguments, options.job.run);
   arguments.duration("--max-time", options.plan.max_time_s, "Stop tuning after this long");
   arguments.flag("--resume", options.job.resume, "Continue the last tuning of this job with these options");

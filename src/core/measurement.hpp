@@ -11,9 +11,23 @@
 
 namespace wattune {
 
-enum class Status { ok, failed, crashed, timeout, no_time, cut_short, interrupted, device_lost };
-inline constexpr Names<Status, 8> kStatusNames{
-    "a status", {"ok", "failed", "crashed", "timeout", "no_time", "cut_short", "interrupted", "device_lost"}};
+enum class Status {
+  ok,
+  failed,
+  crashed,
+  timeout,
+  no_time,
+  cut_short,
+  interrupted,
+  device_lost,
+  wrong_result,
+  compile_error,
+  impossible_time
+};
+inline constexpr Names<Status, 11> kStatusNames{
+    "a status",
+    {"ok", "failed", "crashed", "timeout", "no_time", "cut_short", "interrupted", "device_lost", "wrong_result",
+     "compile_error", "impossible_time"}};
 
 enum class Origin { measured, recorded, simulated };
 inline constexpr Names<Origin, 3> kOriginNames{"an origin", {"measured", "recorded", "simulated"}};

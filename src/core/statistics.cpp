@@ -27,6 +27,11 @@ double quantile(std::vector<double> values, double probability) {
 
 double median(std::vector<double> values) { return quantile(std::move(values), 0.5); }
 
+double interval_of_mean(std::span<const double> values) {
+  const auto count = static_cast<double>(values.size());
+  return student_t_quantile(0.975, count - 1) * stddev(values) / std::sqrt(count);
+}
+
 double student_t_quantile(double probability, double degrees_of_freedom) {
   return boost::math::quantile(boost::math::students_t(degrees_of_freedom), probability);
 }

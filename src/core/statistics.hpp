@@ -11,6 +11,9 @@ double stddev(std::span<const double> values);
 double quantile(std::vector<double> values, double probability);
 double median(std::vector<double> values);
 
+// The half-width of the mean's 95% interval, from at least two values.
+double interval_of_mean(std::span<const double> values);
+
 double student_t_quantile(double probability, double degrees_of_freedom);
 
 }  // namespace wattune

@@ -122,8 +122,7 @@ Measurement Meter::take(SpanId id) {
   const Span span = std::move(spans_.extract(id).mapped());
   lock.unlock();
 
-  Measurement result;
-  result.device = device_name_of(gpus_);
+  Measurement result = blank_measurement();
   result.time_s = result.wall_s = span.end_s.value() - span.start_s;
   // RAPL updates every millisecond or so, and some virtual machines never move it.
   if (span.cpu_start_j && span.cpu_end_j > span.cpu_start_j) result.cpu_energy_j = *span.cpu_end_j - *span.cpu_start_j;
@@ -139,10 +138,16 @@ Measurement Meter::take(SpanId id) {
   }
   total_gpu_energy(result);
   average_gpu_counters(result);
-  result.machine = host_name();
-  result.driver = inventory().driver;
-  result.taken_at = utc_now();
   return result;
+}
+
+void Meter::discard(SpanId id) {
+  const std::lock_guard lock(mutex_);
+  spans_.erase(id);
+}
+
+Measurement Meter::blank_measurement() const {
+  return {.device = device_name_of(gpus_), .machine = host_name(), .driver = inventory().driver, .taken_at = utc_now()};
 }
 
 bool Meter::gpu_lost() const {

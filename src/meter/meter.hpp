@@ -32,6 +32,11 @@ class Meter {
   // Waits until the sensors have shown all of a closed span. Gives its wall time, energies and GPU readings.
   Measurement take(SpanId id);
 
+  void discard(SpanId id);
+
+  // With only the device, the machine and the time of day.
+  Measurement blank_measurement() const;
+
   bool gpu_lost() const;
   const std::vector<Gpu>& gpus() const { return gpus_; }
 

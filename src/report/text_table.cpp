@@ -45,4 +45,22 @@ std::string TextTable::text() const {
   return text;
 }
 
+std::string TextTable::markdown() const {
+  std::string text;
+  for (const auto& row : rows_) {
+    for (const std::string& cell : row) {
+      text += "| ";
+      for (const char c : cell)
+        text += std::string_view("\\`*_~[]<>|&$!").find(c) == std::string_view::npos ? std::string{c}
+                                                                                     : std::string{'\\', c};
+      text += ' ';
+    }
+    text += "|\n";
+    if (&row != rows_.data()) continue;
+    for (const bool right : right_aligned_) text += right ? "|---:" : "|---";
+    text += "|\n";
+  }
+  return text;
+}
+
 }  // namespace wattune

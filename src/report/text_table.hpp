@@ -12,6 +12,7 @@ class TextTable {
 
   void add(std::vector<std::string> cells);
   std::string text() const;
+  std::string markdown() const;
 
  private:
   std::vector<bool> right_aligned_;

@@ -26,6 +26,11 @@ std::pair<Status, std::string> failure_of(const ProcessResult& process) {
   return {Status::ok, ""};
 }
 
+off_t first_input_offset() {
+  static const off_t offset = isatty(STDIN_FILENO) != 0 ? -1 : lseek(STDIN_FILENO, 0, SEEK_CUR);
+  return offset;
+}
+
 }  // namespace
 
 Setting Station::changes_for(const Setting& setting) const {
@@ -36,46 +41,70 @@ Setting Station::changes_for(const Setting& setting) const {
   return changes;
 }
 
-CommandRunner::CommandRunner(Station& station, std::string workload, Words words, RunOptions options)
+CommandRunner::CommandRunner(Station& station, std::string workload, CommandTemplate command, RunOptions options)
     : station_(station),
       workload_(std::move(workload)),
-      words_(std::move(words)),
+      command_(std::move(command)),
       options_(std::move(options)),
-      input_offset_(isatty(STDIN_FILENO) != 0 ? -1 : lseek(STDIN_FILENO, 0, SEEK_CUR)) {}
+      input_offset_(first_input_offset()) {}
 
 Measurement CommandRunner::run(const Trial& trial) {
+  try {
+    return measure(trial);
+  } catch (const NotStarted& error) {
+    if (!options_.failures_are_results) throw;
+    Measurement failure = station_.meter->blank_measurement();
+    failure.workload = workload_;
+    failure.setting = trial.setting;
+    failure.status = Status::failed;
+    failure.detail = error.what();
+    return failure;
+  }
+}
+
+Measurement CommandRunner::measure(const Trial& trial) {
   throw_if_interrupted();
-  prepare();
+  prepare(trial.setting);
   if (station_.hold) {
     station_.hold->refuse_if_shared();
     station_.hold->set(station_.changes_for(trial.setting));
   }
-  ProcessPlan plan = plan_for(words_);
+  ProcessPlan plan = plan_for(command_, trial.setting);
   const bool may_cut = trial.cut_after_s && (!plan.timeout_s || trial.cut_after_s < plan.timeout_s);
   if (may_cut) plan.timeout_s = trial.cut_after_s;
-  OutputWatcher output(options_.time_pattern);
+  OutputWatcher output(options_.time_pattern, options_.digest_output);
 
   Meter& meter = *station_.meter;
   meter.wait_for_update();
   const Meter::SpanId span = meter.open();
-  const ProcessResult process = run_watched(plan, output);
+  ProcessResult process;
+  try {
+    process = run_watched(plan, output);
+  } catch (const std::exception&) {
+    meter.discard(span);
+    throw;
+  }
   meter.close(span);
   Measurement measurement = meter.take(span);
 
   measurement.workload = workload_;
   measurement.setting = trial.setting;
   measurement.time_s = measurement.wall_s = process.end_s - process.start_s;
-  measurement.counters.insert(
-      {{"user_s", process.user_s}, {"system_s", process.system_s}, {"peak_memory_bytes", process.peak_memory_bytes}});
+  measurement.counters.insert({{"user_s", process.user_s}, {"system_s", process.system_s}});
+  if (process.peak_memory_bytes) measurement.counters["peak_memory_bytes"] = *process.peak_memory_bytes;
+  if (options_.digest_output) measurement.counters[kOutputDigest] = output.digest();
   exit_status_ = process.exit_status();
   if (measurement.ok()) judge(process, output, measurement);
   if (may_cut && measurement.status == Status::timeout) measurement.status = Status::cut_short;
   return measurement;
 }
 
-ProcessPlan CommandRunner::plan_for(Words words) const {
+ProcessPlan CommandRunner::plan_for(const CommandTemplate& command, const Setting& setting) const {
+  auto [words, variables] = command.with(options_.fills_places ? setting : Setting{});
+  for (const std::string& name : options_.exported) variables[name] = to_text(setting.at(name));
+  variables.insert(station_.variables.begin(), station_.variables.end());
   ProcessPlan plan{.words = std::move(words),
-                   .variables = station_.variables,
+                   .variables = std::move(variables),
                    .marker = random_token(),
                    .timeout_s = options_.timeout_s,
                    .job_handles_signals = options_.attended};
@@ -108,15 +137,16 @@ ProcessResult CommandRunner::run_watched(ProcessPlan& plan, OutputWatcher& outpu
   return process;
 }
 
-void CommandRunner::prepare() const {
+void CommandRunner::prepare(const Setting& setting) const {
   if (options_.prepare.empty()) return;
-  ProcessPlan plan = plan_for({"/bin/sh", "-c", options_.prepare});
+  ProcessPlan plan = plan_for(CommandTemplate::script(options_.prepare), setting);
   plan.streams.in = null_device();
   OutputWatcher output(std::nullopt);
   const auto [status, cause] = failure_of(run_watched(plan, output));
   throw_if_interrupted();
-  if (status != Status::ok)
-    throw work_failed("{}", trim(fmt::format("the --prepare command {}\n{}", cause, output.tail())));
+  if (status == Status::ok) return;
+  throw NotStarted(Fault::work_failed,
+                   std::string(trim(fmt::format("the --prepare command {}\n{}", cause, output.tail()))));
 }
 
 bool CommandRunner::station_failed() const {

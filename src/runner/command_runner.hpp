@@ -6,8 +6,9 @@
 
 #include "device/hold.hpp"
 #include "meter/meter.hpp"
+#include "runner/command_template.hpp"
+#include "runner/output_watcher.hpp"
 #include "runner/runner.hpp"
-#include "runner/time_pattern.hpp"
 #include "system/process.hpp"
 
 namespace wattune {
@@ -32,11 +33,19 @@ struct RunOptions {
   std::string prepare;  // a shell command, run unmeasured before each run
   std::optional<TimePattern> time_pattern;
   std::optional<double> timeout_s;
+  bool fills_places = false;  // such as {side}, from the setting
+  Words exported;             // the setting's names that become environment variables
+  // A command that cannot start, or whose preparation fails, is a failed run instead of an error.
+  bool failures_are_results = false;
+  bool digest_output = false;
 };
+
+// The counter that `digest_output` adds.
+inline constexpr const char* kOutputDigest = "output_crc32";
 
 class CommandRunner : public Runner {
  public:
-  CommandRunner(Station& station, std::string workload, Words words, RunOptions options);
+  CommandRunner(Station& station, std::string workload, CommandTemplate command, RunOptions options);
 
   Measurement run(const Trial& trial) override;
 
@@ -44,15 +53,16 @@ class CommandRunner : public Runner {
   int exit_status() const { return exit_status_; }
 
  private:
-  ProcessPlan plan_for(Words words) const;
+  Measurement measure(const Trial& trial);
+  ProcessPlan plan_for(const CommandTemplate& command, const Setting& setting) const;
   ProcessResult run_watched(ProcessPlan& plan, OutputWatcher& output) const;
-  void prepare() const;
+  void prepare(const Setting& setting) const;
   bool station_failed() const;
   void judge(const ProcessResult& process, const OutputWatcher& output, Measurement& measurement) const;
 
   Station& station_;
   std::string workload_;
-  Words words_;
+  CommandTemplate command_;
   RunOptions options_;
   off_t input_offset_;
   int exit_status_ = 0;

@@ -10,9 +10,6 @@
 namespace wattune {
 namespace {
 
-constexpr std::size_t kLongestLine = 1U << 20;
-constexpr std::size_t kTailBytes = 2000;
-
 double unit_scale(std::string word) {
   static const std::map<std::string, double> kScales{
       {"ns", 1e-9},          {"nsec", 1e-9}, {"nanosecond", 1e-9}, {"us", 1e-6},   {"µs", 1e-6}, {"μs", 1e-6},
@@ -51,35 +48,6 @@ std::optional<double> TimePattern::seconds_in(std::string_view line) const {
     seconds = value ? std::optional(*value * unit_scale(lowercase(unit))) : std::nullopt;
   }
   return seconds;
-}
-
-void OutputWatcher::add(int stream, std::string_view bytes) {
-  tail_ += bytes;
-  if (tail_.size() > 2 * kTailBytes) tail_.erase(0, tail_.size() - kTailBytes);
-  if (!pattern_) return;
-  std::string& line = lines_.at(stream - 1);
-  for (const char c : bytes) {
-    // Progress bars end their lines with a carriage return alone.
-    if (c == '\n' || c == '\r') {
-      end_line(line);
-    } else {
-      line += c;
-      if (line.size() >= kLongestLine) line.erase(0, kLongestLine / 2);
-    }
-  }
-}
-
-void OutputWatcher::finish() {
-  for (std::string& line : lines_) end_line(line);
-}
-
-std::string OutputWatcher::tail() const {
-  return std::string(trim(std::string_view(tail_).substr(tail_.size() - std::min(tail_.size(), kTailBytes))));
-}
-
-void OutputWatcher::end_line(std::string& line) {
-  if (const auto seconds = line.empty() ? std::nullopt : pattern_.value().seconds_in(line)) time_s_ = seconds;
-  line.clear();
 }
 
 }  // namespace wattune

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <array>
 #include <memory>
 #include <optional>
 #include <string>
@@ -23,27 +22,6 @@ class TimePattern {
 
  private:
   std::shared_ptr<const re2::RE2> regex_;
-};
-
-// Follows a job's two output streams in bounded memory.
-class OutputWatcher {
- public:
-  explicit OutputWatcher(std::optional<TimePattern> pattern) : pattern_(std::move(pattern)) {}
-
-  void add(int stream, std::string_view bytes);
-  // Takes up lines that have no end.
-  void finish();
-
-  std::optional<double> time_s() const { return time_s_; }
-  std::string tail() const;
-
- private:
-  void end_line(std::string& line);
-
-  std::optional<TimePattern> pattern_;
-  std::array<std::string, 2> lines_;
-  std::optional<double> time_s_;
-  std::string tail_;
 };
 
 }  // namespace wattune

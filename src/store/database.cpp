@@ -28,7 +28,7 @@ constexpr const char* kSchema = R"(
   CREATE TABLE measurements (
     id INTEGER PRIMARY KEY, device TEXT NOT NULL, workload TEXT NOT NULL, ok INTEGER NOT NULL, taken_at TEXT NOT NULL,
     study INTEGER REFERENCES studies, role TEXT NOT NULL, digest INTEGER NOT NULL, record TEXT NOT NULL);
-  CREATE INDEX measurements_by_study ON measurements (study) WHERE study IS NOT NULL;
+  CREATE INDEX measurements_by_study ON measurements (study, role) WHERE study IS NOT NULL;
   CREATE INDEX measurements_by_digest ON measurements (digest);
   CREATE TABLE bests (job TEXT NOT NULL, device TEXT NOT NULL, record TEXT NOT NULL, PRIMARY KEY (job, device));
 )";

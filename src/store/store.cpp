@@ -3,11 +3,11 @@
 #include <SQLiteCpp/Database.h>
 #include <SQLiteCpp/VariadicBind.h>
 #include <sqlite3.h>
-#include <zlib.h>
 
 #include <unordered_map>
 
 #include "core/json.hpp"
+#include "runner/digest.hpp"
 
 namespace wattune {
 namespace {
@@ -40,9 +40,7 @@ constexpr const char* kInsert =
     "INSERT INTO measurements (device, workload, ok, taken_at, digest, record, role, study) "
     "VALUES (?, ?, ?, ?, ?, ?, ?, nullif(?, 0))";
 
-std::int64_t digest_of(const std::string& record) {
-  return static_cast<std::int64_t>(crc32_z(0, reinterpret_cast<const Bytef*>(record.data()), record.size()));
-}
+std::int64_t digest_of(const std::string& record) { return Digest().add(record).value(); }
 
 void insert(Statement& statement, const Measurement& measurement, const std::string& record, const std::string& role,
             std::int64_t study) {
@@ -179,11 +177,12 @@ std::optional<Study> Store::latest_study(const std::string& key) const {
   });
 }
 
-void Store::for_each_in(const Study& study, const std::function<void(const std::string&, Measurement)>& visit) const {
+void Store::for_each_in(const Study& study, const RoleSink& visit, const std::string& role_prefix) const {
   on_store(path_, [&] {
     auto query = prepare(*database_,
-                         "SELECT id, role, record FROM measurements WHERE id > ? AND study = ? ORDER BY id LIMIT 1000",
-                         0, study.id);
+                         "SELECT id, role, record FROM measurements INDEXED BY measurements_by_study "
+                         "WHERE id > ?1 AND study = ?2 AND role BETWEEN ?3 AND ?3 || '~' ORDER BY id LIMIT 1000",
+                         0, study.id, role_prefix);
     for_each_page(query, visit);
   });
 }

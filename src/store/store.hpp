@@ -66,7 +66,9 @@ class Store {
 
   Study begin_study(const std::string& key, const std::string& state);
   std::optional<Study> latest_study(const std::string& key) const;
-  void for_each_in(const Study& study, const std::function<void(const std::string& role, Measurement)>& visit) const;
+  // In the order stored: the runs whose role starts with the prefix.
+  using RoleSink = std::function<void(const std::string& role, Measurement)>;
+  void for_each_in(const Study& study, const RoleSink& visit, const std::string& role_prefix = "") const;
 
   // Replaces the one for the same job and visible GPUs, unless that is newer.
   void save_best(const Best& best);

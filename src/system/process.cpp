@@ -19,6 +19,7 @@ namespace wattune {
 namespace {
 
 constexpr double kCheckEveryS = 0.25;
+constexpr long kPeakSlackKib = 1024;  // the kernel counts resident pages in batches
 
 double seconds_of(const timeval& time) {
   return static_cast<double>(time.tv_sec) + static_cast<double>(time.tv_usec) * 1e-6;
@@ -119,7 +120,11 @@ class RunningJob {
     result_.code = WIFEXITED(status) ? WEXITSTATUS(status) : WTERMSIG(status);
     result_.user_s = seconds_of(usage.ru_utime);
     result_.system_s = seconds_of(usage.ru_stime);
-    result_.peak_memory_bytes = static_cast<double>(usage.ru_maxrss) * 1024;
+    // Linux starts a child's peak at its parent's, so one that is no higher says nothing about the child.
+    rusage own{};
+    getrusage(RUSAGE_SELF, &own);
+    if (usage.ru_maxrss > own.ru_maxrss + kPeakSlackKib)
+      result_.peak_memory_bytes = static_cast<double>(usage.ru_maxrss) * 1024;
     return collected_ = true;
   }
 

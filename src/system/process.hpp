@@ -34,7 +34,7 @@ struct ProcessResult {
   double end_s = 0;
   double user_s = 0;
   double system_s = 0;
-  double peak_memory_bytes = 0;
+  std::optional<double> peak_memory_bytes;
 
   // As a shell reports it.
   int exit_status() const { return end == End::exited ? code : 128 + code; }

@@ -52,7 +52,8 @@ Spawned spawn(const Words& words, const Variables& variables, const Streams& str
   posix_spawn_file_actions_destroy(&actions);
   if (failure != 0) {
     errno = failure;
-    throw bad_input("cannot run {}: {}", shell_quote(words[0]), failure == ENOENT ? "no such command" : last_error());
+    const std::string cause = failure == ENOENT ? "no such command" : last_error();
+    throw NotStarted(Fault::bad_input, fmt::format("cannot run {}: {}", shell_quote(words[0]), cause));
   }
   return child;
 }

@@ -6,6 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "core/error.hpp"
+
 namespace wattune {
 
 using Words = std::vector<std::string>;
@@ -19,6 +21,11 @@ struct Streams {
 };
 
 int null_device();
+
+class NotStarted : public Error {
+ public:
+  using Error::Error;
+};
 
 struct Spawned {
   pid_t pid;

@@ -35,7 +35,7 @@ class LiveTuning {
         deadline_s_(plan.max_time_s ? std::optional(monotonic_s() + *plan.max_time_s) : std::nullopt),
         station_{.hold = std::make_unique<GpuHold>(job.selection.required().gpus, job.hold),
                  .variables = job.selection.variables},
-        runner_(station_, job.key.workload(), job.key.command, job.run) {}
+        runner_(station_, job.key.workload(), {job.key.command}, job.run) {}
 
   TuningResult run() {
     note("The command will run about {} times, or more if its time varies. The GPU is put back afterwards.",

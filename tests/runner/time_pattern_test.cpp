@@ -1,8 +1,7 @@
-#include "runner/time_pattern.hpp"
-
 #include <gtest/gtest.h>
 
 #include "core/error.hpp"
+#include "runner/output_watcher.hpp"
 
 namespace wattune {
 namespace {

@@ -1,0 +1,34 @@
+#include "formats/study_file.hpp"
+
+#include "formats/toml.hpp"
+
+namespace wattune {
+
+Fields read_study_file(const std::string& path) {
+  TextInput input(path);
+  return {read_toml(input), path};
+}
+
+std::vector<Parameter> parameters_in(Fields& study, std::string_view table) {
+  const Json* entries = study.find(table);
+  if (entries == nullptr) return {};
+  if (!entries->is_object()) throw study.error(table, "a table of names and values was expected");
+  std::vector<Parameter> parameters;
+  for (const auto& [name, written] : entries->items()) {
+    std::vector<Value> values;
+    try {
+      for (const Json& item : written.is_array() ? written : Json::array({written})) {
+        if (item.is_structured()) throw bad_input("a value must be a number or a text");
+        // Any other spelling, such as 1.0 or true, reaches the program as it was written.
+        values.push_back(parse_value(item.is_string() ? item.get<std::string>() : item.dump()));
+      }
+      parameters.push_back(
+          make_parameter(name, written.is_string() ? expand_range(written.get<std::string>()) : values));
+    } catch (const Error& error) {
+      throw study.error(name, error.what());
+    }
+  }
+  return parameters;
+}
+
+}  // namespace wattune
