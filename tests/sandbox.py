@@ -16,7 +16,7 @@ OWN_TIME = ("--time-regex", "in ([0-9.]+) seconds")
 KNOBS = ("core_lock", "core_floor", "mem_lock", "app_core", "app_mem", "limit_mw")
 UNSET = (
     "lag_s has_mem_locks has_app_clocks mig hidden faster_model no_driver no_cuda other_process throttled_to lost "
-    "denied root_only failing_writes writes runs last_core has_gpm gpm_fails gpm_delay_s"
+    "overheated open_handles denied root_only failing_writes writes runs last_core has_gpm gpm_fails gpm_delay_s"
 )
 # The limit is an administrator's, below the factory's 350 W.
 VOLTA = dict.fromkeys([*KNOBS, *UNSET.split()], 0) | {
@@ -54,7 +54,7 @@ class Sandbox:
         self.tool = BUILD / "stand-in/stand_in_tool"
         self.driver = folder / "driver"
         self.driver.mkdir()
-        for name in ("libnvidia-ml.so.1", "libcuda.so.1"):
+        for name in ("libnvidia-ml.so.1", "libcuda.so.1", "libcublas.so.13"):
             (self.driver / name).symlink_to(BUILD / "stand-in/libstand_in_driver.so")
         # The real sudo would start a guardian that sees the real GPUs.
         self.script("driver/sudo", "echo 'sudo: a password is required' >&2; exit 1")

@@ -11,14 +11,8 @@
 
 namespace wattune {
 
-int attended_run(Station& station, const JobKey& job, const Setting& setting, RunOptions options, Store* store,
-                 const std::string& why_no_gpu, bool json) {
-  options.attended = true;
-  if (json) options.output = RunOptions::Output::on_stderr;
-  CommandRunner runner(station, job.workload(), {job.command}, options);
-  const Measurement measurement = runner.run({setting});
-  if (station.hold) station.hold->release_or_warn();
-
+void show_and_store(const Measurement& measurement, int status, Store* store, const std::string& why_no_gpu,
+                    bool json) {
   if (!measurement.ok()) warn("{}", measurement.detail);
   warn_about_energy(measurement);
   if (Rapl::instance().needs_permission()) note("CPU energy is unknown: {}", Rapl::instance().why_unavailable());
@@ -27,8 +21,6 @@ int attended_run(Station& station, const JobKey& job, const Setting& setting, Ru
   } catch (const Error& error) {
     warn("the measurement was not stored: {}", error.what());
   }
-  const bool timed_out = measurement.status == Status::timeout;
-  const int status = timed_out ? static_cast<int>(Fault::work_failed) : runner.exit_status();
   if (json) {
     if (measurement.gpus.empty()) warn("GPU energy is unknown: {}", why_no_gpu);
     Json result = measurement_json(measurement);
@@ -38,6 +30,19 @@ int attended_run(Station& station, const JobKey& job, const Setting& setting, Ru
     // Standard output is the job's, as under `time`.
     note("{}", trim(measurement_text(measurement, why_no_gpu)));
   }
+}
+
+int attended_run(Station& station, const JobKey& job, const Setting& setting, RunOptions options, Store* store,
+                 const std::string& why_no_gpu, bool json) {
+  options.attended = true;
+  if (json) options.output = RunOptions::Output::on_stderr;
+  CommandRunner runner(station, job.workload(), {job.command}, options);
+  const Measurement measurement = runner.run({setting});
+  if (station.hold) station.hold->release_or_warn();
+
+  const bool timed_out = measurement.status == Status::timeout;
+  const int status = timed_out ? static_cast<int>(Fault::work_failed) : runner.exit_status();
+  show_and_store(measurement, status, store, why_no_gpu, json);
   // A shell leaves a loop on Ctrl-C only if its child died of it.
   if (interrupt_signal() == SIGINT && status == 128 + SIGINT) throw Interrupted(SIGINT);
   return status;

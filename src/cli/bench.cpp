@@ -49,6 +49,7 @@ void declare_bench(Arguments& arguments, BenchOptions& options) {
   arguments.section("Where");
   add_gpu_option(arguments, options.gpu);
   arguments.flag("--no-gpu", options.no_gpu, "Read no GPU, and so never wait for its sensor");
+  add_heat_options(arguments, plan.run.heat);
   add_hold_options(arguments, options.hold);
 
   arguments.section("Export");
@@ -114,11 +115,7 @@ int bench_command(Arguments& arguments) {
   plan.run.failures_are_results = true;
   settle_runs(options);
   settle_grid(options);
-  for (const auto& [path, writer] : options.exports) {
-    if (path == "-") throw bad_input("an export needs a file");
-    refuse_overwriting(path, {options.axes.study_path, store_path()});
-    const OutputFile must_be_writable(path);
-  }
+  for (const auto& [path, writer] : options.exports) check_destination(path, {options.axes.study_path});
 
   Selection selection = open_gpus(options.gpu);
   if (options.no_gpu) selection = {{}, selection.variables, "--no-gpu was given"};

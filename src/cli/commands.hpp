@@ -17,14 +17,18 @@ struct CommandInfo {
 std::span<const CommandInfo> commands();
 
 int bench_command(Arguments& arguments);
+int calibrate_command(Arguments& arguments);
 int devices_command(Arguments& arguments);
+int energy_command(Arguments& arguments);
 int export_command(Arguments& arguments);
 int fit_command(Arguments& arguments);
 int forget_command(Arguments& arguments);
+int heat_command(Arguments& arguments);
 int import_command(Arguments& arguments);
 int list_command(Arguments& arguments);
 int measure_command(Arguments& arguments);
 int predict_command(Arguments& arguments);
+int profile_command(Arguments& arguments);
 int restore_command(Arguments& arguments);
 int run_command(Arguments& arguments);
 int savings_command(Arguments& arguments);

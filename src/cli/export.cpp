@@ -33,9 +33,10 @@ int export_command(Arguments& arguments) {
   std::optional<Format> format;
   StoreFilter filter;
   arguments.text("-o,--out", "FILE", out, "Where to write (default: standard output)");
-  arguments.option("--format", "NAME",
-                   "csv, or json, which also holds the best settings (default: by the file's ending)",
-                   [&](const std::string& text) { format = kFormatNames.parse(text); });
+  arguments.option(
+      "--format", "NAME",
+      "csv, or json, which also holds best settings, profiles and calibrations (default: by the file's ending)",
+      [&](const std::string& text) { format = kFormatNames.parse(text); });
   arguments.text("--device", "NAME", filter.device, "Only this device");
   arguments.text("--workload", "NAME", filter.workload, "Only this workload");
   arguments.parse();
@@ -48,8 +49,9 @@ int export_command(Arguments& arguments) {
   const auto measurements = [&](const MeasurementSink& sink) { store.for_each(filter, sink); };
   std::vector<Best> bests = store.bests();
   std::erase_if(bests, [&](const Best& best) { return !filter.matches(best.device, best.job.workload()); });
+  const auto documents = filter.device.empty() && filter.workload.empty() ? store.documents() : std::vector<Document>{};
   OutputFile file(out);
-  format == Format::json ? write_archive(file, measurements, bests) : write_csv(file, measurements);
+  format == Format::json ? write_archive(file, measurements, {bests, documents}) : write_csv(file, measurements);
   file.commit();
   if (arguments.json() && !json_on_stdout) print_json({{"out", out}});
   return 0;

@@ -1,6 +1,7 @@
 #include "cli/commands.hpp"
 #include "cli/model_options.hpp"
 #include "cli/output.hpp"
+#include "cli/shared_options.hpp"
 #include "core/json.hpp"
 #include "core/log.hpp"
 #include "core/units.hpp"
@@ -67,9 +68,9 @@ int fit_command(Arguments& arguments) {
   add_sweep_options(arguments, options);
   add_hint_option(arguments, hints);
   const Words paths = arguments.parse_with_operands("a sweep", 1);
-  if (out.empty() || out == "-") throw bad_input("--out FILE is missing");
+  if (out.empty()) throw bad_input("--out FILE is missing");
   if (!hints.empty() && !analytical) throw bad_input("--hint applies only with --model wang2018");
-  refuse_overwriting(out, paths);
+  check_destination(out, paths);
 
   // When constants are fitted, the description is only a place to start, and may be another GPU's.
   const auto gpu = analytical ? std::exchange(options.gpu, std::nullopt) : options.gpu;

@@ -25,10 +25,10 @@ int import_command(Arguments& arguments) {
       add(std::move(measurement));
     };
     TextInput input(path);
-    read_results(input, name_and_add, [&](const Best& best) {
-      store.save_best(best);
-      ++bests;
-    });
+    const Conclusions conclusions = read_results(input, name_and_add);
+    for (const Best& best : conclusions.bests) store.save_best(best);
+    for (const Document& document : conclusions.documents) store.save(document);
+    bests += conclusions.bests.size();
     if (unnamed) warn("{} names no device or no workload; --device and --workload keep such files apart", path);
   };
   store.atomically([&] {

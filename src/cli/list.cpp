@@ -19,6 +19,26 @@ std::string bests_text(const std::vector<Best>& bests) {
   return bests.empty() ? "" : "Best settings:\n" + table.text() + "\n";
 }
 
+Json profiles_json(const Store& store) {
+  Json profiles = Json::array();
+  for (const Document& document : store.documents(Document::kProfile)) {
+    profiles.push_back(parse_json(document.record));
+    profiles.back().erase("profile");
+  }
+  return profiles;
+}
+
+std::string profiles_text(const Store& store) {
+  const std::vector<Document> documents = store.documents(Document::kProfile);
+  TextTable table({"workload", "device", "time>", "energy>", "taken"});
+  for (const Document& document : documents) {
+    const auto profile = parse_json(document.record).get<PowerProfile>();
+    table.add({profile.workload, profile.device, duration_text(profile.run_s), energy_text(profile.energy_j),
+               profile.taken_at.substr(0, 10)});
+  }
+  return documents.empty() ? "" : "Power profiles:\n" + table.text() + "\n";
+}
+
 }  // namespace
 
 int list_command(Arguments& arguments) {
@@ -26,7 +46,10 @@ int list_command(Arguments& arguments) {
   const Store store;
   const std::vector<WorkloadSummary> summaries = store.summaries();
   if (arguments.json()) {
-    Json json{{"store", store.path()}, {"bests", store.bests()}, {"workloads", Json::array()}};
+    Json json{{"store", store.path()},
+              {"bests", store.bests()},
+              {"profiles", profiles_json(store)},
+              {"workloads", Json::array()}};
     for (const WorkloadSummary& summary : summaries) {
       json["workloads"].push_back(
           {{"device", summary.device},
@@ -43,9 +66,9 @@ int list_command(Arguments& arguments) {
     table.add({summary.workload, summary.device, std::to_string(summary.measurements), std::to_string(summary.failures),
                summary.last_taken_at.substr(0, 10)});
   }
-  print(bests_text(store.bests()) + (summaries.empty()
-                                         ? fmt::format("No measurements in {}.\n", store.path())
-                                         : fmt::format("Measurements in {}:\n{}", store.path(), table.text())));
+  print(bests_text(store.bests()) + profiles_text(store) +
+        (summaries.empty() ? fmt::format("No measurements in {}.\n", store.path())
+                           : fmt::format("Measurements in {}:\n{}", store.path(), table.text())));
   return 0;
 }
 

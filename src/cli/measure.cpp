@@ -1,23 +1,58 @@
 #include "cli/attended_run.hpp"
 #include "cli/commands.hpp"
 #include "cli/shared_options.hpp"
+#include "core/log.hpp"
+#include "system/interrupt.hpp"
+#include "workflow/profiling.hpp"
 
 namespace wattune {
+namespace {
+
+Measurement measure_repeated(const Station& station, const JobKey& job, std::optional<double> timeout_s,
+                             double duration_s) {
+  const std::vector<Gpu>& gpus = station.meter->gpus();
+  catch_interrupts();
+  const auto profiles = profile_live(gpus, {.work = command_work(job.command, station.variables, timeout_s),
+                                            .duration_s = duration_s,
+                                            .heater = station.heater.get()});
+  note("These are the figures of one run, from {}.", counted(profiles[0].runs, "run"));
+  Measurement measurement = station.meter->blank_measurement();
+  measurement.workload = job.workload();
+  measurement.time_s = measurement.wall_s = profiles[0].run_s;
+  for (std::size_t i = 0; i < gpus.size(); ++i) {
+    measurement.gpus.push_back({gpus[i].uuid, gpus[i].name, profiles[i].energy_j, profiles[i].energy_error_j});
+    if (!profiles[i].energy_j) measurement.gpus.back().energy_note = "the runs were too few; repeat them for longer";
+  }
+  total_gpu_energy(measurement);
+  return measurement;
+}
+
+}  // namespace
 
 int measure_command(Arguments& arguments) {
   std::string gpu, name;
   RunOptions options;
+  std::optional<double> repeat_s;
   bool no_store = false;
   add_gpu_option(arguments, gpu);
   add_name_option(arguments, name);
   add_timing_options(arguments, options);
+  arguments.duration("--repeat", repeat_s,
+                     "Repeat a command that is too short to see, for this long, and give one run's energy");
+  add_heat_options(arguments, options.heat);
   arguments.flag("--no-store", no_store, "Do not keep the measurement");
   const Words command = arguments.parse_with_command();
+  const JobKey job = job_key(name, command);
+  if (repeat_s && options.time_pattern) throw bad_input("--time-regex does not go with --repeat");
 
   const auto store = no_store ? nullptr : std::make_unique<Store>();
   const Selection selection = open_gpus(gpu);
-  Station station{.meter = std::make_unique<Meter>(selection.gpus), .variables = selection.variables};
-  return attended_run(station, job_key(name, command), {}, options, store.get(), selection.why_none, arguments.json());
+  Station station{.meter = std::make_unique<Meter>(repeat_s ? selection.required().gpus : selection.gpus),
+                  .heater = heater_for(selection, options.heat),
+                  .variables = selection.variables};
+  if (!repeat_s) return attended_run(station, job, {}, options, store.get(), selection.why_none, arguments.json());
+  show_and_store(measure_repeated(station, job, options.timeout_s, *repeat_s), 0, store.get(), "", arguments.json());
+  return 0;
 }
 
 }  // namespace wattune

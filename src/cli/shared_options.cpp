@@ -4,6 +4,9 @@
 
 #include "core/units.hpp"
 #include "device/recovery.hpp"
+#include "store/database.hpp"
+#include "system/files.hpp"
+#include "workflow/calibrating.hpp"
 
 namespace wattune {
 
@@ -36,6 +39,14 @@ void add_timing_options(Arguments& arguments, RunOptions& options) {
   arguments.duration("--timeout", options.timeout_s, "End a run that takes longer, with all that it started");
 }
 
+void add_heat_options(Arguments& arguments, HeatOptions& options) {
+  arguments.option("--heat", "DEGREES", "Warm the GPU to this first, such as 68C, and again between runs",
+                   [&options](const std::string& text) { options.target_c = parse_temperature_c(text); });
+  arguments.option(
+      "--heat-with", "COMMAND", "A shell command that heats, in place of cuBLAS",
+      [&options](const std::string& text) { options.command = CommandTemplate::script(text).with({}).words; });
+}
+
 void add_goal_options(Arguments& arguments, Goal& goal) {
   arguments.option("--objective", "NAME", "energy (default), time, edp or ed2p",
                    [&goal](const std::string& text) { goal.objective = kObjectiveNames.parse(text); });
@@ -45,9 +56,20 @@ void add_goal_options(Arguments& arguments, Goal& goal) {
                    [&goal](const std::string& text) { goal.host_power_w = parse_power_w(text); });
 }
 
+void check_destination(const std::string& path, Words inputs) {
+  if (path.empty()) return;
+  if (path == "-") throw bad_input("this output needs a file, not -");
+  inputs.push_back(store_path());
+  refuse_overwriting(path, inputs);
+  // Opening and closing a pipe would end it for its reader.
+  if (std::error_code ignored; !std::filesystem::is_fifo(path, ignored)) const OutputFile must_open(path);
+}
+
 Selection open_gpus(const std::string& gpu) {
   recover_gpus_in_passing();
-  return select_gpus(gpu);
+  Selection selection = select_gpus(gpu);
+  apply_calibrations(selection.gpus);
+  return selection;
 }
 
 JobKey job_key(const std::string& name, const Words& command) {

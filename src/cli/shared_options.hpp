@@ -16,9 +16,13 @@ void add_name_option(Arguments& arguments, std::string& name);
 void add_hold_options(Arguments& arguments, HoldOptions& options);
 void add_prepare_option(Arguments& arguments, RunOptions& options);
 void add_timing_options(Arguments& arguments, RunOptions& options);
+void add_heat_options(Arguments& arguments, HeatOptions& options);
 void add_goal_options(Arguments& arguments, Goal& goal);
 
-// The GPUs to work on, once any that a killed run left changed have been put back.
+// Refuses, before any work is done, a file that cannot be written or that is an input or the store. Empty is fine.
+void check_destination(const std::string& path, Words inputs = {});
+
+// The GPUs to work on, with their calibrations, once any that a killed run left changed have been put back.
 Selection open_gpus(const std::string& gpu);
 
 JobKey job_key(const std::string& name, const Words& command);

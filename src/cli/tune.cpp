@@ -48,6 +48,7 @@ void declare(Arguments& arguments, TuneOptions& options) {
   arguments.flag("--resume", options.job.resume, "Continue the last tuning of this job with these options");
   arguments.flag("--cut-short", options.plan.cut_short, "End a run that is already far past the slowdown limit");
   arguments.flag("-q,--quiet", options.quiet, "Hide the command's output unless it fails");
+  add_heat_options(arguments, options.job.run.heat);
   add_hold_options(arguments, options.job.hold);
 
   arguments.section(kReplaySection);

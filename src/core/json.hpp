@@ -7,6 +7,7 @@
 
 #include "core/best.hpp"
 #include "core/measurement.hpp"
+#include "core/power_profile.hpp"
 
 namespace wattune {
 
@@ -32,6 +33,10 @@ void to_json(Json& json, const Goal& goal);
 void from_json(const Json& json, Goal& goal);
 void to_json(Json& json, const Best& best);
 void from_json(const Json& json, Best& best);
+void to_json(Json& json, const SensorTiming& timing);
+void from_json(const Json& json, SensorTiming& timing);
+void to_json(Json& json, const PowerProfile& profile);
+void from_json(const Json& json, PowerProfile& profile);
 
 // Leaves `value` alone when the field is absent or null.
 template <class T>

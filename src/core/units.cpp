@@ -67,12 +67,17 @@ double parse_power_w(std::string_view text) {
   return parse_quantity(text, {{"", 1}, {"w", 1}, {"kw", 1e3}}, "a power such as 200W");
 }
 
+double parse_temperature_c(std::string_view text) {
+  return parse_quantity(text, {{"", 1}, {"c", 1}, {"°c", 1}}, "a temperature such as 68C");
+}
+
 std::string duration_text(std::optional<double> seconds) {
   if (seconds >= 7200) return fmt::format("{:.2f} h", *seconds / 3600);
   return scaled_text(seconds, {{"s", 1}, {"ms", 1e-3}, {"µs", 1e-6}});
 }
 
-std::string energy_text(std::optional<double> joules) {
+std::string energy_text(std::optional<double> joules, std::optional<double> error_j) {
+  if (joules && error_j) return energy_text(joules) + " ± " + energy_text(error_j);
   return scaled_text(joules, {{"MJ", 1e6}, {"kJ", 1e3}, {"J", 1}, {"mJ", 1e-3}});
 }
 

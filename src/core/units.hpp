@@ -18,9 +18,12 @@ std::optional<double> parse_limit(std::string_view text);
 // "200W", "1.2kW"; a bare number is watts.
 double parse_power_w(std::string_view text);
 
+// "68C"; a bare number is degrees Celsius.
+double parse_temperature_c(std::string_view text);
+
 // For people: three or four digits and a fitting unit, or "unknown".
 std::string duration_text(std::optional<double> seconds);
-std::string energy_text(std::optional<double> joules);
+std::string energy_text(std::optional<double> joules, std::optional<double> error_j = std::nullopt);
 std::string power_text(std::optional<double> watts);
 std::string percent_text(std::optional<double> fraction);
 

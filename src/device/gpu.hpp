@@ -14,6 +14,7 @@ struct Sensors {
   bool has_power = false;
   bool has_instant_field = false;
   SensorTiming timing;
+  bool calibrated = false;  // or else the timing is that usual for its architecture
 };
 
 struct PowerPoll {
@@ -66,6 +67,7 @@ class Gpu {
   std::string label() const;  // "GPU 0 (NVIDIA H100)"
   PowerPoll poll() const;
   GpuState state() const;
+  std::optional<double> slowdown_temperature_c() const;
   Knobs knobs() const;
   std::vector<unsigned> compute_processes() const;
   bool is_split_by_mig() const;
@@ -80,6 +82,9 @@ class Gpu {
   void* handle_;
   unsigned architecture_ = 0;
 };
+
+// After this long, none of their power readings shows what went before.
+double sensor_memory_s(const std::vector<Gpu>& gpus);
 
 struct Inventory {
   std::vector<Gpu> gpus;

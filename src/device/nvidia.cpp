@@ -154,6 +154,21 @@ GpuState Gpu::state() const {
   return state;
 }
 
+std::optional<double> Gpu::slowdown_temperature_c() const {
+  std::optional<double> lowest;
+  for (const int kind : {nvml::kThresholdSlowdown, nvml::kThresholdGpuMax}) {
+    const unsigned celsius = query<unsigned>(nvml::temperature_threshold, handle_, kind).value_or(0);
+    if (celsius > 0 && !(lowest && *lowest < celsius)) lowest = celsius;
+  }
+  return lowest;
+}
+
+double sensor_memory_s(const std::vector<Gpu>& gpus) {
+  double longest_s = 0;
+  for (const Gpu& gpu : gpus) longest_s = std::max(longest_s, gpu.sensors.timing.memory_s());
+  return longest_s;
+}
+
 Knobs Gpu::knobs() const {
   Knobs knobs;
   for (const unsigned mem_mhz : query_list<unsigned>(nvml::memory_clocks, handle_).value_or(std::vector<unsigned>{})) {

@@ -26,6 +26,7 @@ enum Return {
 };
 enum Architecture : unsigned { kKepler = 2, kMaxwell, kPascal, kVolta, kTuring, kAmpere, kAda, kHopper };
 enum ClockType { kClockGraphics = 0, kClockMemory = 2 };
+enum Threshold { kThresholdSlowdown = 1, kThresholdGpuMax = 3 };
 enum ValueType { kDouble = 0, kUnsignedInt = 1, kUnsignedLong = 2, kUnsignedLongLong = 3 };
 enum ClockReason : unsigned {
   kReasonClockSetting = 0x2,
@@ -119,6 +120,7 @@ inline const Function<Device, unsigned long long*> total_energy{"nvmlDeviceGetTo
 inline const Function<Device, int, FieldValue*> field_values{"nvmlDeviceGetFieldValues"};
 inline const Function<Device, int, unsigned*> temperature{"nvmlDeviceGetTemperature"};
 inline const Function<Device, Temperature*> temperature_v{"nvmlDeviceGetTemperatureV"};
+inline const Function<Device, int, unsigned*> temperature_threshold{"nvmlDeviceGetTemperatureThreshold"};
 inline const Function<Device, Utilization*> utilization{"nvmlDeviceGetUtilizationRates"};
 inline const Function<Device, unsigned long long*> event_reasons{"nvmlDeviceGetCurrentClocksEventReasons"};
 inline const Function<Device, unsigned long long*> throttle_reasons{"nvmlDeviceGetCurrentClocksThrottleReasons"};

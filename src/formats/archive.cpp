@@ -30,11 +30,21 @@ Measurement checked_measurement(const Json& item) {
   return measurement;
 }
 
+Document checked_document(const Json& item) {
+  Document document{item.at("kind"), item.at("key"), json_text(item.at("record"))};
+  if (document.kind == Document::kSensor) item["record"].get<SensorTiming>();
+  if (document.kind == Document::kProfile) item["record"].get<PowerProfile>();
+  return document;
+}
+
 }  // namespace
 
-void write_archive(OutputFile& file, const MeasurementSource& measurements, const std::vector<Best>& bests) {
-  file.write(
-      fmt::format("{{\"wattune_export\":{},\n\"bests\":{},\n\"measurements\":[", kArchiveVersion, json_text(bests)));
+void write_archive(OutputFile& file, const MeasurementSource& measurements, const Conclusions& conclusions) {
+  Json documents = Json::array();
+  for (const auto& [kind, key, record] : conclusions.documents)
+    documents.push_back({{"kind", kind}, {"key", key}, {"record", parse_json(record)}});
+  file.write(fmt::format("{{\"wattune_export\":{},\n\"bests\":{},\n\"documents\":{},\n\"measurements\":[",
+                         kArchiveVersion, json_text(conclusions.bests), json_text(documents)));
   const char* separator = "\n";
   measurements([&](const Measurement& measurement) {
     file.write(std::exchange(separator, ",\n"));
@@ -43,18 +53,21 @@ void write_archive(OutputFile& file, const MeasurementSource& measurements, cons
   file.write("\n]}\n");
 }
 
-void read_archive(TextInput& input, const MeasurementSink& on_measurement, const BestSink& on_best) {
+Conclusions read_archive(TextInput& input, const MeasurementSink& sink) {
+  Conclusions found;
   const auto on_item = [&](const Json& header, const std::string& section, const std::string&, const Json& item) {
     check_version(header);
-    if (section == "measurements") return on_measurement(checked_measurement(item));
+    if (section == "measurements") return sink(checked_measurement(item));
+    if (section == "documents") return found.documents.push_back(checked_document(item));
     const auto best = item.get<Best>();
     if (best.job.workload().empty()) throw bad_input("a best setting needs a name or a command");
-    on_best(best);
+    found.bests.push_back(best);
   };
-  const Json header = stream_json(input, {"measurements", "bests"}, on_item);
+  const Json header = stream_json(input, {"measurements", "bests", "documents"}, on_item);
   if (!header.contains("measurements"))
     throw bad_input("{} is JSON, but holds no results that Wattune reads", input.name());
   check_version(header);
+  return found;
 }
 
 }  // namespace wattune

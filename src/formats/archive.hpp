@@ -1,19 +1,25 @@
-// Wattune's JSON export: measurements and best settings.
+// Wattune's JSON export: measurements, best settings and documents.
 #pragma once
 
 #include <functional>
 #include <vector>
 
 #include "core/best.hpp"
+#include "core/document.hpp"
 #include "formats/text_input.hpp"
 #include "system/files.hpp"
 
 namespace wattune {
 
 using MeasurementSource = std::function<void(const MeasurementSink&)>;
-using BestSink = std::function<void(const Best&)>;
 
-void write_archive(OutputFile& file, const MeasurementSource& measurements, const std::vector<Best>& bests);
-void read_archive(TextInput& input, const MeasurementSink& on_measurement, const BestSink& on_best);
+// What an export holds beside its measurements.
+struct Conclusions {
+  std::vector<Best> bests;
+  std::vector<Document> documents;
+};
+
+void write_archive(OutputFile& file, const MeasurementSource& measurements, const Conclusions& conclusions);
+Conclusions read_archive(TextInput& input, const MeasurementSink& sink);
 
 }  // namespace wattune

@@ -24,7 +24,7 @@ struct MeasurementList {
       }
       all.push_back(std::move(measurement));
     };
-    read_results(input, keep, [](const Best&) {});
+    read_results(input, keep);
     if (all.size() == before) throw bad_input("{} has no rows", input.name());
   }
 };
@@ -52,13 +52,13 @@ void read_profile(Table& table, const MeasurementSink& sink) {
 
 }  // namespace
 
-void read_results(TextInput& input, const MeasurementSink& on_measurement, const BestSink& on_best) {
+Conclusions read_results(TextInput& input, const MeasurementSink& sink) {
   if (trim(input.head()).empty()) throw bad_input("{} is empty", input.name());
-  if (looks_like_json(input)) return read_archive(input, on_measurement, on_best);
+  if (looks_like_json(input)) return read_archive(input, sink);
   if (auto header = find_known_header(input)) {
     Table table(input, std::move(*header));
-    if (is_profile_header(table.header())) return read_profile(table, on_measurement);
-    return read_sweep(table, on_measurement);
+    is_profile_header(table.header()) ? read_profile(table, sink) : read_sweep(table, sink);
+    return {};
   }
   throw bad_input(
       "{}, line 1, column 1: no header that Wattune knows; a sweep has the columns device, workload, time_s, power_w "

@@ -124,7 +124,8 @@ bool Table::next_row() {
     inside_row = !row_.add_line(*line);
     if (row_.bytes_in_row() > TextInput::kLongestLine) break;
     if (inside_row || take_layout_row()) continue;
-    check_width();
+    has_ending_ = line->back() == '\n' || line->back() == '\r';
+    if (!any_width_) check_width();
     return true;
   }
   if (inside_row) throw bad_input("{}, line {}, column {}: a quote is never closed", name(), line_, row_.size() + 1);

@@ -45,7 +45,13 @@ class Table {
   // Lets a row end anywhere after this column. The cells that it lacks are empty.
   void allow_short_rows(Column last_required) { last_required_ = last_required; }
 
+  // Leaves it to the caller to call `check_width`.
+  void allow_any_width() { any_width_ = true; }
+  void check_width() const;
+
   bool next_row();
+  std::size_t row_size() const { return row_.size(); }
+  bool row_has_ending() const { return has_ending_; }
   std::size_t line() const { return line_; }
 
   std::string_view text(Column column) const { return column < row_.size() ? row_[column] : ""; }
@@ -70,14 +76,13 @@ class Table {
   void profile_columns();
   // False if the row is data.
   bool take_layout_row();
-  void check_width() const;
   DecimalMark decimal_mark(Column column) const;
 
   TextInput& input_;
   TableHeader header_;
   CsvSplitter row_;
   std::size_t line_ = 0;
-  bool under_header_ = true;
+  bool under_header_ = true, any_width_ = false, has_ending_ = true;
   std::optional<Column> last_required_;
   std::vector<std::string> units_;
   std::vector<ColumnProfile> profiles_;

@@ -105,7 +105,7 @@ void EnergyWindow::fill(GpuReading& reading) const {
   if (!energy || energy->joules <= energy->error_j) {
     const bool silent = !energy && sensors_.has_power && !(edges_.before_w && edges_.after_w);
     reading.energy_note = silent ? "its sensor stopped answering"
-                                 : fmt::format("the run is too short for a sensor that updates every {}",
+                                 : fmt::format("the run is too short for a sensor that updates every {}; `measure --repeat 10s` resolves it",
                                                duration_text(sensors_.timing.period_s));
     return;
   }

@@ -1,6 +1,7 @@
 #include "report/device_report.hpp"
 
 #include "core/json.hpp"
+#include "report/profile_report.hpp"
 
 namespace wattune {
 namespace {
@@ -25,11 +26,8 @@ std::string range_text(const std::vector<unsigned>& clocks, std::optional<unsign
 std::string sensors_text(const Sensors& sensors) {
   std::vector<std::string> parts;
   if (sensors.has_counter) parts.emplace_back("energy counter");
-  const SensorTiming& timing = sensors.timing;
   if (sensors.has_power) {
-    parts.push_back(fmt::format("power every {:.3g} ms, {} {:.4g} ms", timing.period_s * 1e3,
-                                timing.lag_s > 0 ? "lagging by" : "averaged over",
-                                std::max(timing.lag_s, timing.window_s) * 1e3));
+    parts.push_back("power " + timing_text(sensors.timing) + (sensors.calibrated ? " (calibrated)" : ""));
   }
   return parts.empty() ? "none" : join(parts, "; ");
 }
@@ -73,6 +71,7 @@ Json device_json(const Gpu& gpu, const Permission& permission) {
       {"sensors",
        {{"energy_counter", gpu.sensors.has_counter},
         {"power", gpu.sensors.has_power},
+        {"calibrated", gpu.sensors.calibrated},
         {"period_s", gpu.sensors.timing.period_s},
         {"window_s", gpu.sensors.timing.window_s},
         {"lag_s", gpu.sensors.timing.lag_s}}},

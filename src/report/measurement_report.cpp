@@ -8,10 +8,6 @@
 namespace wattune {
 namespace {
 
-std::string energy_with_error(std::optional<double> joules, std::optional<double> error_j) {
-  return energy_text(joules) + (joules && error_j ? " ± " + energy_text(error_j) : "");
-}
-
 std::string whole(std::optional<double> value, const char* unit) {
   return value ? fmt::format("{:.0f} {}", *value, unit) : "unknown";
 }
@@ -21,7 +17,7 @@ std::string whole(std::optional<double> value, const char* unit) {
 std::string measurement_text(const Measurement& measurement, const std::string& why_no_gpu) {
   std::string text =
       fmt::format("Time        {}\n", duration_text(measurement.time_s ? measurement.time_s : measurement.wall_s));
-  text += "GPU energy  " + energy_with_error(measurement.energy_j, measurement.energy_error_j);
+  text += "GPU energy  " + energy_text(measurement.energy_j, measurement.energy_error_j);
   if (measurement.power_w) text += fmt::format(" ({} on average)", power_text(measurement.power_w));
   if (measurement.gpus.empty()) text += ": " + why_no_gpu;
   text += "\n";
@@ -29,7 +25,7 @@ std::string measurement_text(const Measurement& measurement, const std::string& 
   if (measurement.gpus.empty()) return text;
   TextTable table({"GPU", "UUID", "energy>", "busy>", "core>", "memory>", "hottest>", "throttled by"});
   for (const GpuReading& gpu : measurement.gpus) {
-    table.add({gpu.name, gpu.uuid.substr(0, 12), energy_with_error(gpu.energy_j, gpu.energy_error_j),
+    table.add({gpu.name, gpu.uuid.substr(0, 12), energy_text(gpu.energy_j, gpu.energy_error_j),
                percent_text(gpu.busy_fraction), whole(gpu.core_mhz, "MHz"), whole(gpu.mem_mhz, "MHz"),
                whole(gpu.temperature_c, "C"),
                gpu.throttle_reasons.empty() ? "nothing" : join(gpu.throttle_reasons, ", ")});

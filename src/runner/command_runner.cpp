@@ -14,6 +14,13 @@ namespace {
 
 using End = ProcessResult::End;
 
+off_t first_input_offset() {
+  static const off_t offset = isatty(STDIN_FILENO) != 0 ? -1 : lseek(STDIN_FILENO, 0, SEEK_CUR);
+  return offset;
+}
+
+}  // namespace
+
 std::pair<Status, std::string> failure_of(const ProcessResult& process) {
   if (process.end == End::timed_out) {
     return {Status::timeout, "timed out after " + duration_text(process.end_s - process.start_s)};
@@ -25,13 +32,6 @@ std::pair<Status, std::string> failure_of(const ProcessResult& process) {
   if (process.code != 0) return {Status::failed, fmt::format("exited with status {}", process.code)};
   return {Status::ok, ""};
 }
-
-off_t first_input_offset() {
-  static const off_t offset = isatty(STDIN_FILENO) != 0 ? -1 : lseek(STDIN_FILENO, 0, SEEK_CUR);
-  return offset;
-}
-
-}  // namespace
 
 Setting Station::changes_for(const Setting& setting) const {
   Setting changes = setting;
@@ -65,6 +65,7 @@ Measurement CommandRunner::run(const Trial& trial) {
 Measurement CommandRunner::measure(const Trial& trial) {
   throw_if_interrupted();
   prepare(trial.setting);
+  if (station_.heater) station_.heater->keep_warm();
   if (station_.hold) {
     station_.hold->refuse_if_shared();
     station_.hold->set(station_.changes_for(trial.setting));

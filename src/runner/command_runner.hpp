@@ -5,6 +5,7 @@
 #include <string>
 
 #include "device/hold.hpp"
+#include "meter/heater.hpp"
 #include "meter/meter.hpp"
 #include "runner/command_template.hpp"
 #include "runner/output_watcher.hpp"
@@ -17,6 +18,7 @@ namespace wattune {
 struct Station {
   std::unique_ptr<Meter> meter;
   std::unique_ptr<GpuHold> hold;
+  std::unique_ptr<Heater> heater;
   Variables variables;
   // Knobs at these values are left alone.
   Setting as_found;
@@ -33,6 +35,7 @@ struct RunOptions {
   std::string prepare;  // a shell command, run unmeasured before each run
   std::optional<TimePattern> time_pattern;
   std::optional<double> timeout_s;
+  HeatOptions heat;
   bool fills_places = false;  // such as {side}, from the setting
   Words exported;             // the setting's names that become environment variables
   // A command that cannot start, or whose preparation fails, is a failed run instead of an error.
@@ -42,6 +45,9 @@ struct RunOptions {
 
 // The counter that `digest_output` adds.
 inline constexpr const char* kOutputDigest = "output_crc32";
+
+// The status, and its cause as a predicate: "exited with status 3".
+std::pair<Status, std::string> failure_of(const ProcessResult& process);
 
 class CommandRunner : public Runner {
  public:

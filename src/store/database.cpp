@@ -31,6 +31,7 @@ constexpr const char* kSchema = R"(
   CREATE INDEX measurements_by_study ON measurements (study, role) WHERE study IS NOT NULL;
   CREATE INDEX measurements_by_digest ON measurements (digest);
   CREATE TABLE bests (job TEXT NOT NULL, device TEXT NOT NULL, record TEXT NOT NULL, PRIMARY KEY (job, device));
+  CREATE TABLE documents (kind TEXT NOT NULL, key TEXT NOT NULL, record TEXT NOT NULL, PRIMARY KEY (kind, key));
 )";
 
 // The write-ahead log needs shared memory, which machines that share a home folder do not have.

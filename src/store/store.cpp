@@ -1,40 +1,13 @@
 #include "store/store.hpp"
 
-#include <SQLiteCpp/Database.h>
-#include <SQLiteCpp/VariadicBind.h>
-#include <sqlite3.h>
-
 #include <unordered_map>
 
 #include "core/json.hpp"
 #include "runner/digest.hpp"
+#include "store/statements.hpp"
 
 namespace wattune {
 namespace {
-
-using SQLite::Statement;
-
-// Names the store in whatever SQLite throws.
-template <class Work>
-auto on_store(const std::string& path, Work work) {
-  try {
-    return work();
-  } catch (const SQLite::Exception& error) {
-    const int code = error.getErrorCode();
-    if (code == SQLITE_NOTADB || code == SQLITE_CORRUPT) {
-      throw bad_input("{} is damaged or not a Wattune store ({}); set WATTUNE_DB to another file", path, error.what());
-    }
-    throw work_failed("cannot use the store {}: {}{}", path, error.what(),
-                      code == SQLITE_IOERR ? "; is the disk or your quota full?" : "");
-  }
-}
-
-template <class... Values>
-Statement prepare(const SQLite::Database& database, const char* sql, const Values&... values) {
-  Statement statement(database, sql);
-  SQLite::bind(statement, values...);
-  return statement;
-}
 
 constexpr const char* kInsert =
     "INSERT INTO measurements (device, workload, ok, taken_at, digest, record, role, study) "
@@ -185,30 +158,6 @@ void Store::for_each_in(const Study& study, const RoleSink& visit, const std::st
                          0, study.id, role_prefix);
     for_each_page(query, visit);
   });
-}
-
-void Store::save_best(const Best& best) {
-  on_store(path_, [&] {
-    prepare(*database_,
-            "INSERT INTO bests VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET record = excluded.record "
-            "WHERE json_extract(excluded.record, '$.tuned_at') >= json_extract(record, '$.tuned_at')",
-            best.job.text(), best.visible_device, json_text(best))
-        .exec();
-  });
-}
-
-std::vector<Best> Store::bests(const std::optional<JobKey>& job) const {
-  return on_store(path_, [&] {
-    auto query = prepare(*database_, "SELECT record FROM bests WHERE ? IN ('', job) ORDER BY job, device",
-                         job ? job->text() : std::string());
-    std::vector<Best> all;
-    while (query.executeStep()) all.push_back(Json::parse(query.getColumn(0).getString()).get<Best>());
-    return all;
-  });
-}
-
-void Store::forget(const Best& best) {
-  on_store(path_, [&] { prepare(*database_, "DELETE FROM bests WHERE record = ?", json_text(best)).exec(); });
 }
 
 }  // namespace wattune

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "core/best.hpp"
+#include "core/document.hpp"
 #include "store/database.hpp"
 
 namespace wattune {
@@ -75,6 +76,10 @@ class Store {
   // Of one job, or of all.
   std::vector<Best> bests(const std::optional<JobKey>& job = std::nullopt) const;
   void forget(const Best& best);
+
+  void save(const Document& document);
+  // Of one kind, or of all.
+  std::vector<Document> documents(const std::string& kind = "") const;
 
  private:
   std::string path_ = store_path();

@@ -51,7 +51,10 @@ std::vector<std::size_t> open_cells(const BenchPlan& plan, const PointRuns& runs
 }
 
 PointRunner::PointRunner(const BenchPlan& plan, const Selection& selection, const HoldOptions& hold)
-    : plan_(plan), station_{.meter = std::make_unique<Meter>(selection.gpus), .variables = selection.variables} {
+    : plan_(plan),
+      station_{.meter = std::make_unique<Meter>(selection.gpus),
+               .heater = heater_for(selection, plan.run.heat),
+               .variables = selection.variables} {
   catch_interrupts();
   supported_knobs_.resize(plan.knobs.size());
   if (plan.knobs.parameters().empty()) return;

@@ -22,8 +22,8 @@ std::string bench_key(const BenchPlan& plan, const std::string& device) {
   }
   const RunOptions& run = plan.run;
   return json_text({"bench", std::filesystem::current_path(), device, plan.commands, plan.shell, plan.points.size(),
-                    values.value(), run.exported, run.prepare, run.time_pattern ? run.time_pattern->text() : "",
-                    run.digest_output});
+                    values.value(), run.exported, run.prepare, run.heat.target_c,
+                    run.time_pattern ? run.time_pattern->text() : "", run.digest_output});
 }
 
 std::string point_prefix(std::size_t point) { return fmt::format("{}/", point); }

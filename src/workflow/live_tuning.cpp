@@ -34,6 +34,7 @@ class LiveTuning {
         plan_(plan),
         deadline_s_(plan.max_time_s ? std::optional(monotonic_s() + *plan.max_time_s) : std::nullopt),
         station_{.hold = std::make_unique<GpuHold>(job.selection.required().gpus, job.hold),
+                 .heater = heater_for(job.selection, job.run.heat),
                  .variables = job.selection.variables},
         runner_(station_, job.key.workload(), {job.key.command}, job.run) {}
 
@@ -73,7 +74,7 @@ class LiveTuning {
   std::string study_key() const {
     return json_text({"tune", job_.key.text(), job_.key.command, uuids_of(job_.selection.gpus), plan_.goal,
                       plan_.budget, plan_.seed, job_.knobs, job_.hold.found.value_or(Setting{}), job_.run.prepare,
-                      job_.run.time_pattern ? job_.run.time_pattern->text() : ""});
+                      job_.run.heat.target_c, job_.run.time_pattern ? job_.run.time_pattern->text() : ""});
   }
 
   // The first run shows which GPUs the job uses, and what they reach.
@@ -130,6 +131,7 @@ class LiveTuning {
       for (const Gpu& gpu : kept) note("Tuning {}, which the job kept busy.", gpu.label());
     }
     station_.hold->keep_only(kept);
+    station_.heater = heater_for({kept, job_.selection.variables}, job_.run.heat);
     station_.meter = std::make_unique<Meter>(kept);
   }
 

@@ -31,6 +31,7 @@ offsetof(GpmMetric,status) offsetof(nvmlGpmMetric_t,nvmlReturn)
 offsetof(GpmMetric,percent) offsetof(nvmlGpmMetric_t,value)
 offsetof(GpmRequest,later) offsetof(nvmlGpmMetricsGet_t,sample2)
 offsetof(GpmRequest,metrics) offsetof(nvmlGpmMetricsGet_t,metrics)
+kThresholdSlowdown NVML_TEMPERATURE_THRESHOLD_SLOWDOWN  kThresholdGpuMax NVML_TEMPERATURE_THRESHOLD_GPU_MAX
 Temperature{}.version nvmlTemperature_v1
 offsetof(FieldValue,status) offsetof(nvmlFieldValue_t,nvmlReturn)
 offsetof(FieldValue,value) offsetof(nvmlFieldValue_t,value)

@@ -1,8 +1,14 @@
-// A stand-in for libcuda.so.1, which numbers the faster GPU first.
+// A stand-in for libcuda.so.1, which numbers the faster GPU first, and for cuBLAS.
 #include <cstdlib>
 #include <cstring>
 
 #include "machine.hpp"
+
+namespace {
+
+stand_in::Board* current = nullptr;
+
+}  // namespace
 
 extern "C" {
 
@@ -14,5 +20,25 @@ int cuDeviceGet(int* device, int ordinal) {
   return *device = stand_in::board(1)["faster_model"] != 0 ? 1 - rank : rank, 0;
 }
 int cuDeviceGetUuid(char* bytes, int device) { return std::memset(bytes, device == 0 ? 0x0a : 0x1b, 16), 0; }
+
+int cuDevicePrimaryCtxRetain(stand_in::Board** context, int device) {
+  return (*(*context = &stand_in::board(device)))["open_handles"] += 1, 0;
+}
+int cuDevicePrimaryCtxRelease_v2(int device) { return stand_in::board(device)["open_handles"] -= 1, 0; }
+int cuCtxSetCurrent(stand_in::Board* context) { return current = context, 0; }
+int cuCtxSynchronize() { return 0; }
+int cuMemGetInfo_v2(std::size_t* free, std::size_t* total) { return *free = *total = 64U << 20, 0; }
+int cuMemAlloc_v2(void** memory, std::size_t bytes) {
+  if (bytes > 16U << 20) return 2;
+  return (*current)["open_handles"] += 1, *memory = std::malloc(bytes), 0;
+}
+int cuMemFree_v2(void* memory) { return (*current)["open_handles"] -= 1, std::free(memory), 0; }
+int cuMemcpyHtoD_v2(void* to, const void* from, std::size_t bytes) { return std::memcpy(to, from, bytes), 0; }
+
+int cublasCreate_v2(stand_in::Board** handle) { return (*(*handle = current))["open_handles"] += 1, 0; }
+int cublasDestroy_v2(stand_in::Board* handle) { return (*handle)["open_handles"] -= 1, 0; }
+int cublasSgemm_v2(stand_in::Board* handle, int, int, int, int, int, const float*, const float* left) {
+  return handle->draw({{0.005, left[0] != left[1] ? 300.0 : 100.0}}), 0;
+}
 
 }  // extern "C"

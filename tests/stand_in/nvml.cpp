@@ -142,11 +142,12 @@ int nvmlDeviceGetTotalEnergyConsumption(Board* gpu, unsigned long long* out) {
 int nvmlDeviceGetTemperature(Board* gpu, int /*sensor*/, unsigned* out) {
   return answer(gpu, out, 25 + gpu->lagging_watts_at(now_s(), 1) / 5);
 }
+int nvmlDeviceGetTemperatureThreshold(Board* gpu, int kind, unsigned* out) { return answer(gpu, out, 92, kind == 1); }
 int nvmlDeviceGetUtilizationRates(Board* gpu, unsigned* out) {
   return out[1] = is_busy(gpu) ? 40 : 0, answer(gpu, out, is_busy(gpu) ? 98 : 0);
 }
 int nvmlDeviceGetCurrentClocksThrottleReasons(Board* gpu, unsigned long long* out) {
-  return answer(gpu, out, !is_busy(gpu) ? 0x1 : has(gpu, "throttled_to") ? 0x4 : 0);
+  return answer(gpu, out, has(gpu, "overheated") ? 0x20 : !is_busy(gpu) ? 0x1 : has(gpu, "throttled_to") ? 0x4 : 0);
 }
 
 int nvmlDeviceGetClockInfo(Board* gpu, int type, unsigned* out) {

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <string>
+
+#include "core/power_profile.hpp"
+
+namespace wattune {
+
+// The chart and the figures.
+std::string profile_text(const PowerProfile& profile);
+std::string profile_csv(const PowerProfile& profile);
+// In Chrome's trace event format, which Perfetto opens.
+std::string profile_trace(const PowerProfile& profile);
+
+// "every 100 ms, averaged over 25 ms".
+std::string timing_text(const SensorTiming& timing);
+
+}  // namespace wattune

@@ -1,0 +1,48 @@
+// What the store keeps beside measurements: best settings and documents.
+#include "core/json.hpp"
+#include "store/statements.hpp"
+#include "store/store.hpp"
+
+namespace wattune {
+
+void Store::save_best(const Best& best) {
+  on_store(path_, [&] {
+    prepare(*database_,
+            "INSERT INTO bests VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET record = excluded.record "
+            "WHERE json_extract(excluded.record, '$.tuned_at') >= json_extract(record, '$.tuned_at')",
+            best.job.text(), best.visible_device, json_text(best))
+        .exec();
+  });
+}
+
+std::vector<Best> Store::bests(const std::optional<JobKey>& job) const {
+  return on_store(path_, [&] {
+    auto query = prepare(*database_, "SELECT record FROM bests WHERE ? IN ('', job) ORDER BY job, device",
+                         job ? job->text() : std::string());
+    std::vector<Best> all;
+    while (query.executeStep()) all.push_back(Json::parse(query.getColumn(0).getString()).get<Best>());
+    return all;
+  });
+}
+
+void Store::forget(const Best& best) {
+  on_store(path_, [&] { prepare(*database_, "DELETE FROM bests WHERE record = ?", json_text(best)).exec(); });
+}
+
+void Store::save(const Document& document) {
+  on_store(path_, [&] {
+    prepare(*database_, "REPLACE INTO documents VALUES (?, ?, ?)", document.kind, document.key, document.record).exec();
+  });
+}
+
+std::vector<Document> Store::documents(const std::string& kind) const {
+  return on_store(path_, [&] {
+    auto query =
+        prepare(*database_, "SELECT kind, key, record FROM documents WHERE ? IN ('', kind) ORDER BY rowid", kind);
+    std::vector<Document> all;
+    while (query.executeStep()) all.push_back(query.getColumns<Document, 3>());
+    return all;
+  });
+}
+
+}  // namespace wattune

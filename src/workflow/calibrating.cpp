@@ -1,0 +1,74 @@
+#include "workflow/calibrating.hpp"
+
+#include <filesystem>
+
+#include "core/json.hpp"
+#include "core/log.hpp"
+#include "meter/matrix_load.hpp"
+#include "meter/power_recorder.hpp"
+#include "store/store.hpp"
+#include "system/host.hpp"
+#include "system/interrupt.hpp"
+
+namespace wattune {
+namespace {
+
+// About a millisecond of work on a recent GPU, so that a pulse ends close to its plan.
+constexpr int kPulseSide = 2048;
+// Lets the clocks rise to where they stay while a context is open.
+constexpr double kRunInS = 0.5;
+
+// A newer driver may offer another reading of the same board, with another window.
+std::string sensor_key(const Gpu& gpu) { return gpu.uuid + (gpu.sensors.has_instant_field ? " instant" : " usage"); }
+
+MarkedRun load_for(const MatrixLoad& load, double seconds) {
+  MarkedRun run{monotonic_s()};
+  do {
+    throw_if_interrupted();
+    load.start();
+    load.wait();
+    run.end_s = monotonic_s();
+  } while (run.end_s < run.start_s + seconds);
+  return run;
+}
+
+}  // namespace
+
+SensorFit calibrate_sensor(const Gpu& gpu, double duration_s) {
+  if (const auto pids = gpu.compute_processes(); !pids.empty()) {
+    throw device_error("{} is busy: process {} is computing there, and would spoil the calibration", gpu.label(),
+                       pids.front());
+  }
+  Store store;
+  const MatrixLoad load(gpu.uuid, kPulseSide);
+  load_for(load, kRunInS);
+  sleep_for_s(gpu.sensors.timing.memory_s());
+  PowerRecorder recorder({gpu});
+  PowerRecording recording;
+  for (const Pulse& pulse : calibration_pulses(duration_s, 0)) {
+    sleep_for_s(pulse.rest_s);
+    recording.runs.push_back(load_for(load, pulse.load_s));
+  }
+  sleep_for_s(gpu.sensors.timing.memory_s());
+  recording.samples = std::move(recorder.finish().front());
+  const SensorFit fit = fit_sensor(recording);
+  store.save({Document::kSensor, sensor_key(gpu), json_text(fit.timing)});
+  return fit;
+}
+
+void apply_calibrations(std::vector<Gpu>& gpus) {
+  try {
+    if (gpus.empty() || !std::filesystem::exists(store_path())) return;
+    for (const Document& document : Store().documents(Document::kSensor)) {
+      for (Gpu& gpu : gpus) {
+        if (document.key != sensor_key(gpu)) continue;
+        gpu.sensors.timing = parse_json(document.record).get<SensorTiming>();
+        gpu.sensors.calibrated = true;
+      }
+    }
+  } catch (const std::exception& error) {
+    warn("no calibration is used: {}", error.what());
+  }
+}
+
+}  // namespace wattune
