@@ -66,6 +66,8 @@ set_target_properties(wattune_base wattune_engine wattune-guardian wattune_cli P
 
 install(TARGETS wattune_cli wattune-guardian)
 
+add_subdirectory(examples/earthquake)
+
 if(WATTUNE_BUILD_TESTS)
   enable_testing()
   add_subdirectory(tests)
