@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <utility>
 #include <vector>
 
 #include "host.hpp"
@@ -49,6 +50,16 @@ class AlignedFloats {
   std::vector<Line> lines_;
 };
 
+// The last three rows of a step, as the next step sees them.
+struct Window {
+  void push(float* row, ChunkMask mask) {
+    above = std::exchange(middle, std::exchange(below, row));
+    above_mask = std::exchange(middle_mask, std::exchange(below_mask, mask));
+  }
+  float *above = nullptr, *middle = nullptr, *below = nullptr;
+  ChunkMask above_mask = 0, middle_mask = 0, below_mask = 0;
+};
+
 struct Band {
   int begin, end;
   AlignedFloats rings;  // the latest rows of each step between a sweep's first and last
@@ -64,6 +75,8 @@ class Cpu final : public Backend {
         depth_(std::clamp<int>(
             std::min<long>(kRingBytes / (kRingRows * sizeof(float) * grid_.pitch), options.side / threads_ / 4), 2,
             kMaxDepth)),
+        masks_(options.side, ~ChunkMask{0}),
+        next_masks_(options.side),
         team_(threads_) {
     const std::size_t ring_floats = kMaxLanes + (depth_ - 1) * kRingRows * grid_.pitch;
     require_host_memory(2 * grid_.bytes() + threads_ * ring_floats * sizeof(float));
@@ -84,6 +97,7 @@ class Cpu final : public Backend {
       const int depth = std::min(depth_, steps - done);
       team_.run([&](int band) { sweep(bands_[band], depth); });
       std::swap(cells_, next_);
+      masks_.swap(next_masks_);
       for (int step = 0; step < depth; ++step) totals[done + step] = add_bands(step);
     }
   }
@@ -105,21 +119,30 @@ class Cpu final : public Backend {
   // Each step trails the one before by a row. Earlier steps reach into the neighbouring bands, which is cheaper than
   // waiting for them; those rows are left out of the totals.
   void sweep(Band& band, int depth) {
-    const auto row_after = [&](int steps, int row) {
-      if (steps == 0 || row < 0 || row == grid_.side) return row_of(cells_, row);
-      if (steps == depth) return row_of(next_, row);
-      return band.rings.data() + kMaxLanes + ((steps - 1) * kRingRows + row % kRingRows) * grid_.pitch;
-    };
+    float* const edge = row_of(cells_, -1);
+    Window windows[kMaxDepth + 1];
+    for (Window& window : windows) window.push(edge, 0);
+    LaneTotals ignored{};
     std::fill_n(band.totals, depth, LaneTotals{});
-    for (int front = band.begin - depth + 1; front < band.end + depth - 1; ++front) {
-      LaneTotals ignored{};
-      for (int step = 0; step < depth; ++step) {
-        const int row = front - step;
+    const int first = std::max(0, band.begin - depth);
+    for (int front = first; front < band.end + depth; ++front) {
+      if (front <= grid_.side) windows[0].push(row_of(cells_, front), front < grid_.side ? masks_[front] : 0);
+      float* ring_row = band.rings.data() + kMaxLanes + front % kRingRows * grid_.pitch;
+      for (int step = 0; step < depth; ++step, ring_row += kRingRows * grid_.pitch) {
+        const int row = front - 1 - step;
         if (row < std::max(0, band.begin - (depth - 1 - step))) break;
-        if (row >= grid_.side) continue;
-        instructions_.step_row(row_after(step, row - 1), row_after(step, row), row_after(step, row + 1),
-                               row_after(step + 1, row), grid_.side,
-                               row >= band.begin && row < band.end ? band.totals[step] : ignored);
+        if (row >= grid_.side) {
+          windows[step + 1].push(edge, 0);
+          continue;
+        }
+        const Window& in = windows[step];
+        const bool last = step == depth - 1;
+        float* const out = last ? row_of(next_, row) : ring_row;
+        const ChunkMask mask =
+            instructions_.step_row(in.above, in.middle, in.below, in.above_mask | in.middle_mask | in.below_mask, out,
+                                   grid_.side, row >= band.begin && row < band.end ? band.totals[step] : ignored);
+        windows[step + 1].push(out, mask);
+        if (last) next_masks_[row] = mask;
       }
     }
   }
@@ -137,6 +160,7 @@ class Cpu final : public Backend {
   InstructionSet instructions_;
   int threads_, depth_;
   AlignedFloats cells_, next_;
+  std::vector<ChunkMask> masks_, next_masks_;
   std::vector<Band> bands_;
   Team team_;
 };
