@@ -53,7 +53,12 @@ def reference(steps, side, initial_max=0.4, seed=19):
         cells = {place: single(cell + drive) for place, cell in cells.items()}
         toppling = {place for place, cell in cells.items() if cell > 4}
         for row, column in toppling:
-            for neighbour in cells.keys() & {(row, column - 1), (row, column + 1), (row - 1, column), (row + 1, column)}:
+            for neighbour in cells.keys() & {
+                (row, column - 1),
+                (row, column + 1),
+                (row - 1, column),
+                (row + 1, column),
+            }:
                 cells[neighbour] = single(cells[neighbour] + 1)
         cells = {place: cell - 4 if cell > 4 else cell for place, cell in cells.items()}
         results.append((len(toppling), sum(cells.values()) / side**2))
@@ -130,7 +135,7 @@ def test_refuses_a_grid_that_does_not_fit(backend):
 def test_memory_does_not_grow_with_steps():
     command = [BUILD / "earthquake", "1000000000000", "2"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, preexec_fn=limit_memory) as process:
-        assert len(process.stdout.read(1 << 20)) == 1 << 20
+        assert len(process.stdout.read(50 << 20)) == 50 << 20  # five million steps
         process.kill()
 
 
