@@ -1,0 +1,17 @@
+#pragma once
+
+#include "meter/profile/level_solver.hpp"
+#include "meter/profile/update_clock.hpp"
+
+namespace wattune {
+
+// Either the shortest stretch whose mean power the updates pin down, or the cause and remedy of there being none.
+struct Resolution {
+  std::optional<double> seconds;
+  std::string why_none;
+};
+
+Resolution find_resolution(const SensorUpdates& updates, const RunLayout& layout, SensorResponse response,
+                           const UpdateEquations& equations, const LevelFit& fit);
+
+}  // namespace wattune
