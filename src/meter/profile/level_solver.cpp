@@ -15,6 +15,8 @@ constexpr double kLeastNoise = 0.002, kFirstNoise = 0.02;
 constexpr double kRunSpread = 10, kIdleSpread = 0.5, kPartSpread = 0.5;
 constexpr double kUsualVariation = 1.5, kUsualTailStep = 0.02;
 
+constexpr double kResponseError = 0.15;  // of the readings' swing
+constexpr double kEdgePreference = 1.5;  // at 1, plain total variation, a ramp would cost as little as an edge
 constexpr int kReweightings = 20;
 
 // Step i is from level i to the next. The drop at the run's end is free.
@@ -23,6 +25,11 @@ bool is_penalised(int step, PowerLevels levels) { return step != levels.bins - 1
 // Only there to keep a level that no update saw finite, and its error large.
 double loose_precision(int level, const UpdateEquations& equations) {
   return std::pow((level == equations.levels.idle() ? kIdleSpread : kRunSpread) * equations.scale_w, -2);
+}
+
+// No real sensor blurs exactly as modelled. Fitting closer than that error turns it into ripples.
+double least_noise_w(const UpdateEquations& equations) {
+  return std::max(kLeastNoise * equations.scale_w, kResponseError * equations.swing_w);
 }
 
 MatrixXd inverse_of(const Eigen::LLT<MatrixXd>& factors) {
@@ -61,7 +68,7 @@ VectorXd smooth_step_precisions(const UpdateEquations& equations) {
   return precisions;
 }
 
-// Total variation as a weighted sum of squares: each step is weighted by one over its expected size.
+// Total variation as a weighted sum of squares: the larger a step is expected to be, the less it weighs.
 VectorXd reweighted_step_precisions(const LevelFit& fit, const UpdateEquations& equations) {
   const PowerLevels levels = equations.levels;
   VectorXd sizes_w(levels.idle());
@@ -73,8 +80,10 @@ VectorXd reweighted_step_precisions(const LevelFit& fit, const UpdateEquations& 
   const double usual_step_w = (sizes_w.head(levels.bins - 1).sum() + equations.scale_w) / (2 * levels.bins);
   VectorXd precisions = VectorXd::Zero(sizes_w.size());
   for (int i = 0; i < sizes_w.size(); ++i)
-    if (is_penalised(i, levels))
-      precisions[i] = 1 / (sizes_w[i] * (i < levels.bins ? usual_step_w : kUsualTailStep * equations.scale_w));
+    if (is_penalised(i, levels)) {
+      const double usual_w = i < levels.bins ? usual_step_w : kUsualTailStep * equations.scale_w;
+      precisions[i] = std::pow(sizes_w[i] / usual_w, -kEdgePreference) / (usual_w * usual_w);
+    }
   return precisions;
 }
 
@@ -96,7 +105,7 @@ LevelFit solve_levels(const UpdateEquations& equations) {
     // One made-up residual keeps a handful of updates from claiming that there is no noise.
     const double variance = (equations.squared_residuals(fit.levels_w) + std::pow(kFirstNoise * equations.scale_w, 2)) /
                             std::max(equations.count - fitted_freedom, 1.0);
-    fit.noise_w = std::max(std::sqrt(variance), kLeastNoise * equations.scale_w);
+    fit.noise_w = std::max(std::sqrt(variance), least_noise_w(equations));
     step_precisions = reweighted_step_precisions(fit, equations);
   }
   return fit;
@@ -108,8 +117,8 @@ double smooth_fit_cost(const UpdateEquations& equations) {
   PenalisedFit fit;
   for (int round = 0; round < 3; ++round) {
     if (round > 0)
-      noise_w = std::hypot(std::sqrt(equations.squared_residuals(fit.levels_w) / equations.count),
-                           kLeastNoise * equations.scale_w);
+      noise_w =
+          std::hypot(std::sqrt(equations.squared_residuals(fit.levels_w) / equations.count), least_noise_w(equations));
     fit = solve_penalised(equations, noise_w, step_precisions);
   }
   double cost = equations.squared_residuals(fit.levels_w) / (noise_w * noise_w) + fit.penalty +

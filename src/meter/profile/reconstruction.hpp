@@ -14,7 +14,8 @@ struct SensorBelief {
 };
 
 // Solves for the power within one run that explains the sensor's updates over many. Leaves the names to the caller.
-// Throws bad_input if the samples do not cover the runs.
+// Between the runs, and for two seconds around them, the GPU must be left idle. Throws bad_input if the samples do not
+// cover the runs.
 PowerProfile reconstruct_profile(const PowerRecording& recording, const SensorBelief& belief);
 
 }  // namespace wattune

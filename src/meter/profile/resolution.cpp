@@ -12,11 +12,11 @@ constexpr int kFewestParts = 4;
 constexpr double kResolvedDeviation = 0.06;  // of mean power
 
 // Repeats of about the window's length, or shorter, average to a flat line.
-bool window_hides_repeats(const RunLayout& layout, SensorResponse response) {
+bool window_hides_repeats(const RunLayout& layout, double window_s) {
   std::size_t pauses = 0;
   for (std::size_t i = 1; i < layout.runs.size(); ++i)
     pauses += layout.runs[i].start_s - layout.runs[i - 1].end_s > 0.1 * layout.run_s();
-  return response.window_s > 0.8 * layout.run_s() && layout.runs.size() > 1 && 10 * pauses < layout.runs.size();
+  return window_s > 0.8 * layout.run_s() && layout.runs.size() > 1 && 10 * pauses < layout.runs.size();
 }
 
 // Whether the runs all start in one part of the sensor's period.
@@ -57,12 +57,13 @@ std::string why_too_coarse(const SensorUpdates& updates, const RunLayout& layout
 
 Resolution find_resolution(const SensorUpdates& updates, const RunLayout& layout, SensorResponse response,
                            const UpdateEquations& equations, const LevelFit& fit) {
-  if (window_hides_repeats(layout, response))
+  // Back to back, a slow rise in the GPU's own power passes for a lag, so a lag does not rule out the usual window.
+  const double window_s = std::max(response.window_s, std::min(2 * response.lag_s, updates.period_s));
+  if (window_hides_repeats(layout, window_s))
     return {{},
             fmt::format("runs of {:.3g} ms follow each other back to back, and the sensor's {:.0f} ms window averages "
                         "their shape away; put random gaps of up to {:.0f} ms between them",
-                        layout.run_s() * 1e3, response.window_s * 1e3,
-                        std::max(response.window_s, updates.period_s) * 1e3)};
+                        layout.run_s() * 1e3, window_s * 1e3, std::max(window_s, updates.period_s) * 1e3)};
 
   const int bins = equations.levels.bins;
   const double allowed_w = kResolvedDeviation * std::max(fit.levels_w.head(bins).mean(), equations.scale_w);

@@ -4,7 +4,21 @@
 #include <cmath>
 #include <numeric>
 
+#include "core/statistics.hpp"
+
 namespace wattune {
+namespace {
+
+// Half the interquartile range, which the first rise from idle does not enter.
+double swing_during_runs(std::span<const PowerSample> updates, const RunLayout& layout) {
+  std::vector<double> watts;
+  for (const PowerSample& update : updates)
+    if (update.t_s > layout.runs.front().start_s && update.t_s < layout.runs.back().end_s)
+      watts.push_back(update.power_w);
+  return watts.empty() ? 0 : (quantile(watts, 0.75) - quantile(watts, 0.25)) / 2;
+}
+
+}  // namespace
 
 double UpdateEquations::squared_residuals(const Eigen::VectorXd& levels_w) const {
   return std::max(0.0, squares - 2 * moments.dot(levels_w) + levels_w.dot(gram.lazyProduct(levels_w)));
@@ -33,6 +47,7 @@ UpdateEquations gather_equations(std::span<const PowerSample> updates, const Run
   for (int i = 0; i < size; ++i)
     for (int j = 0; j < i; ++j) equations.gram(j, i) = equations.gram(i, j);
   equations.scale_w = std::max(equations.scale_w, 1e-3);
+  equations.swing_w = swing_during_runs(updates, layout);
   return equations;
 }
 

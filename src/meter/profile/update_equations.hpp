@@ -13,6 +13,8 @@ struct UpdateEquations {
   Eigen::VectorXd moments;
   double squares = 0, count = 0;
   double mean_w = 0;
+  double swing_w = 0;  // how far the readings usually move during the runs
+
   double scale_w = 0;  // the size of the power involved; never 0
 
   double squared_residuals(const Eigen::VectorXd& levels_w) const;
