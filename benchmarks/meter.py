@@ -15,7 +15,10 @@ def drawing(ours: Curve, band: Curve, meter: Curve) -> str:
         return " ".join(f"{60 + 560 * t_s / end_s:.1f},{250 - 0.8 * watts:.1f}" for t_s, watts in curve)
 
     labels = [f'<text x="54" y="{254 - 0.8 * w}" text-anchor="end">{w} W</text>' for w in range(0, 251, 50)]
-    labels += [f'<text x="{60 + 0.56 * ms / end_s:.0f}" y="270" text-anchor="middle">{ms} ms</text>' for ms in range(0, 101, 20)]
+    labels += [
+        f'<text x="{60 + 0.56 * ms / end_s:.0f}" y="270" text-anchor="middle">{ms} ms</text>'
+        for ms in range(0, 101, 20)
+    ]
     return f"""<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 640 280" font-family="sans-serif" font-size="12">
 <rect width="640" height="280" fill="white"/><path d="M60 30V250H620" fill="none" stroke="gray"/>{"".join(labels)}
 <polygon points="{points(band)}" fill="#0072b2" opacity="0.2"/>
@@ -38,4 +41,7 @@ def main() -> None:
     mean_w = mean(watts for _, watts in meter)
     error = mean(abs(min((abs(t - t_s), w) for t, w in ours)[1] - watts) for t_s, watts in meter)
     flat = mean(abs(mean_w - watts) for _, watts in meter)
-    table(("Profile", "Error, of mean power"), [("reconstructed", f"{error / mean_w:.1%}"), ("a flat line", f"{flat / mean_w:.1%}")])
+    table(
+        ("Profile", "Error, of mean power"),
+        [("reconstructed", f"{error / mean_w:.1%}"), ("a flat line", f"{flat / mean_w:.1%}")],
+    )

@@ -83,7 +83,9 @@ def grown(rows: list[Row], count: int) -> list[Row]:
 
 def speed(folder: Path) -> None:
     tables = [DATA / f"nv-dvfs/published/gtx980-{name}.csv" for name in ("cycles", "power")]
-    rows = [("`savings`, published GTX 980 tables", f"{1e3 * best_seconds(WATTUNE, 'savings', *tables):.0f} ms", "50 ms")]
+    rows = [
+        ("`savings`, published GTX 980 tables", f"{1e3 * best_seconds(WATTUNE, 'savings', *tables):.0f} ms", "50 ms")
+    ]
     for count, target in ((1008, "2 s"), (10_080, "ten times that")):
         path = write(folder / "grown.csv", grown(read(DATA / "nv-dvfs/gtx980.csv"), count))
         seconds = best_seconds(WATTUNE, "fit", path, "--gpu-spec", "gtx980", "--out", folder / "model")

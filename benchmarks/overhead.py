@@ -17,7 +17,9 @@ def beside_hyperfine(folder: Path) -> None:
         run("hyperfine", "-N", "--warmup", 20, "--runs", RUNS, "--export-json", folder / "theirs.json", "true")
         theirs.append(json.loads((folder / "theirs.json").read_text())["results"][0]["median"])
         ours.append(wattune_json("bench", "--warmup", 20, "--runs", RUNS, "true")["results"][0]["time_s"]["median"])
-    rows = [(name, f"{1e6 * median(times):.0f} µs") for name, times in (("hyperfine -N", theirs), ("wattune bench", ours))]
+    rows = [
+        (name, f"{1e6 * median(times):.0f} µs") for name, times in (("hyperfine -N", theirs), ("wattune bench", ours))
+    ]
     table(("Tool", "Reported time of `true`"), rows)
 
 
@@ -37,6 +39,8 @@ def main() -> None:
         rows = []
         for points in (1000, 100_000):
             first_s = seconds_to_first_run(folder, points)
-            used = usage(WATTUNE, "bench", "--json", "--warmup", 0, "--runs", 1, "--param", f"n=1..{points}", "true {n}")
+            used = usage(
+                WATTUNE, "bench", "--json", "--warmup", 0, "--runs", 1, "--param", f"n=1..{points}", "true {n}"
+            )
             rows.append((f"{points:,}", f"{1e3 * first_s:.0f} ms", f"{used.wall_s:.1f} s", f"{used.peak_mb:.0f} MB"))
         table(("Points", "Until the first run", "In all", "Peak memory"), rows)

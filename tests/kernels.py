@@ -42,4 +42,6 @@ def profile(workload="kernel", core=1000, mem=1000, device="GTX 980", **mix):
 def sweep(workloads=12, seed=1, **fixed):
     pick = random.Random(seed)
     mixes = [{"transactions": pick.uniform(20, 60), "instructions": pick.uniform(200, 3000)} for _ in range(workloads)]
-    return [profile(f"k{i}", core, mem, **mix, **fixed) for i, mix in enumerate(mixes) for core in CLOCKS for mem in CLOCKS]
+    return [
+        profile(f"k{i}", core, mem, **mix, **fixed) for i, mix in enumerate(mixes) for core in CLOCKS for mem in CLOCKS
+    ]

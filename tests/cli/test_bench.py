@@ -55,7 +55,9 @@ def test_failures_are_typed_and_the_grid_goes_on(box):
     body = "case $1 in exit) echo why; exit 3;; crash) kill -SEGV $$;; hang) sleep 60 & wait;; ok) echo in 1 seconds;; esac"
     options = ("--timeout", "0.5s", "--runs", 2, "--prepare", "test {how} != unprepared")
     values = "how=exit,crash,hang,silent,unprepared,ok"
-    results = box.json("bench", *QUICK, *options, "-p", values, f"{box.script('job', body)} {{how}}", "absent", status=1)["results"]
+    results = box.json(
+        "bench", *QUICK, *options, "-p", values, f"{box.script('job', body)} {{how}}", "absent", status=1
+    )["results"]
     assert [r["status"] for r in results[::2]] == ["failed", "crashed", "timeout", "no_time", "failed", "ok"]
     assert "why" in results[0]["detail"]
     assert all(r["time_s"] is None and r["speedup"] is None for r in results if r["status"] != "ok")
@@ -81,9 +83,16 @@ def test_values_ranges_and_variables(box):
 
 @pytest.mark.parametrize(
     ("cause", "args"),
-    [("--shell", ["true | true"]), ("never closed", ["echo 'a"]), ("must rise", ["-p", "n=5..1", "true"]),
-     ("limit", ["-p", "n=1..1e12", "true"]), ("twice", ["-p", "n=1", "-p", "n=2", "echo {n}"]),
-     ("no parameter", ["--scaling", "n", "true"]), ("--env", ["A=1 true"]), ("command is missing", [])],
+    [
+        ("--shell", ["true | true"]),
+        ("never closed", ["echo 'a"]),
+        ("must rise", ["-p", "n=5..1", "true"]),
+        ("limit", ["-p", "n=1..1e12", "true"]),
+        ("twice", ["-p", "n=1", "-p", "n=2", "echo {n}"]),
+        ("no parameter", ["--scaling", "n", "true"]),
+        ("--env", ["A=1 true"]),
+        ("command is missing", []),
+    ],
 )
 def test_bad_usage(box, cause, args):
     box.fails(2, cause, "bench", *args)
@@ -106,7 +115,9 @@ def test_scaling(box, says):
 
 def test_knobs_are_axes_and_are_put_back(box):
     job = " ".join(map(str, box.job(seconds=0.3, core_share=0.6)))
-    low, top = box.json("bench", "--gpu", 0, "--warmup", 0, "--runs", 1, *OWN_TIME, "-p", "core_mhz=760,1500", job)["results"]
+    low, top = box.json("bench", "--gpu", 0, "--warmup", 0, "--runs", 1, *OWN_TIME, "-p", "core_mhz=760,1500", job)[
+        "results"
+    ]
     assert low["setting"] == {"core_mhz": 750}
     assert low["knob_time_ratio"] == pytest.approx(1.2)
     assert low["gpu_energy_j"]["mean"] < 0.8 * top["gpu_energy_j"]["mean"]
@@ -153,7 +164,10 @@ def test_a_study_file_and_the_exports(box, says):
     exports = ("--export-csv=long", "--export-wide-csv=wide", "--export-json=json", "--export-markdown=md")
     box.run("bench", "--study", box.file("study.toml", study), "--runs", 1, *exports)
     assert [row[1:] for row in rows(box.dir / "wide")] == [
-        ["kind", "side=2", "side=4"], ["'=A1|<b>", "2", "4"], ["'=A1|<b>", "1", "1"]]
+        ["kind", "side=2", "side=4"],
+        ["'=A1|<b>", "2", "4"],
+        ["'=A1|<b>", "1", "1"],
+    ]
     header, *cells = rows(box.dir / "long")
     assert [row[header.index("speedup")] for row in cells] == ["1", "2", "1", "4"]
     assert [r["runs"] for r in json.loads((box.dir / "json").read_text())["results"]] == [1] * 4

@@ -35,7 +35,10 @@ def joules(box, log, *options):
         ramp() + stamp(11)[:15],
         ramp().replace(", 5 %", "").replace(", utilization.gpu [%]", "") + stamp(11) + ", 21",
         ramp().replace("5 %\n", "5 %\n2025/03/20 23:" + HEADER, 1),
-        ramp().replace("power.draw [W]", "power.draw.instant [W]").replace("utilization.gpu [%]", "power.draw [W]").replace("%", "W"),
+        ramp()
+        .replace("power.draw [W]", "power.draw.instant [W]")
+        .replace("utilization.gpu [%]", "power.draw [W]")
+        .replace("%", "W"),
     ],
 )
 def test_logs_as_people_save_them(box, log):
@@ -48,7 +51,11 @@ def test_standard_input_and_a_part_of_the_log(box):
 
 
 def test_gaps_are_bridged_and_clock_steps_are_not(box):
-    for jump, energy, field in ((60, 1500 + 60 * 145, "long_gaps"), (-3600, 1500, "clock_steps"), (3600, 1500, "clock_steps")):
+    for jump, energy, field in (
+        (60, 1500 + 60 * 145, "long_gaps"),
+        (-3600, 1500, "clock_steps"),
+        (3600, 1500, "clock_steps"),
+    ):
         log = box.file("log", ramp(times=[t + jump * (t > 4) for t in range(11)]))
         (gpu,) = box.json("energy", log)["gpus"]
         assert (gpu["energy_j"], gpu[field]) == (pytest.approx(energy), 1)
@@ -56,7 +63,11 @@ def test_gaps_are_bridged_and_clock_steps_are_not(box):
 
 def in_turn(levels, rounds=200, lose=None):
     noise = random.Random(1)
-    rows = [f"{stamp(0.1 * r + 0.004 * i)}, {w + noise.random() - 0.5:.2f} W, 0 %\n" for r in range(rounds) for i, w in enumerate(levels)]
+    rows = [
+        f"{stamp(0.1 * r + 0.004 * i)}, {w + noise.random() - 0.5:.2f} W, 0 %\n"
+        for r in range(rounds)
+        for i, w in enumerate(levels)
+    ]
     return HEADER + "".join(row for number, row in enumerate(rows) if number != lose)
 
 
@@ -77,7 +88,9 @@ def test_gpus_that_cannot_be_told_apart_are_refused(box):
 
 def test_monitors(box):
     dmon = "#Date  Time  gpu  pwr  sm\n#YYYYMMDD HH:MM:SS Idx W %\n"
-    dmon += "".join(f" {stamp(t, '%Y%m%d   %H:%M:%S')}  {gpu}  {100 * gpu + 50}  -\n" for t in range(5) for gpu in (0, 1))
+    dmon += "".join(
+        f" {stamp(t, '%Y%m%d   %H:%M:%S')}  {gpu}  {100 * gpu + 50}  -\n" for t in range(5) for gpu in (0, 1)
+    )
     assert joules(box, dmon + " 20250321 00:00:03 0") == [200, 600]
     dcgmi = "#Entity  POWER  SMCLK\nID  W\n" + "GPU 0  20.5  210\nGPU-I 3  N/A  N/A\n" * 3
     assert joules(box, dcgmi, "--interval", "2s") == [82]

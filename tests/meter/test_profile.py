@@ -29,7 +29,9 @@ def test_phases_get_their_energy_and_preparation_is_left_out(box):
     job = box.script("job", f"for w in 100 300; do echo wattune-phase at $w; {box.tool} draw 0 0.1:$w; done")
     prepare = ("--prepare", f"{box.tool} draw 0 0.03:900")
     profile = box.json("profile", "--gpu", 0, "--duration", "4s", *prepare, "--", job)
-    assert {p["name"]: p["energy_j"] for p in profile["phases"]} == pytest.approx({"at 100": 10, "at 300": 30}, rel=0.15)
+    assert {p["name"]: p["energy_j"] for p in profile["phases"]} == pytest.approx(
+        {"at 100": 10, "at 300": 30}, rel=0.15
+    )
     assert profile["idle_power_w"] == pytest.approx(50, rel=0.1)
 
 
@@ -48,9 +50,14 @@ def square_wave(box, run_s):
 
     def reading(t_s):
         update_s = (t_s + 1e-9) // 0.1 * 0.1
-        return mean(300 if (update_s - (i + 0.5) / 1e3) % run_s < run_s / 2 else 100 for i in range(25)) + update_s * 7 % 0.3
+        return (
+            mean(300 if (update_s - (i + 0.5) / 1e3) % run_s < run_s / 2 else 100 for i in range(25))
+            + update_s * 7 % 0.3
+        )
 
-    log = "timestamp, power.draw [W]\n" + "".join(f"{t / 100 + 0.003}, {reading(t / 100 + 0.003):.2f}\n" for t in range(3000))
+    log = "timestamp, power.draw [W]\n" + "".join(
+        f"{t / 100 + 0.003}, {reading(t / 100 + 0.003):.2f}\n" for t in range(3000)
+    )
     marks = "start,end\n" + "".join(f"{i * run_s},{(i + 1) * run_s}\n" for i in range(1, int(29 / run_s)))
     return "--log", box.file("log", log), "--marks", box.file("marks", marks), "--sensor-window", "25ms"
 
@@ -68,7 +75,8 @@ def test_runs_locked_to_the_sensor_draw_no_line(box):
 
 
 @pytest.mark.parametrize(
-    ("marks", "cause"), [("start,end\n5,4\n", "line 2"), ("start,end\n1,3\n2,4\n", "overlaps"), ("start,end\n900,901\n", "time zone")]
+    ("marks", "cause"),
+    [("start,end\n5,4\n", "line 2"), ("start,end\n1,3\n2,4\n", "overlaps"), ("start,end\n900,901\n", "time zone")],
 )
 def test_bad_marks(box, marks, cause):
     options = square_wave(box, 0.137)

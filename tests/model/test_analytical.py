@@ -52,8 +52,13 @@ def test_hints_add_their_terms(box):
 
 @pytest.mark.parametrize(
     ("change", "cause"),
-    [({"warps": 0}, "warps is 0"), ({"achieved_occupancy": 90}, "achieved_occupancy"), ({"inst_fp_64": -1}, "inst_fp_64"),
-     ({"inst_per_warp": "NA"}, "lacks inst_per_warp"), ({"device": "Tesla V100"}, "Tesla V100")],
+    [
+        ({"warps": 0}, "warps is 0"),
+        ({"achieved_occupancy": 90}, "achieved_occupancy"),
+        ({"inst_fp_64": -1}, "inst_fp_64"),
+        ({"inst_per_warp": "NA"}, "lacks inst_per_warp"),
+        ({"device": "Tesla V100"}, "Tesla V100"),
+    ],
 )
 def test_bad_profiles_are_refused_by_name(box, change, cause):
     box.fails(2, cause, "predict", box.file("profile.csv", table([profile() | change])), *WANG)

@@ -34,8 +34,12 @@ def test_a_strange_profile_is_predicted_and_flagged(box, model):
 
 @pytest.mark.parametrize(
     ("change", "cause"),
-    [({"device": "P100"}, "P100"), ({"inst_executed": ""}, "lacks inst_executed"), ({"core_mhz": 700}, "default setting"),
-     ({"time_s": 0}, "above 0")],
+    [
+        ({"device": "P100"}, "P100"),
+        ({"inst_executed": ""}, "lacks inst_executed"),
+        ({"core_mhz": 700}, "default setting"),
+        ({"time_s": 0}, "above 0"),
+    ],
 )
 def test_bad_profiles_are_refused_by_name(box, model, change, cause):
     box.fails(2, cause, "predict", box.file("p.csv", table([profile() | change])), "--model", model)

@@ -21,8 +21,15 @@ POWER = """,appName,coreF,memF,avg_power,modelled_power
 def test_published_tables_by_hand(box):
     paths = box.file("power.csv", POWER), box.file("cycles.csv", CYCLES)
     (study,) = box.json("savings", *paths)["devices"]
-    expected = {"oracle_saving": 0.185, "model_saving": 0.085, "model_saving_reverting": 0.185, "max_saving": 0.37,
-                "within_10_percent_saving": 0.37, "within_10_percent_slowdown": 0.05, "over_10_percent": 1}
+    expected = {
+        "oracle_saving": 0.185,
+        "model_saving": 0.085,
+        "model_saving_reverting": 0.185,
+        "max_saving": 0.37,
+        "within_10_percent_saving": 0.37,
+        "within_10_percent_slowdown": 0.05,
+        "over_10_percent": 1,
+    }
     assert {field: study[field] for field in expected} == pytest.approx(expected)
     assert study["by_regime"] == pytest.approx({"FULL_MEM": 0.37, "FULL_COMP": 0})
     assert [at["over_limit"] for at in study["tradeoff"]] == [2, 1, 1, 1, 0]
