@@ -47,7 +47,11 @@ SensorResponse choose_response(const SensorUpdates& updates, const RunLayout& la
   if (const auto window_s = if_plausible(belief.window_s)) return fit_delay(cost, {.window_s = *window_s}).response;
 
   constexpr double kConvincingGain = 25;
-  const ScoredResponse assumed = fit_delay(cost, {.window_s = updates.period_s}), fitted = fit_response(cost);
+  constexpr std::size_t kFewestRuns = 5;
+  const ScoredResponse assumed = fit_delay(cost, {.window_s = updates.period_s});
+  // With few edges, the GPU's own ramps would pass for the sensor's.
+  if (layout.runs.size() < kFewestRuns) return assumed.response;
+  const ScoredResponse fitted = fit_response(cost);
   return fitted.cost < assumed.cost - kConvincingGain ? fitted.response : assumed.response;
 }
 
@@ -61,6 +65,15 @@ double unseen_energy_j(const PowerProfile& profile, const UpdateEquations& equat
   if (profile.resolution_s) return edges_j;
   const double variance = std::max(covariance_of_parts(equations, fit.noise_w, parts).sum(), 0.0);
   return std::hypot(edges_j, kDeviationsFor95 * profile.run_s / parts * std::sqrt(variance));
+}
+
+// Updates of unknown age confuse a run's ends with the gaps around it.
+double mistimed_energy_j(const SensorUpdates& updates, const RunLayout& layout, double above_idle_w) {
+  if (updates.clock_found) return 0;
+  double busy_s = 0;
+  for (const AlignedRun& run : layout.runs) busy_s += run.end_s - run.start_s;
+  const double gap_s = (layout.runs.back().end_s - layout.runs.front().start_s - busy_s) / layout.runs.size();
+  return std::abs(above_idle_w) * std::min({updates.time_error_s / 2, gap_s, layout.run_s()});
 }
 
 std::optional<double> idle_if_seen(const LevelFit& fit, const UpdateEquations& equations) {
@@ -101,7 +114,10 @@ PowerProfile reconstruct_profile(const PowerRecording& recording, const SensorBe
     for (PhaseEnergy& phase : profile.phases)
       phase = run.with_energy(phase, run.error_at_mark_j(phase.start_s) + run.error_at_mark_j(phase.end_s));
   }
-  const PhaseEnergy whole = run.with_energy({.end_s = profile.run_s}, unseen_energy_j(profile, equations, fit));
+  const double above_idle_w = fit.levels_w.head(levels.bins).mean() - fit.levels_w[levels.idle()];
+  const double least_error_j =
+      std::hypot(unseen_energy_j(profile, equations, fit), mistimed_energy_j(updates, layout, above_idle_w));
+  const PhaseEnergy whole = run.with_energy({.end_s = profile.run_s}, least_error_j);
   profile.energy_j = whole.energy_j;
   profile.energy_error_j = whole.energy_error_j;
   return profile;

@@ -4,6 +4,8 @@
 #include <cmath>
 #include <map>
 
+#include "core/statistics.hpp"
+
 namespace wattune {
 namespace {
 
@@ -21,10 +23,13 @@ std::vector<AlignedRun> sort_out_by_length(std::span<const MarkedRun> runs) {
   for (const MarkedRun& run : runs) lengths.push_back(run.end_s - run.start_s);
   std::ranges::sort(lengths);
   const double usual_s = lengths[lengths.size() / 2];
+  std::vector<double> distances;
+  for (const double length_s : lengths) distances.push_back(std::abs(length_s - usual_s));
+  // Where lengths vary widely as a rule, leaving the extremes out would bias the mean energy.
+  const double allowed_s = std::max(kLargestStretch * usual_s + kLaunchJitterS, 4 * median(distances));
   std::vector<AlignedRun> sorted;
   for (const MarkedRun& run : runs)
-    sorted.push_back({run.start_s, run.end_s,
-                      std::abs(run.end_s - run.start_s - usual_s) > kLargestStretch * usual_s + kLaunchJitterS});
+    sorted.push_back({run.start_s, run.end_s, std::abs(run.end_s - run.start_s - usual_s) > allowed_s});
   return sorted;
 }
 

@@ -46,7 +46,7 @@ std::optional<double> rough_period_s(const std::vector<double>& changes, double 
   if (changes.size() < kFewestChanges) return {};
   const double longest_s = longest_possible_period_s(changes, poll_s), reach_s = 16 * longest_s;
   std::vector<double> spans;
-  for (std::size_t i = 0; i < changes.size(); i += 1 + changes.size() / 300)
+  for (std::size_t i = 0; i < changes.size(); i += 1 + changes.size() / 800)
     for (std::size_t j = i + 1; j < changes.size() && changes[j] - changes[i] < reach_s; ++j)
       spans.push_back(changes[j] - changes[i]);
   if (spans.size() < kFewestChanges) return {};
@@ -59,7 +59,7 @@ std::optional<double> rough_period_s(const std::vector<double>& changes, double 
     for (const double span_s : spans) agreement += std::cos(kTurn * hz * span_s) / spans.size();
     // Polling blurs each change, so even the true period agrees only this far.
     const double blur = std::numbers::pi * hz * poll_s, attainable = std::pow(std::sin(blur) / blur, 2);
-    if (agreement > std::max({best_agreement, 0.55 * attainable, 1.5 / std::sqrt(spans.size())}))
+    if (agreement > std::max({best_agreement, 0.45 * attainable, 1.5 / std::sqrt(spans.size())}))
       best = 1 / hz, best_agreement = agreement;
   }
   return best;
@@ -140,7 +140,9 @@ SensorUpdates find_updates(std::span<const PowerSample> samples, std::optional<d
   const double poll_s = typical_poll_s(samples);
   const std::vector<double> changes = change_times(samples, poll_s);
   const std::optional<double> rough_s = rough_period_s(changes, poll_s);
-  double period_s = rough_s.value_or(expected_period_s.value_or(SensorTiming{}.period_s));
+  double usual_s = SensorTiming{}.period_s;
+  if (changes.size() >= kFewestChanges) usual_s = std::min(usual_s, longest_possible_period_s(changes, poll_s));
+  double period_s = rough_s.value_or(expected_period_s.value_or(usual_s));
   // A few changes cannot show the period, but they do show the phase of the expected one.
   const bool few_changes = !changes.empty() && changes.size() < 2 * kFewestChanges && poll_s < period_s / 2;
   if (!rough_s && !few_changes) return updates_without_clock(samples, period_s);
