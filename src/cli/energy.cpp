@@ -41,7 +41,6 @@ void print_energies(const std::vector<LoggedGpu>& gpus, const std::vector<LogEne
   std::optional<double> total_j = 0;
   for (std::size_t i = 0; i < gpus.size(); ++i) {
     const LogEnergy& energy = energies[i];
-    report_oddities(gpus[i], energy);
     const auto known = [&](double value) { return energy.duration_s > 0 ? std::optional(value) : std::nullopt; };
     const auto joules = known(energy.energy_j), mean_w = known(energy.energy_j / energy.duration_s);
     total_j = total_j && joules ? std::optional(*total_j + *joules) : std::nullopt;
@@ -86,6 +85,7 @@ int energy_command(Arguments& arguments) {
   });
   std::vector<LogEnergy> energies(gpus.size());
   for (std::size_t i = 0; i < integrals.size(); ++i) energies[i] = integrals[i].finish();
+  for (std::size_t i = 0; i < gpus.size(); ++i) report_oddities(gpus[i], energies[i]);
   if (std::ranges::none_of(energies, [](const LogEnergy& energy) { return energy.duration_s > 0; })) {
     throw bad_input("{}: energy needs a sample at two times or more{}", input.name(),
                     from.empty() && to.empty() ? "" : ", between --from and --to");

@@ -3,13 +3,14 @@
 #include "core/json.hpp"
 #include "formats/archive.hpp"
 #include "formats/sweep_csv.hpp"
+#include "formats/tuners/tuner_formats.hpp"
 #include "store/store.hpp"
 
 namespace wattune {
 namespace {
 
-enum class Format { csv, json };
-constexpr Names<Format, 2> kFormatNames{"a format", {"csv", "json"}};
+enum class Format { csv, json, t4, kernel_tuner };
+constexpr Names<Format, 4> kFormatNames{"a format", {"csv", "json", "t4", "kernel-tuner"}};
 
 void write_csv(OutputFile& file, const MeasurementSource& measurements) {
   SweepWriter writer;
@@ -26,6 +27,22 @@ void write_csv(OutputFile& file, const MeasurementSource& measurements) {
   });
 }
 
+// The other tuners' formats hold one kernel on one device, with one row for each setting.
+Recording sole_recording(const MeasurementSource& measurements) {
+  std::vector<Measurement> runs;
+  measurements([&](Measurement run) {
+    if (run.status == Status::interrupted) return;
+    if (!runs.empty() && (run.device != runs[0].device || run.workload != runs[0].workload)) {
+      throw bad_input(
+          "this format holds one workload on one device; choose with --workload and --device, as `wattune list` names "
+          "them");
+    }
+    runs.push_back(std::move(run));
+  });
+  if (runs.empty()) throw bad_input("the store has no such measurements");
+  return std::move(group_recordings(std::move(runs)).front());
+}
+
 }  // namespace
 
 int export_command(Arguments& arguments) {
@@ -33,10 +50,9 @@ int export_command(Arguments& arguments) {
   std::optional<Format> format;
   StoreFilter filter;
   arguments.text("-o,--out", "FILE", out, "Where to write (default: standard output)");
-  arguments.option(
-      "--format", "NAME",
-      "csv, or json, which also holds best settings, profiles and calibrations (default: by the file's ending)",
-      [&](const std::string& text) { format = kFormatNames.parse(text); });
+  arguments.option("--format", "NAME",
+                   "csv, json, t4 or kernel-tuner (default: by the ending; only json holds more than measurements)",
+                   [&](const std::string& text) { format = kFormatNames.parse(text); });
   arguments.text("--device", "NAME", filter.device, "Only this device");
   arguments.text("--workload", "NAME", filter.workload, "Only this workload");
   arguments.parse();
@@ -51,7 +67,10 @@ int export_command(Arguments& arguments) {
   std::erase_if(bests, [&](const Best& best) { return !filter.matches(best.device, best.job.workload()); });
   const auto documents = filter.device.empty() && filter.workload.empty() ? store.documents() : std::vector<Document>{};
   OutputFile file(out);
-  format == Format::json ? write_archive(file, measurements, {bests, documents}) : write_csv(file, measurements);
+  if (format == Format::csv) write_csv(file, measurements);
+  if (format == Format::json) write_archive(file, measurements, {bests, documents});
+  if (format == Format::t4) write_t4(file, sole_recording(measurements));
+  if (format == Format::kernel_tuner) write_cache(file, sole_recording(measurements));
   file.commit();
   if (arguments.json() && !json_on_stdout) print_json({{"out", out}});
   return 0;

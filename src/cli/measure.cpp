@@ -14,6 +14,7 @@ Measurement measure_repeated(const Station& station, const JobKey& job, std::opt
   catch_interrupts();
   const auto profiles = profile_live(gpus, {.work = command_work(job.command, station.variables, timeout_s),
                                             .duration_s = duration_s,
+                                            .energy_only = true,
                                             .heater = station.heater.get()});
   note("These are the figures of one run, from {}.", counted(profiles[0].runs, "run"));
   Measurement measurement = station.meter->blank_measurement();

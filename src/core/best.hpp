@@ -30,6 +30,7 @@ struct Best {
   std::optional<double> energy_saving;
   std::optional<double> slowdown;
   std::string tuned_at;
+  std::vector<std::string> exported;  // the parameters that the job reads from its environment
 };
 
 }  // namespace wattune

@@ -44,6 +44,8 @@ void visit_measurement(Run& run, Visit visit) {
   visit("machine", run.machine);
   visit("driver", run.driver);
   visit("taken_at", run.taken_at);
+  visit("vendor", run.vendor);
+  visit("architecture", run.architecture);
 }
 
 template <class Stored, class Visit>
@@ -55,6 +57,7 @@ void visit_best(Stored& best, Visit visit) {
   visit("device", best.device);
   visit("positions", best.positions);
   visit("setting", best.changes);
+  visit("exported", best.exported);
   visit("default", best.default_setting);
   visit("found", best.found_locks);
   visit("goal", best.goal);

@@ -73,7 +73,8 @@ struct Measurement {
   Origin origin = Origin::measured;
   std::string machine;
   std::string driver;
-  std::string taken_at;  // ISO 8601, UTC
+  std::string taken_at;              // ISO 8601, UTC
+  std::string vendor, architecture;  // of the device, where its name alone may not tell
 
   bool ok() const { return status == Status::ok; }
   bool operator==(const Measurement&) const = default;

@@ -1,16 +1,11 @@
 #include "formats/archive.hpp"
 
-#include "formats/json_stream.hpp"
 #include "formats/numbers.hpp"
 
 namespace wattune {
 namespace {
 
 constexpr int kArchiveVersion = 1;
-
-void check_version(const Json& header) {
-  if (header.value("wattune_export", 0) > kArchiveVersion) throw bad_input("this export is from a newer Wattune");
-}
 
 Measurement checked_measurement(const Json& item) {
   if (!item.is_object()) throw bad_input("a measurement must be an object");
@@ -53,21 +48,17 @@ void write_archive(OutputFile& file, const MeasurementSource& measurements, cons
   file.write("\n]}\n");
 }
 
-Conclusions read_archive(TextInput& input, const MeasurementSink& sink) {
-  Conclusions found;
-  const auto on_item = [&](const Json& header, const std::string& section, const std::string&, const Json& item) {
-    check_version(header);
-    if (section == "measurements") return sink(checked_measurement(item));
-    if (section == "documents") return found.documents.push_back(checked_document(item));
-    const auto best = item.get<Best>();
-    if (best.job.workload().empty()) throw bad_input("a best setting needs a name or a command");
-    found.bests.push_back(best);
-  };
-  const Json header = stream_json(input, {"measurements", "bests", "documents"}, on_item);
-  if (!header.contains("measurements"))
-    throw bad_input("{} is JSON, but holds no results that Wattune reads", input.name());
-  check_version(header);
-  return found;
+void check_archive_version(const Json& header) {
+  if (header.value("wattune_export", 0) > kArchiveVersion) throw bad_input("this export is from a newer Wattune");
+}
+
+void read_archive_item(const Json& header, const std::string& section, const Json& item, const MeasurementSink& sink,
+                       Conclusions& conclusions) {
+  check_archive_version(header);
+  if (section == "measurements") return sink(checked_measurement(item));
+  if (section == "documents") return conclusions.documents.push_back(checked_document(item));
+  if (conclusions.bests.emplace_back(item.get<Best>()).job.workload().empty())
+    throw bad_input("a best setting needs a name or a command");
 }
 
 }  // namespace wattune

@@ -6,6 +6,7 @@
 
 #include "core/best.hpp"
 #include "core/document.hpp"
+#include "core/json.hpp"
 #include "formats/text_input.hpp"
 #include "system/files.hpp"
 
@@ -20,6 +21,9 @@ struct Conclusions {
 };
 
 void write_archive(OutputFile& file, const MeasurementSource& measurements, const Conclusions& conclusions);
-Conclusions read_archive(TextInput& input, const MeasurementSink& sink);
+
+void check_archive_version(const Json& header);
+void read_archive_item(const Json& header, const std::string& section, const Json& item, const MeasurementSink& sink,
+                       Conclusions& conclusions);
 
 }  // namespace wattune

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "core/log.hpp"
+
 namespace wattune {
 namespace {
 
@@ -45,8 +47,9 @@ class CursorIterator {
 // Builds the document, but hands over each member of a streamed section as soon as it is complete.
 class Builder : public Json::json_sax_t {
  public:
-  Builder(Cursor& cursor, const std::vector<std::string>& sections, const JsonItemSink& sink)
-      : cursor_(cursor), sections_(sections), sink_(sink) {}
+  Builder(Cursor& cursor, const std::vector<std::string>& sections, const JsonItemSink& sink,
+          const std::string& appended)
+      : cursor_(cursor), sections_(sections), sink_(sink), appended_(appended) {}
 
   Json take_header() { return std::move(header_); }
 
@@ -66,6 +69,11 @@ class Builder : public Json::json_sax_t {
     return true;
   }
   bool parse_error(std::size_t /*at*/, const std::string& /*token*/, const Json::exception& error) override {
+    if (cursor_.piece.empty() && !appended_.empty() && !keys_.empty() && keys_.front() == appended_) {
+      if (keys_.size() > 2) warn("{} ends in the middle of an entry, which is left out", cursor_.input.name());
+      header_[appended_] = Json::object();
+      return false;
+    }
     const std::string_view text = error.what();
     throw bad_input("malformed JSON: {}", text.substr(std::min(text.find("syntax error"), text.size() - 1), 200));
   }
@@ -111,6 +119,7 @@ class Builder : public Json::json_sax_t {
   Cursor& cursor_;
   const std::vector<std::string>& sections_;
   const JsonItemSink& sink_;
+  const std::string& appended_;
   Json header_ = Json::object();
   std::vector<Json> open_;
   std::vector<std::string> keys_;
@@ -121,9 +130,10 @@ class Builder : public Json::json_sax_t {
 
 bool looks_like_json(TextInput& input) { return trim(input.head()).starts_with('{'); }
 
-Json stream_json(TextInput& input, const std::vector<std::string>& sections, const JsonItemSink& sink) {
+Json stream_json(TextInput& input, const std::vector<std::string>& sections, const JsonItemSink& sink,
+                 const std::string& appended) {
   Cursor cursor{input, input.next_piece()};
-  Builder builder(cursor, sections, sink);
+  Builder builder(cursor, sections, sink, appended);
   const auto at_cursor = [&](std::string_view problem) {
     return bad_input("{}, line {}, column {}: {}", input.name(), cursor.line, cursor.column, problem);
   };

@@ -17,6 +17,8 @@ using JsonItemSink =
 
 // Reads one JSON object of any size. The members of the named sections go to `sink` one by one and are not kept;
 // the other fields are returned. Errors, `sink`'s too, name the file, line and column.
-Json stream_json(TextInput& input, const std::vector<std::string>& sections, const JsonItemSink& sink);
+// A file may end inside the section `appended`, as one does that a program adds to while it runs.
+Json stream_json(TextInput& input, const std::vector<std::string>& sections, const JsonItemSink& sink,
+                 const std::string& appended = "");
 
 }  // namespace wattune

@@ -1,5 +1,6 @@
 #include "formats/results_file.hpp"
 
+#include "formats/json_results.hpp"
 #include "formats/json_stream.hpp"
 #include "formats/profile_csv.hpp"
 #include "formats/sweep_csv.hpp"
@@ -54,7 +55,7 @@ void read_profile(Table& table, const MeasurementSink& sink) {
 
 Conclusions read_results(TextInput& input, const MeasurementSink& sink) {
   if (trim(input.head()).empty()) throw bad_input("{} is empty", input.name());
-  if (looks_like_json(input)) return read_archive(input, sink);
+  if (looks_like_json(input)) return read_json_results(input, sink);
   if (auto header = find_known_header(input)) {
     Table table(input, std::move(*header));
     is_profile_header(table.header()) ? read_profile(table, sink) : read_sweep(table, sink);

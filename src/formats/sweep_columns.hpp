@@ -13,10 +13,12 @@ inline constexpr std::array<std::pair<std::string_view, std::optional<double> Me
      {"energy_error_j", &Measurement::energy_error_j},
      {"wall_s", &Measurement::wall_s},
      {"cpu_energy_j", &Measurement::cpu_energy_j}}};
-inline constexpr std::array<std::pair<std::string_view, std::string Measurement::*>, 4> kExtraTextColumns{
+inline constexpr std::array<std::pair<std::string_view, std::string Measurement::*>, 6> kExtraTextColumns{
     {{"machine", &Measurement::machine},
      {"driver", &Measurement::driver},
      {"taken_at", &Measurement::taken_at},
+     {"vendor", &Measurement::vendor},
+     {"architecture", &Measurement::architecture},
      {"detail", &Measurement::detail}}};
 
 // Tells a program's parameter from a counter.

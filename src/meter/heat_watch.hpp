@@ -18,7 +18,7 @@ class HeatWatch {
   HeatWatch(double target_c, double limit_s) : target_c_(target_c), limit_s_(limit_s) {}
 
   std::optional<HeatEnd> add(double elapsed_s, double temperature_c, bool too_hot) {
-    if (!highest_c_ || temperature_c > *highest_c_) {
+    if (temperature_c > highest_c_) {
       highest_c_ = temperature_c;
       last_rise_s_ = elapsed_s;
     }
@@ -31,7 +31,7 @@ class HeatWatch {
 
  private:
   double target_c_, limit_s_;
-  std::optional<double> highest_c_;
+  double highest_c_ = 0;
   double last_rise_s_ = 0;
 };
 

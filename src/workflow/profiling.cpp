@@ -16,7 +16,7 @@ namespace {
 constexpr std::string_view kPhaseLine = "wattune-phase ";
 constexpr std::size_t kMostPhases = 100, kLongestPhaseLine = 200;
 constexpr std::size_t kMostLogSamples = 20'000'000;
-constexpr double kIdleLeadS = 0.5, kLongestProfileS = 3600;
+constexpr double kIdleLeadS = 1, kLongestProfileS = 3600;
 constexpr double kLogMarginS = 10;
 
 void note_phases(std::string& line, std::string_view bytes, std::vector<PhaseMark>& phases) {
@@ -49,8 +49,9 @@ std::vector<MarkedRun> repeat_work(const Repetition& repetition, const std::vect
     if (repetition.reset) sleep_for_s(memory_s);
     if (repetition.reset || heated) recorder.drop_since(pause_s);
     // Random, so that runs fall on every phase of the sensor's clock; short, so that short runs are not lost in idling.
-    sleep_for_s(std::uniform_real_distribution(
-        0.0, std::min(period_s, 2 * (runs.back().end_s - runs.back().start_s)))(generator));
+    const double run_s = runs.back().end_s - runs.back().start_s;
+    const double longest_gap_s = repetition.energy_only && run_s < period_s / 4 ? 0 : std::min(period_s, 2 * run_s);
+    sleep_for_s(longest_gap_s * std::uniform_real_distribution()(generator));
     throw_if_interrupted();
   }
   sleep_for_s(memory_s + kIdleLeadS);
@@ -90,7 +91,7 @@ std::vector<PowerProfile> profile_live(const std::vector<Gpu>& gpus, const Repet
   // The first run pays for compiling and for cold caches.
   repetition.work();
   if (repetition.reset) repetition.reset();
-  sleep_for_s(sensor_memory_s(gpus));
+  sleep_for_s(sensor_memory_s(gpus) + kIdleLeadS);
 
   PowerRecorder recorder(gpus);
   PowerRecording recording{.runs = repeat_work(repetition, gpus, recorder)};

@@ -16,6 +16,7 @@ struct Repetition {
   std::function<void()> reset;      // optional; what it draws is left out
   double duration_s = 30;
   std::uint64_t seed = 0;
+  bool energy_only = false;  // lets very short runs go back to back, which shows their energy best
   Heater* heater = nullptr;
   SensorBelief belief;  // a window or lag here overrides the GPU's own
 };

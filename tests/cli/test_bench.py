@@ -52,7 +52,8 @@ def test_runs_go_on_until_the_interval_is_tight(box, says):
 
 
 def test_failures_are_typed_and_the_grid_goes_on(box):
-    body = "case $1 in exit) echo why; exit 3;; crash) kill -SEGV $$;; hang) sleep 60 & wait;; ok) echo in 1 seconds;; esac"
+    body = """case $1 in exit) echo why; exit 3;; crash) kill -SEGV $$;;
+        hang) sleep 60 & wait;; ok) echo in 1 seconds;; esac"""
     options = ("--timeout", "0.5s", "--runs", 2, "--prepare", "test {how} != unprepared")
     values = "how=exit,crash,hang,silent,unprepared,ok"
     results = box.json(

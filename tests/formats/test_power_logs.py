@@ -4,6 +4,7 @@ import random
 import pytest
 
 START = datetime.datetime(2025, 3, 20, 23, 59, 58)
+SECONDS = range(11)
 HEADER = "timestamp, power.draw [W], utilization.gpu [%]\n"
 
 
@@ -11,7 +12,7 @@ def stamp(seconds, layout="%Y/%m/%d %H:%M:%S.%f"):
     return (START + datetime.timedelta(seconds=seconds)).strftime(layout)
 
 
-def ramp(layout="%Y/%m/%d %H:%M:%S.%f", times=range(11)):
+def ramp(layout="%Y/%m/%d %H:%M:%S.%f", times=SECONDS):
     """100 W rising to 200 W over ten seconds, across midnight: 1,500 J."""
     return HEADER + "".join(f"{stamp(t, layout)}, {100 + 10 * i:.2f} W, 5 %\n" for i, t in enumerate(times))
 

@@ -5,7 +5,7 @@ from sandbox import HOPPER, OWN_TIME
 GPM = dict(
     sm_active=1, sm_occupancy=0.5, tensor_active=0.4, dram_active=0.3, fp64_active=0, fp32_active=0.2, fp16_active=0.1
 )
-ALWAYS = {"gpu_util_pct", "mem_util_pct", "user_s", "system_s", "peak_memory_bytes"}
+ALWAYS = {"gpu_util_pct", "mem_util_pct", "user_s", "system_s"}
 
 
 def test_activities_are_those_of_the_busy_gpu(box):

@@ -110,4 +110,4 @@ def test_output_that_cannot_be_written_is_an_error(box):
     box.fails(2, "not a Wattune store", "list")
     box.env["WATTUNE_DB"] = "good.db"
     box.fails(1, "No space left", "export", "--out", "/dev/full")
-    box.fails(2, "the store itself", "export", "--out", "good.db")
+    box.fails(2, "would destroy", "export", "--out", "good.db")

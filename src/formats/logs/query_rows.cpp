@@ -52,6 +52,10 @@ std::optional<std::size_t> read_query_rows(TextInput& input, const std::vector<s
   std::size_t rows = 0, damaged = 0, usual_ending = 0;
   while (table.next_row()) {
     ++rows;
+    // The header of a restarted logger, straight after a cut-off row.
+    if (trim(table.text(table.row_size() - 1)).ends_with(table.header().titles[last]) &&
+        !table.header().titles[last].empty() && table.row_size() > last)
+      continue;
     const std::size_t ending = characters_after_whole_part(trim(table.text(last)));
     const bool cut_in_last_cell =
         !table.row_has_ending() && (last == time || std::ranges::count(powers, last) > 0) && ending < usual_ending;

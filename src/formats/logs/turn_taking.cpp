@@ -22,16 +22,17 @@ struct Rhythm {
 
 // Whether the longest wait nearly always comes at the same place in each `gpus` rows, and stands well out.
 std::optional<Rhythm> rhythm_of(Samples rows, std::size_t gpus) {
-  if (rows.size() < 2 * gpus || !rows[0].t_s) return std::nullopt;
+  if (rows.size() <= 2 * gpus || !rows[0].t_s) return std::nullopt;
   std::vector<std::vector<double>> waits(gpus);
   for (std::size_t i = 1; i < rows.size(); ++i)
     waits[i % gpus].push_back(rows[i].t_s.value() - rows[i - 1].t_s.value());
   const std::size_t longest =
       std::ranges::max_element(waits, {}, [](const auto& own) { return median(own); }) - waits.begin();
-  const double wait_s = quantile(waits[longest], 0.2);
+  const double exceptions = rows.size() < 10 * gpus ? 0 : 0.2;
+  const double wait_s = quantile(waits[longest], exceptions);
   double within_s = 0;
   for (std::size_t place = 0; place < gpus; ++place) {
-    if (place != longest) within_s = std::max(within_s, quantile(waits[place], 0.8));
+    if (place != longest) within_s = std::max(within_s, quantile(waits[place], 1 - exceptions));
   }
   return wait_s > 2 * within_s ? std::optional(Rhythm{longest, (wait_s + within_s) / 2}) : std::nullopt;
 }
