@@ -14,7 +14,7 @@ constexpr std::array<std::pair<std::string_view, Status>, 5> kInvalidities{{{"co
 
 double t4_seconds_per(const std::string& unit) {
   // Published files spell it with one l.
-  if (unit.empty() || lowercase(unit) == "miliseconds") return 1e-3;
+  if (unit.empty() || lowercase(unit) == "miliseconds" || lowercase(unit) == "milliseconds") return 1e-3;
   if (const auto seconds = seconds_per(unit)) return *seconds;
   throw bad_input("'{}' is not a unit of time", excerpt(unit));
 }
