@@ -43,10 +43,10 @@ target_compile_definitions(wattune_base PUBLIC WATTUNE_VERSION="${PROJECT_VERSIO
 target_link_libraries(wattune_base PUBLIC fmt::fmt nlohmann_json::nlohmann_json Boost::headers Threads::Threads
                                           ${CMAKE_DL_LIBS})
 
-collect_sources(src/meter src/space src/runner src/model src/search src/study src/store src/formats src/report src/workflow)
+collect_sources(src/meter src/space src/runner src/kernel src/model src/search src/study src/store src/formats src/report src/workflow)
 file(GLOB_RECURSE assets CONFIGURE_DEPENDS assets/*)
-embed_files(${PROJECT_BINARY_DIR}/embedded.cpp ${assets})
-add_library(wattune_engine STATIC ${sources} ${PROJECT_BINARY_DIR}/embedded.cpp)
+embed_files(${PROJECT_BINARY_DIR}/embedded_files.cpp ${assets})
+add_library(wattune_engine STATIC ${sources} ${PROJECT_BINARY_DIR}/embedded_files.cpp)
 target_link_libraries(wattune_engine PUBLIC wattune_base Eigen3::Eigen
                                      PRIVATE SQLiteCpp SQLite::SQLite3 ZLIB::ZLIB ICU::uc PkgConfig::RE2 ${CSV_LIBRARY}
                                              tomlplusplus::tomlplusplus PkgConfig::NLOPT ${XGBOOST_LIBRARY})

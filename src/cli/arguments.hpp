@@ -53,7 +53,7 @@ class Arguments {
 
   // The options' long names, without dashes, and a way to give one a value from elsewhere.
   Words names() const;
-  void apply(const std::string& name, const std::string& value) const { readers_.at(name)(value); }
+  void apply(const std::string& name, const std::string& value);
 
   bool given(const std::string& name) const;
   bool json() const { return json_; }
@@ -68,6 +68,7 @@ class Arguments {
   const CommandInfo& command_;
   std::unique_ptr<CLI::App> app_;
   std::map<std::string, Reader> readers_;
+  Words applied_;
   Words before_dashes_;
   Words after_dashes_;
   std::string heading_ = "Options";

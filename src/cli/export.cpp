@@ -37,6 +37,8 @@ Recording sole_recording(const MeasurementSource& measurements) {
           "this format holds one workload on one device; choose with --workload and --device, as `wattune list` names "
           "them");
     }
+    // Times from before a kernel's source changed say nothing about it now.
+    if (!runs.empty() && run.counters.contains(kSourceDigest) && run.counters[kSourceDigest] != runs[0].counters[kSourceDigest]) runs.clear();
     runs.push_back(std::move(run));
   });
   if (runs.empty()) throw bad_input("the store has no such measurements");

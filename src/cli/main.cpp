@@ -9,6 +9,7 @@
 #include "device/rapl.hpp"
 #include "system/interrupt.hpp"
 #include "system/privilege.hpp"
+#include "workflow/kernel_runner.hpp"
 
 namespace wattune {
 namespace {
@@ -40,6 +41,7 @@ void give_up_sudo() {
 int dispatch(const Words& words) {
   if (words.empty()) throw bad_input("a command is missing\n\n{}", trim(overview()));
   if (words[0] == "help" && words.size() > 1) return dispatch({words[1], "--help"});
+  if (words[0] == kKernelWorker) return kernel_worker_main({words.begin() + 1, words.end()});
   for (const CommandInfo& command : commands()) {
     if (words[0] != command.name) continue;
     Arguments arguments(command, {words.begin() + 1, words.end()});

@@ -16,14 +16,17 @@ void ParameterOptions::declare(Arguments& arguments) {
   arguments.text("--study", "FILE", study_path, "Take parameters and options from this TOML file");
 }
 
-void ParameterOptions::take_from(Fields& study, Arguments& arguments) {
-  for (const std::string table : {"parameters", "environment"}) {
-    for (Parameter& parameter : parameters_in(study, table)) {
-      if (table == "environment") exported.push_back(parameter.name);
-      if (std::ranges::count(parameters, parameter.name, &Parameter::name) == 0)
-        parameters.push_back(std::move(parameter));
-    }
+void ParameterOptions::add_missing(std::vector<Parameter> others) {
+  for (Parameter& parameter : others) {
+    if (std::ranges::count(parameters, parameter.name, &Parameter::name) == 0) parameters.push_back(std::move(parameter));
   }
+}
+
+void ParameterOptions::take_from(Fields& study, Arguments& arguments) {
+  add_missing(parameters_in(study, "parameters"));
+  const std::vector<Parameter> variables = parameters_in(study, "environment");
+  for (const Parameter& variable : variables) exported.push_back(variable.name);
+  add_missing(variables);
   for (const std::string& name : arguments.names()) {
     const Json* written = name == "study" ? nullptr : study.find(name);
     if (written == nullptr || arguments.given("--" + name)) continue;

@@ -14,6 +14,8 @@ struct ParameterOptions {
 
   void declare(Arguments& arguments);
 
+  void add_missing(std::vector<Parameter> others);
+
   // Adds the file's parameters, and applies its options. What the command line gives comes first.
   void take_from(Fields& study, Arguments& arguments);
 

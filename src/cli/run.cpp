@@ -33,7 +33,7 @@ StoredBest look_up(const Store& store, const JobKey& job, const Selection& selec
 
 int run_command(Arguments& arguments) {
   std::string gpu, name;
-  Setting setting;
+  Setting setting, parameters;
   RunOptions options;
   HoldOptions hold;
   arguments.option("--set", "SETTING", "Use this, such as core_mhz=900,power_limit_w=200, not the stored best",
@@ -52,8 +52,13 @@ int run_command(Arguments& arguments) {
     StoredBest stored = look_up(store, job, selection, gpu, hold);
     setting = stored.best.changes;
     to_change = stored.gpus;
+    options.exported = stored.best.exported;
+    for (const auto& [parameter, value] : stored.best.changes) {
+      if (!is_knob(parameter)) parameters.insert(setting.extract(parameter));
+    }
+    options.fills_places = !parameters.empty();
   }
-  Station station{.meter = std::make_unique<Meter>(selection.required().gpus), .variables = selection.variables};
+  Station station{.meter = std::make_unique<Meter>(parameters.empty() ? selection.required().gpus : selection.gpus), .variables = selection.variables};
   if (!setting.empty()) {
     const Setting supported = supported_setting(to_change.front(), setting, {});
     if (supported != setting) note("Using {}, the nearest that the GPU supports.", to_text(supported));
@@ -62,6 +67,7 @@ int run_command(Arguments& arguments) {
     station.hold = std::make_unique<GpuHold>(to_change, hold);
     for (const Gpu& held : to_change) check_locks_at_rest(held, setting, hold.found);
   }
+  setting.merge(parameters);
   return attended_run(station, job, setting, options, &store, selection.why_none, arguments.json());
 }
 

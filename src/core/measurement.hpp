@@ -55,6 +55,10 @@ struct GpuReading {
   bool operator==(const GpuReading&) const = default;
 };
 
+// Counters that tell which output a command gave, and which source a kernel had.
+inline constexpr const char* kOutputDigest = "output_crc32";
+inline constexpr const char* kSourceDigest = "source_crc32";
+
 // One run of a workload on a device at a setting.
 struct Measurement {
   std::string device;

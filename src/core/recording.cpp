@@ -93,6 +93,10 @@ void assign_defaults(std::vector<Recording>& recordings, const Setting& chosen, 
     if (!only_workload.empty() && recording.workload != only_workload) return true;
     Setting wanted = chosen;
     wanted.insert(highest[recording.device].begin(), highest[recording.device].end());
+    for (const auto& [name, value] : recording.rows.begin()->first) {
+      const auto is_constant = [&, &name = name, &value = value](const auto& row) { return row.first.contains(name) && row.first.at(name) == value; };
+      if (std::ranges::all_of(recording.rows, is_constant)) wanted.emplace(name, value);
+    }
     const auto row = recording.rows.find(wanted);
     if (row == recording.rows.end() || !row->second.ok()) {
       warn("skipping {}: it has no row at the default setting {}", recording.workload, to_text(wanted));

@@ -12,6 +12,7 @@ namespace wattune::cuda {
 
 constexpr int kSuccess = 0;
 constexpr int kSymbolNotFound = 302;
+constexpr int kCapabilityMajor = 75, kCapabilityMinor = 76;
 
 using Handle = void*;
 using Pointer = unsigned long long;
@@ -35,6 +36,15 @@ inline const Function<std::size_t*, std::size_t*> memory_info{"cuMemGetInfo_v2"}
 inline const Function<Pointer*, std::size_t> allocate_memory{"cuMemAlloc_v2"};
 inline const Function<Pointer> free_memory{"cuMemFree_v2"};
 inline const Function<Pointer, const void*, std::size_t> copy_to_device{"cuMemcpyHtoD_v2"};
+inline const Function<void*, Pointer, std::size_t> copy_to_host{"cuMemcpyDtoH_v2"};
+inline const Function<char*, int, int> device_name{"cuDeviceGetName"};
+inline const Function<int*, int, int> device_attribute{"cuDeviceGetAttribute"};
+inline const Function<Handle*, const void*> load_module{"cuModuleLoadData"};
+inline const Function<Handle*, Handle, const char*> module_function{"cuModuleGetFunction"};
+inline const Function<Handle, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, Handle, void**, void**> launch{"cuLaunchKernel"};
+inline const Function<Handle*, unsigned> create_event{"cuEventCreate"};
+inline const Function<Handle, Handle> record_event{"cuEventRecord"};
+inline const Function<float*, Handle, Handle> elapsed_ms{"cuEventElapsedTime"};
 
 // The UUIDs of the GPUs that CUDA shows this process, in its order; nothing where CUDA does not start.
 std::optional<std::vector<std::string>> visible_uuids();

@@ -6,6 +6,7 @@
 
 #include "core/json.hpp"
 #include "device/knob_errors.hpp"
+#include "system/host.hpp"
 #include "system/spawn.hpp"
 
 namespace wattune {
@@ -27,7 +28,7 @@ Captured launch(GuardianClient::Launch how) {
 }  // namespace
 
 std::string GuardianClient::program() {
-  std::string path = std::filesystem::read_symlink("/proc/self/exe").parent_path() / "wattune-guardian";
+  std::string path = std::filesystem::path(own_program()).parent_path() / "wattune-guardian";
   if (access(path.c_str(), X_OK) != 0) throw device_error("{} is missing; it must stay beside wattune", path);
   return path;
 }

@@ -5,6 +5,7 @@
 #include "core/json.hpp"
 #include "core/recording.hpp"
 #include "core/units.hpp"
+#include "report/parameter_report.hpp"
 #include "report/text_table.hpp"
 #include "study/baselines.hpp"
 
@@ -42,23 +43,6 @@ std::string trials_table(const TuningResult& result, const Goal& goal) {
   return table.text();
 }
 
-std::string answer(const TuningResult& result) {
-  if (result.best == result.default_setting) {
-    return result.finished
-               ? fmt::format("No setting is clearly better than the default ({}). Keep it.\n", to_text(result.best))
-               : "No setting has been confirmed yet.\n";
-  }
-  std::string text = fmt::format("Best setting   {}\n", printable(to_text(result.best)));
-  if (result.energy_saving)
-    text += fmt::format("Energy saving  {}\n", with_error(result.energy_saving, result.energy_saving_error));
-  if (result.slowdown) text += fmt::format("Slowdown       {}\n", with_error(result.slowdown, result.slowdown_error));
-  if (result.confirming_pairs > 0) {
-    text += fmt::format("Confirmed in {} of runs, alternating with the default; ± is a 95% interval.\n",
-                        counted(result.confirming_pairs, "pair"));
-  }
-  return text;
-}
-
 std::string summary_text(const ReplaySummary& summary) {
   return fmt::format(
       "Mean energy saving over {}{} (replayed): {}\n  the oracle, which knows every row: {}\n"
@@ -70,18 +54,40 @@ std::string summary_text(const ReplaySummary& summary) {
 
 }  // namespace
 
-std::string tuning_text(const TuningResult& result, const Goal& goal) {
-  constexpr Names<Origin, 3> kMarks{"", {"", " (replayed)", " (simulated, no real GPU was used)"}};
-  return fmt::format("Tuned {}{}{} for {}:\n\n{}\n{}", printable(result.workload),
-                     result.device.empty() ? "" : " on " + printable(result.device), kMarks.of(result.origin),
-                     goal.text(), trials_table(result, goal), answer(result));
+std::string tuning_answer(const TuningResult& result) {
+  if (result.best == result.default_setting) {
+    return result.finished
+               ? fmt::format("No setting is clearly better than the default ({}). Keep it.\n", to_text(result.best))
+               : "No setting has been confirmed yet.\n";
+  }
+  std::string text = fmt::format("Best setting   {}\n", printable(to_text(result.best)));
+  if (result.best_time_s) text += fmt::format("Time           {}\n", duration_text(result.best_time_s));
+  if (result.best_energy_j) text += fmt::format("GPU energy     {}\n", energy_text(result.best_energy_j));
+  if (result.energy_saving)
+    text += fmt::format("Energy saving  {}\n", with_error(result.energy_saving, result.energy_saving_error));
+  if (result.slowdown) text += fmt::format("Slowdown       {}\n", with_error(result.slowdown, result.slowdown_error));
+  if (result.confirming_pairs > 0) {
+    text += fmt::format("Confirmed in {} of runs, alternating with the default; ± is a 95% interval.\n",
+                        counted(result.confirming_pairs, "pair"));
+  }
+  return text;
 }
 
-std::string replay_text(const std::vector<TuningResult>& results, const std::vector<ReplaySummary>& summaries,
-                        const Goal& goal) {
+std::string tuning_title(const TuningResult& result) {
+  constexpr Names<Origin, 3> kMarks{"", {"", " (replayed)", " (simulated, no real GPU was used)"}};
+  const bool names_device = !result.device.empty() && result.device != "none";
+  return fmt::format("Tuned {}{}{} for {}:\n\n", printable(result.workload), names_device ? " on " + printable(result.device) : "", kMarks.of(result.origin), result.goal.text());
+}
+
+std::string tuning_text(const TuningResult& result) {
+  if (result.best_time_s) return parameter_tuning_text(result);
+  return tuning_title(result) + trials_table(result, result.goal) + "\n" + tuning_answer(result);
+}
+
+std::string replay_text(const std::vector<TuningResult>& results, const std::vector<ReplaySummary>& summaries) {
   std::string text;
-  if (results.size() == 1) {
-    text = tuning_text(results.front(), goal);
+  if (results.size() == 1 || results.back().best_time_s) {
+    for (const TuningResult& result : results) text += (text.empty() ? "" : "\n") + tuning_text(result);
   } else {
     TextTable table({"workload", "best setting", "tried>", "slowdown>", "saving>", "oracle>"});
     for (const TuningResult& result : results) {
@@ -89,14 +95,14 @@ std::string replay_text(const std::vector<TuningResult>& results, const std::vec
                  std::to_string(result.tried().size()), percent_text(result.slowdown),
                  percent_text(result.energy_saving), percent_text(result.oracle_saving)});
     }
-    text = fmt::format("Replayed the search for {}:\n\n{}", goal.text(), table.text());
+    text = fmt::format("Replayed the search for {}:\n\n{}", results.front().goal.text(), table.text());
   }
   for (const ReplaySummary& summary : summaries) text += "\n" + summary_text(summary);
   return text;
 }
 
-Json tuning_json(const std::vector<TuningResult>& results, const Goal& goal) {
-  Json json = goal;
+Json tuning_json(const std::vector<TuningResult>& results) {
+  Json json = results.front().goal;
   json["results"] = Json::array();
   for (const TuningResult& result : results) {
     json["results"].push_back({{"device", name_json(result.device)},
@@ -112,6 +118,7 @@ Json tuning_json(const std::vector<TuningResult>& results, const Goal& goal) {
                                {"oracle_saving", result.oracle_saving},
                                {"runs", result.total_runs},
                                {"finished", result.finished}});
+    if (result.best_time_s) json["results"].back().update(parameter_tuning_json(result));
   }
   return json;
 }

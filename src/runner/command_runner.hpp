@@ -43,9 +43,6 @@ struct RunOptions {
   bool digest_output = false;
 };
 
-// The counter that `digest_output` adds.
-inline constexpr const char* kOutputDigest = "output_crc32";
-
 // The status, and its cause as a predicate: "exited with status 3".
 std::pair<Status, std::string> failure_of(const ProcessResult& process);
 

@@ -16,6 +16,14 @@ class Runner {
  public:
   virtual ~Runner() = default;
   virtual Measurement run(const Trial& trial) = 0;
+
+  // How many trials it can run at once.
+  virtual std::size_t batch_size() const { return 1; }
+
+  // The sink sees each run as soon as it is known. Trials that are to be compared closely stay on one board.
+  virtual void run_batch(const std::vector<Trial>& trials, bool /*on_one_board*/, const MeasurementSink& sink) {
+    for (const Trial& trial : trials) sink(run(trial));
+  }
 };
 
 }  // namespace wattune

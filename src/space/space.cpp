@@ -25,6 +25,13 @@ Space Space::listing(const std::vector<Setting>& settings) {
   return space;
 }
 
+Setting Space::completed(Setting setting) const {
+  for (const auto& [name, values] : parameters_) {
+    if (is_knob(name) || values.size() == 1) setting.emplace(name, std::ranges::max(values));
+  }
+  return setting;
+}
+
 Setting Space::at(std::size_t point) const {
   Setting setting;
   for (std::size_t i = 0; i < parameters_.size(); ++i)

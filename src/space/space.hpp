@@ -23,6 +23,9 @@ class Space {
   }
   Setting at(std::size_t point) const;
 
+  // With any knob that it lacks at its highest, and any parameter that has only one value.
+  Setting completed(Setting setting) const;
+
  private:
   std::vector<Parameter> parameters_;
   std::vector<std::uint32_t> indices_;

@@ -13,6 +13,7 @@ struct TuningResult {
   std::string workload;
   Origin origin = Origin::measured;
   std::optional<Setting> default_setting;
+  Goal goal;
   Setting best;
   std::vector<Measurement> runs;  // in order, without a cold first run
   std::size_t total_runs = 0;
@@ -24,6 +25,8 @@ struct TuningResult {
   std::optional<double> slowdown_error;
   std::size_t confirming_pairs = 0;
   std::optional<double> oracle_saving;
+  // For a search over a program's parameters.
+  std::optional<double> best_time_s, best_energy_j, share_of_optimum;
   bool finished = true;
 
   // The distinct settings, in order.

@@ -8,6 +8,7 @@
 
 #include <array>
 #include <chrono>
+#include <filesystem>
 #include <cstdlib>
 #include <thread>
 
@@ -39,6 +40,8 @@ std::string user_folder(const char* xdg_variable, const char* below_home) {
   if (!home) throw bad_input("this user has no home folder; set HOME");
   return fmt::format("{}/{}/wattune", *home, below_home);
 }
+
+std::string own_program() { return std::filesystem::read_symlink("/proc/self/exe"); }
 
 std::string host_name() {
   utsname names{};

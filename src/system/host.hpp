@@ -17,6 +17,9 @@ std::string user_folder(const char* xdg_variable, const char* below_home);
 
 std::string host_name();
 
+// The file of the running program.
+std::string own_program();
+
 // Changes with each boot.
 std::string boot_id();
 

@@ -40,7 +40,7 @@ class LiveTuning {
 
   TuningResult run() {
     note("The command will run about {} times, or more if its time varies. The GPU is put back afterwards.",
-         ConfirmedSearch::expected_runs(plan_.budget));
+         ConfirmedSearch::expected_runs(plan_.knob_budget()));
     if (job_.resume) study_ = store_.latest_study(study_key());
     if (job_.resume && !study_)
       note("There is no tuning of this job with these options to resume, so it starts afresh.");
@@ -55,7 +55,7 @@ class LiveTuning {
     }
     std::vector<Recording> prior = group_recordings(state.value("prior", std::vector<Measurement>{}));
     if (!prior.empty()) note("Guided by {} on this GPU model.", counted(prior.size(), "other workload"));
-    TuningLoop loop({state.at("candidates").get<std::vector<Setting>>(), station_.as_found, plan_.goal, plan_.budget,
+    TuningLoop loop({state.at("candidates").get<std::vector<Setting>>(), station_.as_found, plan_.goal, plan_.knob_budget(),
                      plan_.seed, std::move(prior)},
                     plan_.cut_short, deadline_s_);
     store_.for_each_in(
@@ -73,7 +73,7 @@ class LiveTuning {
   // Runs can be pooled only if all of this is the same.
   std::string study_key() const {
     return json_text({"tune", job_.key.text(), job_.key.command, uuids_of(job_.selection.gpus), plan_.goal,
-                      plan_.budget, plan_.seed, job_.knobs, job_.hold.found.value_or(Setting{}), job_.run.prepare,
+                      plan_.knob_budget(), plan_.seed, job_.knobs, job_.hold.found.value_or(Setting{}), job_.run.prepare,
                       job_.run.heat.target_c, job_.run.time_pattern ? job_.run.time_pattern->text() : ""});
   }
 
@@ -111,8 +111,8 @@ class LiveTuning {
 
   std::vector<Recording> choose_prior(PriorLibrary& library, const Measurement& first) const {
     const Relevance relevant = other_workloads_on(first.device, first.workload);
-    if (plan_.prior.store) library.add_store(store_, relevant);
-    std::vector<Recording> prior = library.select(first.device, relevant, kMostPriorWorkloads);
+    if (plan_.prior.store) library.add_store(store_, relevant, kMostStoredKnobRunsEach);
+    std::vector<Recording> prior = library.select(first.device, relevant, kMostPriorWorkloads, true);
     if (prior.empty() && !plan_.prior.files.empty()) warn_of_empty_prior();
     return prior;
   }

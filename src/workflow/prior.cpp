@@ -13,7 +13,7 @@
 namespace wattune {
 namespace {
 
-constexpr std::size_t kMostStoredRuns = 20'000, kMostStoredRunsEach = 500;
+constexpr std::size_t kMostStoredRuns = 100'000;
 
 bool can_guide(const Measurement& run) { return run.ok() && run.time_s && !run.setting.empty(); }
 
@@ -55,14 +55,14 @@ void PriorLibrary::add_files(const std::vector<std::string>& paths) {
   for (const std::string& path : paths) add(load_measurements({path}), true);
 }
 
-void PriorLibrary::add_store(const Store& store, const Relevance& relevant) {
+void PriorLibrary::add_store(const Store& store, const Relevance& relevant, std::size_t most_each) {
   std::vector<Measurement> runs;
   std::map<std::pair<std::string, std::string>, std::size_t> counts;
   const auto wanted = [&](const std::string& device, const std::string& workload, const std::string& role) {
     if (role == kPhaseNames.of(Phase::warm_up) || !relevant(device, workload)) return false;
-    return ++counts[{device, workload}] <= kMostStoredRunsEach;
+    return ++counts[{device, workload}] <= most_each;
   };
-  store.for_newest_ok(kMostStoredRuns, wanted, [&](Measurement run) { runs.push_back(essentials_of(std::move(run))); });
+  store.for_newest_ok(std::min(kMostStoredRuns, 40 * most_each), wanted, [&](Measurement run) { runs.push_back(essentials_of(std::move(run))); });
   add(std::move(runs), false);
 }
 
@@ -75,17 +75,17 @@ void PriorLibrary::add(std::vector<Measurement> runs, bool from_file) {
 }
 
 std::vector<Recording> PriorLibrary::select(const std::string& device, const Relevance& relevant,
-                                            std::size_t most) const {
+                                            std::size_t most, bool wants_same_device) const {
   std::vector<const Recording*> found;
   for (const auto& [recording, from_file] : entries_) {
-    const bool unnamed = from_file && (recording.device.empty() || device.empty());
+    const bool unnamed = wants_same_device && from_file && (recording.device.empty() || device.empty());
     if (relevant(unnamed ? device : recording.device, recording.workload)) found.push_back(&recording);
   }
   std::ranges::stable_sort(found, std::greater{}, [](const Recording* recording) { return recording->rows.size(); });
   std::vector<Recording> chosen;
   for (const Recording* recording : found) {
     const auto is_same = [&](const Recording& other) {
-      return other.device == recording->device && other.workload == recording->workload;
+      return (wants_same_device || !other.device.empty()) && other.device == recording->device && other.workload == recording->workload;
     };
     if (chosen.size() == most) break;
     if (std::ranges::none_of(chosen, is_same)) chosen.push_back(*recording);

@@ -25,17 +25,19 @@ using Relevance = std::function<bool(const std::string& device, const std::strin
 // For a search over knobs.
 Relevance other_workloads_on(std::string device, std::string workload);
 
+inline constexpr std::size_t kMostStoredKnobRunsEach = 500, kMostStoredSettingsEach = 20'000;
+
 // Earlier results that can guide searches: warm runs that succeeded, with only their settings, times and energies.
 class PriorLibrary {
  public:
-  // The user chose these, so rows that name no device are taken to be from the one tuned.
   void add_files(const std::vector<std::string>& paths);
 
   // The newest relevant runs, up to a fixed number.
-  void add_store(const Store& store, const Relevance& relevant);
+  void add_store(const Store& store, const Relevance& relevant, std::size_t most_each);
 
   // Up to `most` recordings for a search on `device`: those with the most settings, and among equals the first added.
-  std::vector<Recording> select(const std::string& device, const Relevance& relevant, std::size_t most) const;
+  // The user chose the files, so their rows that name no device are taken to be from the kind that is wanted.
+  std::vector<Recording> select(const std::string& device, const Relevance& relevant, std::size_t most, bool wants_same_device) const;
 
  private:
   struct Entry {

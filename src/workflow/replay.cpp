@@ -4,21 +4,24 @@
 #include <set>
 
 #include "core/gpu_name.hpp"
+#include "core/log.hpp"
 #include "formats/results_file.hpp"
 #include "runner/replay_runner.hpp"
 #include "search/knob_search.hpp"
 #include "search/other_workloads.hpp"
 #include "store/store.hpp"
 #include "study/baselines.hpp"
+#include "study/defaults/shares.hpp"
+#include "workflow/parameter_tuning.hpp"
 
 namespace wattune {
 namespace {
 
 TuningResult replay_tuning(const Recording& recording, const TuningPlan& plan, std::vector<Recording> prior) {
   KnobSearch search(
-      {recording.settings(), recording.default_setting.value(), plan.goal, plan.budget, plan.seed, std::move(prior)});
+      {recording.settings(), recording.default_setting.value(), plan.goal, plan.knob_budget(), plan.seed, std::move(prior)});
   ReplayRunner runner(recording);
-  TuningResult result{recording.device, recording.workload, Origin::recorded, recording.default_setting};
+  TuningResult result{recording.device, recording.workload, Origin::recorded, recording.default_setting, plan.goal};
   Recording seen{.default_setting = recording.default_setting};
   while (const auto setting = search.ask()) {
     result.runs.push_back(runner.run({*setting}));
@@ -34,6 +37,22 @@ TuningResult replay_tuning(const Recording& recording, const TuningPlan& plan, s
   return result;
 }
 
+// Parameters that never change do not make a sweep of knobs anything else.
+bool varies_parameters(const Recording& recording) {
+  const std::string first = setting_key(recording.rows.begin()->first);
+  return std::ranges::any_of(recording.rows, [&](const auto& row) { return setting_key(row.first) != first; });
+}
+
+// Such a recording has a default only if the user names one.
+bool assign_parameter_default(Recording& recording, Setting chosen) {
+  if (chosen.empty()) return true;
+  const Space space = Space::listing(recording.settings());
+  recording.default_setting = chosen = space.completed(std::move(chosen));
+  if (recording.rows.contains(chosen) && recording.at_default().ok()) return true;
+  warn("skipping {}: it has no row at the default setting {}", recording.workload, to_text(chosen));
+  return false;
+}
+
 }  // namespace
 
 std::vector<Recording> recordings_to_replay(const std::string& path, const std::string& workload,
@@ -46,8 +65,14 @@ std::vector<Recording> recordings_to_replay(const std::string& path, const std::
     throw bad_input("{} has no workload '{}'; its first is '{}'", path, excerpt(workload),
                     excerpt(recordings[0].workload));
   }
+  std::vector<Recording> spaces;
+  std::erase_if(recordings, [&](Recording& recording) {
+    if (!varies_parameters(recording)) return false;
+    if (!is_unwanted(recording) && assign_parameter_default(recording, chosen_default)) spaces.push_back(std::move(recording));
+    return true;
+  });
   assign_defaults(recordings, chosen_default, workload);
-  if (recordings.empty())
+  if (recordings.empty() && spaces.empty())
     throw bad_input("{}: no workload has a row at the default setting; name it with --default", path);
   for (const Recording& recording : recordings) {
     if (recording.default_setting.value().empty()) {
@@ -63,25 +88,32 @@ std::vector<Recording> recordings_to_replay(const std::string& path, const std::
                       excerpt(recording.workload));
     }
   }
+  std::ranges::move(spaces, std::back_inserter(recordings));
   return recordings;
 }
 
 std::vector<TuningResult> replay_tunings(const std::vector<Recording>& recordings, const TuningPlan& plan) {
   PriorLibrary library;
   library.add_files(plan.prior.files);
+  const bool any_parameters = std::ranges::any_of(recordings, varies_parameters);
   if (plan.prior.store) {
     std::set<std::string> devices;
     for (const Recording& recording : recordings) devices.insert(recording.device);
-    library.add_store(Store(), [&](const std::string& device, const std::string&) {
-      return std::ranges::any_of(devices,
-                                 [&](const auto& own) { return own == device || same_gpu_model(own, device); });
-    });
+    const auto relevant = [&](const std::string& device, const std::string&) {
+      return any_parameters || std::ranges::any_of(devices, [&](const auto& own) { return own == device || same_gpu_model(own, device); });
+    };
+    library.add_store(Store(), relevant, any_parameters ? kMostStoredSettingsEach : kMostStoredKnobRunsEach);
   }
   std::vector<TuningResult> results;
-  bool guided = false;
+  bool guided = any_parameters;
   for (const Recording& recording : recordings) {
+    if (varies_parameters(recording)) {
+      results.push_back(replay_parameters(recording, plan, library));
+      continue;
+    }
+    if (plan.strategy != Strategy::guided) throw bad_input("--strategy applies only to a program's parameters");
     const Relevance relevant = other_workloads_on(recording.device, recording.workload);
-    std::vector<Recording> prior = library.select(recording.device, relevant, kMostPriorWorkloads);
+    std::vector<Recording> prior = library.select(recording.device, relevant, kMostPriorWorkloads, true);
     guided = guided || !prior.empty();
     results.push_back(replay_tuning(recording, plan, std::move(prior)));
   }

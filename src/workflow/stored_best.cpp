@@ -16,7 +16,7 @@ std::optional<StoredBest> find_stored_best(const Store& store, const JobKey& job
         if (position < visible.size()) gpus.push_back(visible[position]);
       }
     }
-    const bool matches = !gpus.empty() && device_name_of(gpus) == best.device;
+    const bool matches = device_name_of(gpus) == best.device;
     if (matches && (!newest || best.tuned_at > newest->best.tuned_at)) newest = {best, gpus};
   }
   return newest;

@@ -22,7 +22,7 @@ TuningLoop::TuningLoop(KnobProblem problem, bool cut_short, std::optional<double
     : goal_(problem.goal),
       cut_short_(cut_short),
       deadline_s_(deadline_s),
-      result_{.default_setting = problem.default_setting},
+      result_{.default_setting = problem.default_setting, .goal = problem.goal},
       search_(std::move(problem)) {}
 
 void TuningLoop::recall(Phase phase, const Measurement& run) {
@@ -96,8 +96,8 @@ void show_run(std::size_t number, Phase phase, const Measurement& run) {
 TuningResult simulate_tuning(const std::string& workload, const TuningPlan& plan) {
   SimulatedRunner runner(simulated_job(workload), plan.seed);
   note("Simulating about {} runs of {}. No real GPU is used, and nothing is stored.",
-       ConfirmedSearch::expected_runs(plan.budget), workload);
-  TuningLoop loop({SimulatedRunner::settings(), SimulatedRunner::default_setting(), plan.goal, plan.budget, plan.seed},
+       ConfirmedSearch::expected_runs(plan.knob_budget()), workload);
+  TuningLoop loop({SimulatedRunner::settings(), SimulatedRunner::default_setting(), plan.goal, plan.knob_budget(), plan.seed},
                   plan.cut_short, std::nullopt);
   return loop.finish(runner, [](Phase, const Measurement&) {});
 }

@@ -1,0 +1,38 @@
+#include "cli/commands.hpp"
+#include "cli/output.hpp"
+#include "cli/shared_options.hpp"
+#include "core/json.hpp"
+#include "report/defaults_report.hpp"
+#include "system/files.hpp"
+#include "workflow/share_input.hpp"
+
+namespace wattune {
+
+int defaults_command(Arguments& arguments) {
+  constexpr std::size_t kLongestShortlist = 100;
+  Rule rule = Rule::wattune;
+  Objective objective = Objective::time;
+  std::size_t length = 3;
+  std::string header_path, json_path;
+  arguments.option("--rule", "NAME", "wattune (default), clblast or clblast-2016", [&](const std::string& text) { rule = kRuleNames.parse(text); });
+  arguments.count("--shortlist", length, 1, "How many settings to suggest for a new device (default: 3)");
+  arguments.option("--objective", "NAME", "time (default), energy, edp or ed2p", [&](const std::string& text) { objective = kObjectiveNames.parse(text); });
+  arguments.text("--export-header", "FILE", header_path, "Write a C++ header with the lookup");
+  arguments.text("--export-json", "FILE", json_path, "Write what --json prints");
+  const Words paths = arguments.parse_with_operands("", 0);
+  if (length > kLongestShortlist) throw bad_input("--shortlist: the limit is {}", kLongestShortlist);
+  for (const std::string& path : {header_path, json_path}) check_destination(path, paths);
+
+  std::vector<KernelDefaults> kernels;
+  for (const KernelShares& kernel : load_shares(paths, objective)) kernels.push_back(pick_defaults(kernel, rule, length));
+  if (kernels.empty()) {
+    throw bad_input("{} no working run with program parameters and a {}", paths.empty() ? "the store has" : "the files have",
+                    objective == Objective::time ? "time" : "known energy");
+  }
+  if (!header_path.empty()) write_file(header_path, defaults_header(kernels));
+  if (!json_path.empty()) write_file(json_path, json_text(defaults_json(kernels, rule), 2) + "\n");
+  arguments.json() ? print_json(defaults_json(kernels, rule)) : print(defaults_text(kernels));
+  return 0;
+}
+
+}  // namespace wattune

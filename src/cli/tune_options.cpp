@@ -1,0 +1,114 @@
+#include "cli/tune_options.hpp"
+
+#include "cli/shared_options.hpp"
+#include "formats/kernel_study.hpp"
+#include "formats/space_file.hpp"
+
+namespace wattune {
+namespace {
+
+constexpr const char* kLiveSection = "For a command or a kernel";
+constexpr const char* kReplaySection = "For a recording";
+
+// What is needed only until the options are settled.
+struct TuneWords {
+  ParameterOptions axes;
+  Words priors;
+  std::string name, space_path;
+};
+
+void declare_search(Arguments& arguments, TuneOptions& options, TuneWords& words) {
+  add_goal_options(arguments, options.plan.goal);
+  arguments.count("--budget", options.plan.budget, 1, "The most settings to try (default: 6 for knobs, 50 for parameters)");
+  arguments.count("--seed", options.plan.seed, 0, "The same seed and measurements give the same search");
+  arguments.repeatable("--prior", "FILE|store|none", "Earlier results that guide the search (default: store; none in a replay)",
+                       [&](const std::string& text) { words.priors.push_back(text); });
+  arguments.option("--strategy", "NAME", "For parameters: guided (default), random or exhaustive",
+                   [&](const std::string& text) { options.plan.strategy = kStrategyNames.parse(text); });
+  arguments.option("--default", "SETTING", "What a recording or a space is compared with (default: the highest knobs)",
+                   [&](const std::string& text) { options.space.default_setting = parse_setting(text); });
+  arguments.text("--simulate", "JOB", options.simulate, "Tune stencil, gemm or training on a simulated GPU");
+}
+
+void declare_live(Arguments& arguments, TuneOptions& options, TuneWords& words) {
+  arguments.section(kLiveSection);
+  add_gpu_option(arguments, options.gpu);
+  add_name_option(arguments, words.name);
+  arguments.option("--knobs", "LIST", "Any of core_mhz,mem_mhz,power_limit_w (default: the clocks)", [&](const std::string& text) {
+    for (const std::string_view knob : split(text, ',')) {
+      if (!is_knob(options.job.knobs.emplace_back(lowercase(trim(knob))))) throw bad_input("'{}' is not core_mhz, mem_mhz or power_limit_w", excerpt(knob));
+    }
+  });
+  words.axes.declare(arguments);
+  arguments.text("--space", "FILE", words.space_path, "Take parameters and constraints from this T1 or TOML file");
+  arguments.repeatable("--constraint", "PYTHON", "Try only settings that meet this, such as 'x * y <= 1024'",
+                       [&](const std::string& text) { options.space.constraints.push_back(text); });
+  add_prepare_option(arguments, options.job.run);
+  add_timing_options(arguments, options.job.run);
+  arguments.duration("--max-time", options.plan.max_time_s, "Stop tuning after this long");
+  arguments.flag("--resume", options.job.resume, "Continue the last tuning of this job with these options");
+  arguments.flag("--cut-short", options.plan.cut_short, "End a run that is already far past the slowdown limit");
+  arguments.flag("-q,--quiet", options.quiet, "Hide the command's output unless it fails");
+  add_heat_options(arguments, options.job.run.heat);
+  add_hold_options(arguments, options.job.hold);
+}
+
+void read_tune_files(Arguments& arguments, TuneOptions& options, TuneWords& words, Words& command) {
+  if (!words.axes.study_path.empty()) {
+    Fields study = read_study_file(words.axes.study_path);
+    options.kernel_tables = kernel_tables_in(study, words.axes.study_path);
+    if (const auto line = study.get<std::string>("command"); line && command.empty()) command = CommandTemplate::from_line(*line).words;
+    std::ranges::move(study.get<Words>("constraints").value_or(Words{}), std::back_inserter(options.space.constraints));
+    words.axes.take_from(study, arguments);
+  }
+  if (words.space_path.empty()) return;
+  SpaceDescription file = read_space_file(words.space_path);
+  words.axes.add_missing(std::move(file.parameters));
+  std::ranges::move(file.constraints, std::back_inserter(options.space.constraints));
+}
+
+void refuse_misplaced(const Arguments& arguments, const TuneOptions& options, const Words& command) {
+  const bool is_kernel = !options.kernel_tables.is_null(), is_live = is_kernel || !command.empty();
+  const std::array sources{!command.empty(), is_kernel, !options.replay.empty(), !options.simulate.empty()};
+  if (std::ranges::count(sources, true) != 1) {
+    throw bad_input("give one thing to tune: a command after --, a kernel's --study FILE, --replay FILE or --simulate JOB");
+  }
+  if (!is_live) arguments.refuse_section(kLiveSection, "applies only when a command is tuned");
+  if (options.replay.empty()) arguments.refuse_section(kReplaySection, "applies only with --replay");
+  const auto refuse = [&](std::initializer_list<const char*> names, const char* because) {
+    for (const char* name : names) {
+      if (arguments.given(name)) throw bad_input("{} {}", name, because);
+    }
+  };
+  if (!options.simulate.empty()) refuse({"--prior", "--default", "--strategy"}, "does not apply to --simulate");
+  if (!is_live) return;
+  if (is_kernel && options.space.parameters.empty()) throw bad_input("a kernel's study needs [parameters]");
+  if (options.space.parameters.empty()) refuse({"--default", "--strategy", "--constraint"}, "applies only with parameters, or with --replay");
+  if (!options.space.parameters.empty()) refuse({"--knobs", "--cut-short"}, "does not go with parameters; list a knob's values, as in --param core_mhz=900..1410:90");
+  if (is_kernel) refuse({"--time-regex", "--env", "--name"}, "does not apply to a kernel");
+}
+
+}  // namespace
+
+TuneOptions parse_tune_options(Arguments& arguments) {
+  TuneOptions options;
+  TuneWords words;
+  declare_search(arguments, options, words);
+  declare_live(arguments, options, words);
+  arguments.section(kReplaySection);
+  arguments.text("--replay", "FILE", options.replay, "Take measurements from this file, not from a GPU");
+  arguments.text("--workload", "NAME", options.workload, "Replay only this workload");
+  Words command = arguments.parse_with_command(false);
+  read_tune_files(arguments, options, words, command);
+
+  if (!command.empty()) words.axes.apply_to(options.job.run, {{command}});
+  options.space.parameters = std::move(words.axes.parameters);
+  refuse_misplaced(arguments, options, command);
+  options.job.key = job_key(words.name, command);
+  options.plan.prior = parse_prior_sources(words.priors, options.replay.empty() && options.simulate.empty());
+  options.plan.objective_is_given = arguments.given("--objective");
+  options.plan.limit_is_given = arguments.given("--max-slowdown");
+  return options;
+}
+
+}  // namespace wattune

@@ -1,0 +1,20 @@
+#pragma once
+
+#include "cli/parameter_options.hpp"
+#include "workflow/live_parameters.hpp"
+
+namespace wattune {
+
+struct TuneOptions {
+  TuningPlan plan;
+  LiveJob job;  // without its selection
+  SpaceJob space;
+  Json kernel_tables;
+  std::string gpu, replay, workload, simulate;
+  bool quiet = false;
+};
+
+// Reads the command line and any study file. Exactly one of a command, a kernel, a replay and a simulation is set.
+TuneOptions parse_tune_options(Arguments& arguments);
+
+}  // namespace wattune

@@ -1,0 +1,96 @@
+#include <deque>
+
+#include "device/cuda_context.hpp"
+#include "device/nvrtc.hpp"
+#include "kernel/kernel_device.hpp"
+
+namespace wattune {
+namespace {
+
+template <class Size, class Read>
+std::vector<char> program_part(cuda::Handle program, const Size& size_of, const Read& read) {
+  std::size_t size = 0;
+  size_of(program, &size);
+  std::vector<char> bytes(size + 1);
+  read(program, bytes.data());
+  return bytes;
+}
+
+class CudaDevice : public KernelDevice {
+ public:
+  CudaDevice() {
+    if (!nvrtc::library()) throw device_error("NVRTC was not found; add its folder to LD_LIBRARY_PATH ({})", nvrtc::library().error());
+    std::array<char, 256> text{};
+    cuda::check(cuda::device_name(text.data(), text.size() - 1, context_.device()), "naming the GPU");
+    name = text.data();
+    is_nvidia_gpu = true;
+    for (cuda::Handle& event : events_) cuda::check(cuda::create_event(&event, 0), "making an event");
+  }
+
+  // Machine code, unlike PTX, also loads in a driver that is older than NVRTC.
+  void compile(const std::string& source, const std::string& entry, const std::vector<std::string>& options) override {
+    const std::string architecture = fmt::format("--gpu-architecture=sm_{}{}", attribute(cuda::kCapabilityMajor), attribute(cuda::kCapabilityMinor));
+    std::vector<const char*> words{"-I/usr/local/cuda/include"};
+    const auto names_architecture = [](const std::string& option) { return option.starts_with("-arch") || option.starts_with("--gpu-arch"); };
+    if (std::ranges::none_of(options, names_architecture)) words.push_back(architecture.c_str());
+    for (const std::string& option : options) words.push_back(option.c_str());
+
+    cuda::Handle program = nullptr;
+    if (nvrtc::create(&program, source.c_str(), "kernel.cu", 0, nullptr, nullptr) != 0) throw work_failed("NVRTC does not start");
+    nvrtc::add_name(program, entry.c_str());
+    const char* symbol = nullptr;
+    if (nvrtc::compile(program, static_cast<int>(words.size()), words.data()) != 0 || nvrtc::lowered_name(program, entry.c_str(), &symbol) != 0) {
+      throw CompileError(program_part(program, nvrtc::log_size, nvrtc::log).data());
+    }
+    cuda::Handle module = nullptr;
+    cuda::check(cuda::load_module(&module, program_part(program, nvrtc::binary_size, nvrtc::binary).data()), "loading the kernel");
+    cuda::check(cuda::module_function(&function_, module, symbol), "finding the kernel");
+  }
+
+  void add_scalar(const std::string& bytes) override {
+    arguments_.push_back(&values_.emplace_back());
+    bytes.copy(static_cast<char*>(arguments_.back()), sizeof(cuda::Pointer));
+  }
+
+  void add_array(const std::string& bytes) override {
+    arguments_.push_back(&values_.emplace_back(context_.allocate(bytes.size())));
+    cuda::check(cuda::copy_to_device(values_.back(), bytes.data(), bytes.size()), "copying an argument");
+  }
+
+  double launch(const LaunchShape& shape, std::size_t count) override {
+    const auto block = [&](int axis) { return static_cast<unsigned>(shape.local[axis]); };
+    const auto grid = [&](int axis) { return static_cast<unsigned>(shape.global[axis] / shape.local[axis]); };
+    cuda::check(cuda::record_event(events_[0], nullptr), "timing");
+    for (std::size_t i = 0; i < count; ++i) {
+      cuda::check(cuda::launch(function_, grid(0), grid(1), grid(2), block(0), block(1), block(2), 0, nullptr, arguments_.data(), nullptr), "launching");
+    }
+    cuda::check(cuda::record_event(events_[1], nullptr), "timing");
+    cuda::check(cuda::synchronize(), "running the kernel");
+    float milliseconds = 0;
+    cuda::check(cuda::elapsed_ms(&milliseconds, events_[0], events_[1]), "timing");
+    return milliseconds * 1e-3 / static_cast<double>(count);
+  }
+
+  void read_array(std::size_t position, std::string& bytes) override {
+    cuda::check(cuda::copy_to_host(bytes.data(), values_.at(position), bytes.size()), "reading the output");
+  }
+
+ private:
+  int attribute(int which) const {
+    int value = 0;
+    cuda::check(cuda::device_attribute(&value, which, context_.device()), "asking about the GPU");
+    return value;
+  }
+
+  cuda::Context context_{""};
+  cuda::Handle function_ = nullptr;
+  std::array<cuda::Handle, 2> events_{};
+  std::deque<cuda::Pointer> values_;  // wide enough for any scalar, and never moved
+  std::vector<void*> arguments_;
+};
+
+}  // namespace
+
+std::unique_ptr<KernelDevice> open_cuda_device() { return std::make_unique<CudaDevice>(); }
+
+}  // namespace wattune
