@@ -1,0 +1,26 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "core/goal.hpp"
+
+namespace wattune {
+
+struct TrialCost {
+  double time_s = 0;
+  double cost = 0;
+};
+
+// Empty for a run that failed, or lacks what the goal needs.
+std::optional<TrialCost> trial_cost(const Goal& goal, const Measurement& measurement);
+
+// Each trial's share of the best allowed trial's performance: 1 for that one, less for any that breaks the slowdown
+// limit, and 0 for a failure. Without the default's time, the limit is against the fastest.
+std::vector<double> shares_of_best(const Goal& goal, const std::vector<std::optional<TrialCost>>& trials,
+                                   std::optional<double> default_time_s);
+
+// Shares on the scale that the model works in, with mean 0 and deviation 1. Higher is better.
+std::vector<double> merits_of(const std::vector<double>& shares);
+
+}  // namespace wattune

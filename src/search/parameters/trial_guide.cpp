@@ -1,0 +1,92 @@
+#include "search/parameters/trial_guide.hpp"
+
+#include "model/normal.hpp"
+#include "search/parameters/merit.hpp"
+#include "search/parameters/model_sample.hpp"
+#include "search/parameters/neighbours.hpp"
+
+namespace wattune {
+namespace {
+
+constexpr std::size_t kMostModelledTrials = 160;
+constexpr std::size_t kOpeningTrials = 6;
+constexpr std::size_t kOpeningDraws = 4;
+constexpr std::size_t kRandomCandidates = 150;
+constexpr std::size_t kLeaders = 3;
+constexpr std::size_t kClimbs = 2;
+constexpr std::size_t kLearningSteps = 1;
+constexpr std::size_t kLocalEvery = 1000;
+constexpr double kExploration = 1;
+
+double gain_expected(Normal merit, double best_merit) {
+  const double z = (merit.mean - best_merit) / merit.deviation;
+  return merit.deviation * (z * normal_cdf(z) + normal_density(z));
+}
+
+}  // namespace
+
+TrialGuide::TrialGuide(const PointIndex& index, const std::vector<Recording>& prior, const Goal& goal)
+    : index_(index), view_(index, prior, goal), model_(view_.usual_weights()) {}
+
+// The best by what is known beforehand, of enough points to use a prior and too few to lose variety without one.
+std::size_t TrialGuide::opening(const UntriedPoints& untried, std::mt19937_64& random) const {
+  std::vector<std::size_t> candidates = view_.favourites();
+  std::erase_if(candidates, [&](std::size_t point) { return !untried.contains(point); });
+  for (std::size_t i = 0; i < (view_.has_prior() ? kRandomCandidates : kOpeningDraws); ++i)
+    candidates.push_back(untried.any(random));
+  const Eigen::VectorXf expected = view_.rows_of(candidates).expected;
+  return candidates[std::max_element(expected.begin(), expected.end()) - expected.begin()];
+}
+
+TrialGuide::Pick TrialGuide::most_promising(std::vector<std::size_t> candidates, const UntriedPoints& untried,
+                                            double best_merit) const {
+  std::erase_if(candidates, [&](std::size_t point) { return !untried.contains(point); });
+  std::ranges::sort(candidates);
+  candidates.erase(std::unique(candidates.begin(), candidates.end()), candidates.end());
+  if (candidates.empty()) return {};
+  const MeritModel::Belief belief = model_.predict(view_.rows_of(candidates));
+  Pick pick;
+  for (std::size_t i = 0; i < candidates.size(); ++i) {
+    const double promise = gain_expected({belief.mean[i], kExploration * belief.deviation[i]}, best_merit);
+    if (promise > pick.promise) pick = {candidates[i], promise};
+  }
+  return pick;
+}
+
+std::size_t TrialGuide::choose(const std::vector<std::size_t>& points, const std::vector<double>& shares,
+                               const UntriedPoints& untried, std::mt19937_64& random) {
+  if (view_.has_prior() ? points.empty() : shares.size() < kOpeningTrials) return opening(untried, random);
+
+  // Taking trials under way as mediocre keeps a batch from crowding in one place.
+  std::vector<double> merits = merits_of(shares);
+  merits.resize(points.size(), 0);
+  std::vector<std::size_t> modelled;
+  std::vector<float> modelled_merits;
+  for (const std::size_t trial : model_sample(merits, kMostModelledTrials)) {
+    modelled.push_back(points[trial]);
+    modelled_merits.push_back(merits[trial]);
+  }
+  model_.fit(view_.rows_of(modelled), Eigen::VectorXf::Map(modelled_merits.data(), modelled.size()), kLearningSteps);
+
+  if (points.size() % kLocalEvery == kLocalEvery - 1) {
+    std::vector<std::size_t> near;
+    add_neighbours(index_, modelled.front(), random, near);
+    if (const Pick pick = most_promising(near, untried, modelled_merits.front()); pick.promise >= 0) return pick.point;
+  }
+  std::vector<std::size_t> candidates = view_.favourites();
+  for (std::size_t i = 0; i < std::min(kRandomCandidates, 4 * untried.size()); ++i)
+    candidates.push_back(untried.any(random));
+  for (std::size_t i = 0; i < std::min(kLeaders, modelled.size()); ++i)
+    add_neighbours(index_, modelled[i], random, candidates);
+  Pick pick{untried.first()};
+  for (std::size_t climb = 0; climb <= kClimbs; ++climb) {
+    const Pick next = most_promising(candidates, untried, modelled_merits.front());
+    if (next.promise <= pick.promise) break;
+    pick = next;
+    candidates.clear();
+    add_neighbours(index_, pick.point, random, candidates);
+  }
+  return pick.point;
+}
+
+}  // namespace wattune
