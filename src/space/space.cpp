@@ -2,11 +2,40 @@
 
 #include <algorithm>
 #include <set>
+#include <utility>
 
 #include "core/error.hpp"
 #include "core/text.hpp"
+#include "space/enumeration.hpp"
 
 namespace wattune {
+
+Space Space::constrained(std::vector<Parameter> parameters, const std::vector<std::string>& constraints) {
+  std::set<std::string_view> names;
+  for (Parameter& parameter : parameters) {
+    if (!names.insert(parameter.name).second) throw bad_input("the parameter {} is given twice", parameter.name);
+    if (parameter.values.empty()) throw bad_input("{} has no values", parameter.name);
+    std::set<Value> seen;
+    std::erase_if(parameter.values, [&](const Value& value) { return !seen.insert(value).second; });
+  }
+  const std::vector<std::uint64_t> numbers = allowed_combinations(parameters, constraints);
+  Space space;
+  space.indices_.reserve(numbers.size() * parameters.size());
+  // Counting on from one setting to the next seldom carries far, which saves most divisions.
+  std::vector<std::uint32_t> indices(parameters.size());
+  std::uint64_t previous = 0;
+  for (const std::uint64_t number : numbers) {
+    std::uint64_t carry = number - std::exchange(previous, number);
+    for (std::size_t i = parameters.size(); carry > 0 && i-- > 0;) {
+      const std::uint64_t sum = carry + indices[i], base = parameters[i].values.size();
+      carry = sum < base ? 0 : sum / base;
+      indices[i] = sum - carry * base;
+    }
+    space.indices_.insert(space.indices_.end(), indices.begin(), indices.end());
+  }
+  space.parameters_ = std::move(parameters);
+  return space;
+}
 
 Space Space::listing(const std::vector<Setting>& settings) {
   std::map<std::string, std::set<Value>> values;
