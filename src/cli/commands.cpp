@@ -28,6 +28,8 @@ std::span<const CommandInfo> commands() {
       {"savings", "FILE...", "Study what choosing clocks saves on a sweep",
        "wattune savings sweep.csv --max-slowdown 5%", savings_command},
       {"defaults", "[FILE...]", "Pick kernel parameters that carry across devices", "wattune defaults caches/*.json --export-header tuned.hpp", defaults_command},
+      {"space", "FILE", "Count or list the settings that a study or T1 file allows", "wattune space study.toml --list",
+       space_command},
       {"devices", "", "List the GPUs with their sensors and knobs", "wattune devices", devices_command},
       {"restore", "", "Put back GPUs that a killed run left changed", "wattune restore", restore_command},
       {"list", "", "Show what the store holds", "wattune list", list_command},

@@ -33,6 +33,7 @@ int profile_command(Arguments& arguments);
 int restore_command(Arguments& arguments);
 int run_command(Arguments& arguments);
 int savings_command(Arguments& arguments);
+int space_command(Arguments& arguments);
 int tune_command(Arguments& arguments);
 
 }  // namespace wattune

@@ -11,7 +11,8 @@ namespace wattune {
 
 Fields read_study_file(const std::string& path);
 
-// The table of that name, such as `side = [256, 512]`. A single text may be a range.
+// The table of that name, such as `side = [256, 512]`. A single text may be a range, and
+// `side = { python = "[2**i for i in range(6)]" }` gives the values by an expression.
 std::vector<Parameter> parameters_in(Fields& study, std::string_view table);
 
 }  // namespace wattune

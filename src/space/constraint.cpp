@@ -7,13 +7,12 @@
 namespace wattune {
 namespace {
 
-constexpr std::size_t kMostRulings = 1U << 19;
 constexpr std::uint64_t kStepsPerException = 1000;
 
 }  // namespace
 
 Constraint::Constraint(const std::string& text, const std::vector<Parameter>& parameters,
-                       const std::vector<std::vector<python::Object>>& values)
+                       const std::vector<std::vector<python::Object>>& values, std::size_t most_rulings)
     : tree_(text), evaluator_(tree_), values_(values) {
   std::size_t combinations = 1;
   for (const std::string& name : tree_.names) {
@@ -23,7 +22,7 @@ Constraint::Constraint(const std::string& text, const std::vector<Parameter>& pa
     strides_.push_back(combinations);
     combinations *= found->values.size();
   }
-  if (combinations <= kMostRulings) rulings_.resize(combinations);
+  if (combinations <= most_rulings) rulings_.resize(combinations);
 }
 
 Constraint::Ruling Constraint::evaluate(std::span<const std::uint32_t> indices, std::uint64_t& steps) {

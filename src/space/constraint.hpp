@@ -14,7 +14,7 @@ class Constraint {
 
   // `values` has each parameter's values, and must outlive this.
   Constraint(const std::string& text, const std::vector<Parameter>& parameters,
-             const std::vector<std::vector<python::Object>>& values);
+             const std::vector<std::vector<python::Object>>& values, std::size_t most_rulings);
 
   // The positions of the parameters that it reads.
   const std::vector<std::size_t>& reads() const { return reads_; }

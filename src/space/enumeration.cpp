@@ -9,7 +9,8 @@
 namespace wattune {
 namespace {
 
-constexpr std::size_t kMostSpaceParameters = 256, kMostConstraints = 1000;
+constexpr std::size_t kMostSpaceParameters = 256, kMostSpaceValues = 2'000'000;
+constexpr std::size_t kMostConstraints = 1000, kMostConstraintBytes = 1U << 20, kMostRulings = 1U << 24;
 constexpr std::size_t kMostSettings = 10'000'000, kMostSettingValues = 200'000'000;
 constexpr std::uint64_t kMostEnumerationSteps = 500'000'000;
 
@@ -27,7 +28,8 @@ class Enumeration {
       strides_[i] = stride /= parameters[i].values.size();
       for (const Value& value : parameters[i].values) values_[i].push_back(spellings_.from_value(value));
     }
-    for (const std::string& text : constraints) constraints_.emplace_back(text, parameters, values_);
+    for (const std::string& text : constraints)
+      constraints_.emplace_back(text, parameters, values_, kMostRulings / constraints.size());
     plan();
   }
 
@@ -117,6 +119,15 @@ class Enumeration {
 
 }  // namespace
 
+void check_parameter_totals(const std::vector<Parameter>& parameters) {
+  std::size_t values = 0;
+  for (const Parameter& parameter : parameters) values += parameter.values.size();
+  if (parameters.size() > kMostSpaceParameters || values > kMostSpaceValues) {
+    throw bad_input("the parameters are past the limit of {} in number or {} values in all", kMostSpaceParameters,
+                    kMostSpaceValues);
+  }
+}
+
 std::uint64_t count_combinations(const std::vector<Parameter>& parameters) {
   std::uint64_t count = 1;
   for (const Parameter& parameter : parameters) {
@@ -130,10 +141,12 @@ std::uint64_t count_combinations(const std::vector<Parameter>& parameters) {
 std::vector<std::uint64_t> allowed_combinations(const std::vector<Parameter>& parameters,
                                                 const std::vector<std::string>& constraints) {
   if (parameters.empty()) throw bad_input("a space needs at least one parameter");
-  if (parameters.size() > kMostSpaceParameters)
-    throw bad_input("there are more than the limit of {} parameters", kMostSpaceParameters);
-  if (constraints.size() > kMostConstraints)
-    throw bad_input("there are more than the limit of {} constraints", kMostConstraints);
+  check_parameter_totals(parameters);
+  std::size_t bytes = 0;
+  for (const std::string& text : constraints) bytes += text.size();
+  if (constraints.size() > kMostConstraints || bytes > kMostConstraintBytes) {
+    throw bad_input("the constraints are past the limit of {} in number or 1 MiB in all", kMostConstraints);
+  }
   return Enumeration(parameters, constraints).run();
 }
 

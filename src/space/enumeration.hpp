@@ -6,6 +6,9 @@
 
 namespace wattune {
 
+// Throws bad_input for too many parameters or values. A reader calls it as it goes, to refuse early.
+void check_parameter_totals(const std::vector<Parameter>& parameters);
+
 // Throws bad_input past 64 bits.
 std::uint64_t count_combinations(const std::vector<Parameter>& parameters);
 

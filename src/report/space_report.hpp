@@ -1,0 +1,13 @@
+#pragma once
+
+#include <string>
+
+#include "core/json.hpp"
+#include "space/space.hpp"
+
+namespace wattune {
+
+Json space_json(const Space& space, bool with_settings);
+std::string space_text(const Space& space);
+
+}  // namespace wattune
