@@ -9,5 +9,10 @@ def bowl(best_x, best_y, scale=1):
 
 def cache(device, times, kernel="kernel", size=(64, 64), **constants):
     entries = {f"{x},{y}": {"x": x, "y": y, **constants, "time": time} for (x, y), time in times.items()}
-    header = {"device_name": device, "kernel_name": kernel, "problem_size": size, "tune_params_keys": ["x", "y", *constants]}
+    header = {
+        "device_name": device,
+        "kernel_name": kernel,
+        "problem_size": size,
+        "tune_params_keys": ["x", "y", *constants],
+    }
     return json.dumps(header | {"cache": entries})

@@ -142,7 +142,9 @@ void Arguments::apply(const std::string& name, const std::string& value) {
   applied_.push_back("--" + name);
 }
 
-bool Arguments::given(const std::string& name) const { return app_->count(name) > 0 || std::ranges::count(applied_, name) > 0; }
+bool Arguments::given(const std::string& name) const {
+  return app_->count(name) > 0 || std::ranges::count(applied_, name) > 0;
+}
 
 void Arguments::refuse_section(const std::string& heading, const std::string& because) const {
   for (const CLI::Option* option : app_->get_options()) {

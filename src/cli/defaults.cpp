@@ -14,9 +14,11 @@ int defaults_command(Arguments& arguments) {
   Objective objective = Objective::time;
   std::size_t length = 3;
   std::string header_path, json_path;
-  arguments.option("--rule", "NAME", "wattune (default), clblast or clblast-2016", [&](const std::string& text) { rule = kRuleNames.parse(text); });
+  arguments.option("--rule", "NAME", "wattune (default), clblast or clblast-2016",
+                   [&](const std::string& text) { rule = kRuleNames.parse(text); });
   arguments.count("--shortlist", length, 1, "How many settings to suggest for a new device (default: 3)");
-  arguments.option("--objective", "NAME", "time (default), energy, edp or ed2p", [&](const std::string& text) { objective = kObjectiveNames.parse(text); });
+  arguments.option("--objective", "NAME", "time (default), energy, edp or ed2p",
+                   [&](const std::string& text) { objective = kObjectiveNames.parse(text); });
   arguments.text("--export-header", "FILE", header_path, "Write a C++ header with the lookup");
   arguments.text("--export-json", "FILE", json_path, "Write what --json prints");
   const Words paths = arguments.parse_with_operands("", 0);
@@ -24,9 +26,11 @@ int defaults_command(Arguments& arguments) {
   for (const std::string& path : {header_path, json_path}) check_destination(path, paths);
 
   std::vector<KernelDefaults> kernels;
-  for (const KernelShares& kernel : load_shares(paths, objective)) kernels.push_back(pick_defaults(kernel, rule, length));
+  for (const KernelShares& kernel : load_shares(paths, objective))
+    kernels.push_back(pick_defaults(kernel, rule, length));
   if (kernels.empty()) {
-    throw bad_input("{} no working run with program parameters and a {}", paths.empty() ? "the store has" : "the files have",
+    throw bad_input("{} no working run with program parameters and a {}",
+                    paths.empty() ? "the store has" : "the files have",
                     objective == Objective::time ? "time" : "known energy");
   }
   if (!header_path.empty()) write_file(header_path, defaults_header(kernels));

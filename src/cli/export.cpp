@@ -38,7 +38,9 @@ Recording sole_recording(const MeasurementSource& measurements) {
           "them");
     }
     // Times from before a kernel's source changed say nothing about it now.
-    if (!runs.empty() && run.counters.contains(kSourceDigest) && run.counters[kSourceDigest] != runs[0].counters[kSourceDigest]) runs.clear();
+    if (!runs.empty() && run.counters.contains(kSourceDigest) &&
+        run.counters[kSourceDigest] != runs[0].counters[kSourceDigest])
+      runs.clear();
     runs.push_back(std::move(run));
   });
   if (runs.empty()) throw bad_input("the store has no such measurements");

@@ -18,7 +18,8 @@ void ParameterOptions::declare(Arguments& arguments) {
 
 void ParameterOptions::add_missing(std::vector<Parameter> others) {
   for (Parameter& parameter : others) {
-    if (std::ranges::count(parameters, parameter.name, &Parameter::name) == 0) parameters.push_back(std::move(parameter));
+    if (std::ranges::count(parameters, parameter.name, &Parameter::name) == 0)
+      parameters.push_back(std::move(parameter));
   }
 }
 

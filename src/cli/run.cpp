@@ -58,7 +58,8 @@ int run_command(Arguments& arguments) {
     }
     options.fills_places = !parameters.empty();
   }
-  Station station{.meter = std::make_unique<Meter>(parameters.empty() ? selection.required().gpus : selection.gpus), .variables = selection.variables};
+  Station station{.meter = std::make_unique<Meter>(parameters.empty() ? selection.required().gpus : selection.gpus),
+                  .variables = selection.variables};
   if (!setting.empty()) {
     const Setting supported = supported_setting(to_change.front(), setting, {});
     if (supported != setting) note("Using {}, the nearest that the GPU supports.", to_text(supported));

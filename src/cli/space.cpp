@@ -36,8 +36,8 @@ int space_command(Arguments& arguments) {
   arguments.flag("--list", list, "Print the valid settings, as CSV");
   const std::string path = arguments.parse_with_operands("a study or T1 file", 1, 1).front();
 
-  auto [parameters, constraints] = read_space_file(path);
-  const Space space = Space::constrained(std::move(parameters), constraints);
+  auto [parameters, constraints, constants] = read_space_file(path);
+  const Space space = Space::constrained(std::move(parameters), constraints, constants);
   if (arguments.json()) {
     print_json(space_json(space, list));
   } else if (list) {

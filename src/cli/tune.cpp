@@ -10,7 +10,8 @@ namespace wattune {
 namespace {
 
 void replay(const TuneOptions& options, bool json) {
-  auto recordings = recordings_to_replay(options.replay, options.workload, options.space.default_setting, options.plan.goal);
+  auto recordings =
+      recordings_to_replay(options.replay, options.workload, options.space.default_setting, options.plan.goal);
   const std::vector<TuningResult> results = replay_tunings(recordings, options.plan);
   const auto summaries = summarise_replay(std::move(recordings), results, options.plan.goal);
   if (!json) return print(replay_text(results, summaries));
@@ -29,7 +30,9 @@ void tune(TuneOptions& options, bool json) {
   job.selection = open_gpus(options.gpu);
   if (json) job.run.output = RunOptions::Output::on_stderr;
   if (options.quiet) job.run.output = RunOptions::Output::hidden;
-  const TuningResult result = options.space.parameters.empty() ? tune_live(job, options.plan) : tune_space_live(job, options.space, options.kernel_tables, options.plan);
+  const TuningResult result = options.space.parameters.empty()
+                                  ? tune_live(job, options.plan)
+                                  : tune_space_live(job, options.space, options.kernel_tables, options.plan);
   const std::string apply = job.key.command.empty() ? "" : command_line_for("run", job.key, options.gpu, job.hold);
   if (json) {
     Json object = tuning_json({result});
@@ -38,7 +41,8 @@ void tune(TuneOptions& options, bool json) {
   }
   print("\n" + tuning_text(result));
   if (!result.finished) print("--max-time ended the tuning early. Add --resume to continue it.\n");
-  if (result.best != result.default_setting && !apply.empty()) print(fmt::format("\nTo use it:\n  {}\n", printable(apply)));
+  if (result.best != result.default_setting && !apply.empty())
+    print(fmt::format("\nTo use it:\n  {}\n", printable(apply)));
 }
 
 }  // namespace

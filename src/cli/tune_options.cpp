@@ -19,9 +19,11 @@ struct TuneWords {
 
 void declare_search(Arguments& arguments, TuneOptions& options, TuneWords& words) {
   add_goal_options(arguments, options.plan.goal);
-  arguments.count("--budget", options.plan.budget, 1, "The most settings to try (default: 6 for knobs, 50 for parameters)");
+  arguments.count("--budget", options.plan.budget, 1,
+                  "The most settings to try (default: 6 for knobs, 50 for parameters)");
   arguments.count("--seed", options.plan.seed, 0, "The same seed and measurements give the same search");
-  arguments.repeatable("--prior", "FILE|store|none", "Earlier results that guide the search (default: store; none in a replay)",
+  arguments.repeatable("--prior", "FILE|store|none",
+                       "Earlier results that guide the search (default: store; none in a replay)",
                        [&](const std::string& text) { words.priors.push_back(text); });
   arguments.option("--strategy", "NAME", "For parameters: guided (default), random or exhaustive",
                    [&](const std::string& text) { options.plan.strategy = kStrategyNames.parse(text); });
@@ -34,11 +36,13 @@ void declare_live(Arguments& arguments, TuneOptions& options, TuneWords& words) 
   arguments.section(kLiveSection);
   add_gpu_option(arguments, options.gpu);
   add_name_option(arguments, words.name);
-  arguments.option("--knobs", "LIST", "Any of core_mhz,mem_mhz,power_limit_w (default: the clocks)", [&](const std::string& text) {
-    for (const std::string_view knob : split(text, ',')) {
-      if (!is_knob(options.job.knobs.emplace_back(lowercase(trim(knob))))) throw bad_input("'{}' is not core_mhz, mem_mhz or power_limit_w", excerpt(knob));
-    }
-  });
+  arguments.option("--knobs", "LIST", "Any of core_mhz,mem_mhz,power_limit_w (default: the clocks)",
+                   [&](const std::string& text) {
+                     for (const std::string_view knob : split(text, ',')) {
+                       if (!is_knob(options.job.knobs.emplace_back(lowercase(trim(knob)))))
+                         throw bad_input("'{}' is not core_mhz, mem_mhz or power_limit_w", excerpt(knob));
+                     }
+                   });
   words.axes.declare(arguments);
   arguments.text("--space", "FILE", words.space_path, "Take parameters and constraints from this T1 or TOML file");
   arguments.repeatable("--constraint", "PYTHON", "Try only settings that meet this, such as 'x * y <= 1024'",
@@ -57,7 +61,8 @@ void read_tune_files(Arguments& arguments, TuneOptions& options, TuneWords& word
   if (!words.axes.study_path.empty()) {
     Fields study = read_study_file(words.axes.study_path);
     options.kernel_tables = kernel_tables_in(study, words.axes.study_path);
-    if (const auto line = study.get<std::string>("command"); line && command.empty()) command = CommandTemplate::from_line(*line).words;
+    if (const auto line = study.get<std::string>("command"); line && command.empty())
+      command = CommandTemplate::from_line(*line).words;
     std::ranges::move(study.get<Words>("constraints").value_or(Words{}), std::back_inserter(options.space.constraints));
     words.axes.take_from(study, arguments);
   }
@@ -71,7 +76,8 @@ void refuse_misplaced(const Arguments& arguments, const TuneOptions& options, co
   const bool is_kernel = !options.kernel_tables.is_null(), is_live = is_kernel || !command.empty();
   const std::array sources{!command.empty(), is_kernel, !options.replay.empty(), !options.simulate.empty()};
   if (std::ranges::count(sources, true) != 1) {
-    throw bad_input("give one thing to tune: a command after --, a kernel's --study FILE, --replay FILE or --simulate JOB");
+    throw bad_input(
+        "give one thing to tune: a command after --, a kernel's --study FILE, --replay FILE or --simulate JOB");
   }
   if (!is_live) arguments.refuse_section(kLiveSection, "applies only when a command is tuned");
   if (options.replay.empty()) arguments.refuse_section(kReplaySection, "applies only with --replay");
@@ -83,8 +89,11 @@ void refuse_misplaced(const Arguments& arguments, const TuneOptions& options, co
   if (!options.simulate.empty()) refuse({"--prior", "--default", "--strategy"}, "does not apply to --simulate");
   if (!is_live) return;
   if (is_kernel && options.space.parameters.empty()) throw bad_input("a kernel's study needs [parameters]");
-  if (options.space.parameters.empty()) refuse({"--default", "--strategy", "--constraint"}, "applies only with parameters, or with --replay");
-  if (!options.space.parameters.empty()) refuse({"--knobs", "--cut-short"}, "does not go with parameters; list a knob's values, as in --param core_mhz=900..1410:90");
+  if (options.space.parameters.empty())
+    refuse({"--default", "--strategy", "--constraint"}, "applies only with parameters, or with --replay");
+  if (!options.space.parameters.empty())
+    refuse({"--knobs", "--cut-short"},
+           "does not go with parameters; list a knob's values, as in --param core_mhz=900..1410:90");
   if (is_kernel) refuse({"--time-regex", "--env", "--name"}, "does not apply to a kernel");
 }
 

@@ -94,7 +94,9 @@ void assign_defaults(std::vector<Recording>& recordings, const Setting& chosen, 
     Setting wanted = chosen;
     wanted.insert(highest[recording.device].begin(), highest[recording.device].end());
     for (const auto& [name, value] : recording.rows.begin()->first) {
-      const auto is_constant = [&, &name = name, &value = value](const auto& row) { return row.first.contains(name) && row.first.at(name) == value; };
+      const auto is_constant = [&, &name = name, &value = value](const auto& row) {
+        return row.first.contains(name) && row.first.at(name) == value;
+      };
       if (std::ranges::all_of(recording.rows, is_constant)) wanted.emplace(name, value);
     }
     const auto row = recording.rows.find(wanted);

@@ -41,7 +41,9 @@ inline const Function<char*, int, int> device_name{"cuDeviceGetName"};
 inline const Function<int*, int, int> device_attribute{"cuDeviceGetAttribute"};
 inline const Function<Handle*, const void*> load_module{"cuModuleLoadData"};
 inline const Function<Handle*, Handle, const char*> module_function{"cuModuleGetFunction"};
-inline const Function<Handle, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, Handle, void**, void**> launch{"cuLaunchKernel"};
+inline const Function<Handle, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, Handle, void**,
+                      void**>
+    launch{"cuLaunchKernel"};
 inline const Function<Handle*, unsigned> create_event{"cuEventCreate"};
 inline const Function<Handle, Handle> record_event{"cuEventRecord"};
 inline const Function<float*, Handle, Handle> elapsed_ms{"cuEventElapsedTime"};

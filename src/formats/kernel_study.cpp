@@ -19,11 +19,13 @@ constexpr std::uintmax_t kLargestSourceBytes = 16U << 20;
 std::string read_source(const fs::path& path) {
   std::ifstream file(path, std::ios::binary);
   if (!file || !fs::is_regular_file(path)) throw bad_input("cannot read the file {}", path.string());
-  if (fs::file_size(path) > kLargestSourceBytes) throw bad_input("{} is larger than the limit of 16 MiB", path.string());
+  if (fs::file_size(path) > kLargestSourceBytes)
+    throw bad_input("{} is larger than the limit of 16 MiB", path.string());
   return {std::istreambuf_iterator<char>(file), {}};
 }
 
-void digest_source(Digest& digest, const fs::path& path, const std::vector<fs::path>& folders, std::set<fs::path>& seen) {
+void digest_source(Digest& digest, const fs::path& path, const std::vector<fs::path>& folders,
+                   std::set<fs::path>& seen) {
   static const RE2 kInclude(R"re(#\s*include\s*["<]([^">\n]+))re");
   if (!fs::is_regular_file(path) || !seen.insert(fs::canonical(path)).second) return;
   const std::string source = read_source(path);
@@ -83,7 +85,8 @@ KernelArgument argument_in(Fields fields, std::size_t number, const fs::path& fo
   } else {
     argument.size = checked_expression(fields.require<Json>("size"));
     const double fill = fields.get<double>("fill").value_or(0);
-    std::tie(argument.low, argument.high) = fields.get<std::pair<double, double>>("random").value_or(std::pair(fill, fill));
+    std::tie(argument.low, argument.high) =
+        fields.get<std::pair<double, double>>("random").value_or(std::pair(fill, fill));
     if (argument.low > argument.high) throw fields.error("random", "the lower end comes first");
     argument.file = file_in("file");
     argument.expected_file = file_in("expected");
@@ -98,7 +101,8 @@ KernelArgument argument_in(Fields fields, std::size_t number, const fs::path& fo
 Json kernel_tables_in(Fields& study, const std::string& study_path) {
   if (study.find("kernel") == nullptr) return {};
   Json tables{{"study", fs::absolute(study_path)}};
-  for (const char* table : {"kernel", "reference", "constants", "arguments"}) tables[table] = study.get<Json>(table).value_or(Json());
+  for (const char* table : {"kernel", "reference", "constants", "arguments"})
+    tables[table] = study.get<Json>(table).value_or(Json());
   return tables;
 }
 
@@ -107,8 +111,10 @@ KernelSpec kernel_spec_from(const Json& tables) {
   const fs::path folder = fs::path(study).parent_path();
   Fields kernel(tables["kernel"], study + ", [kernel]");
   const fs::path source = folder / kernel.require<std::string>("source");
-  KernelSpec spec{kLanguageNames.parse(kernel.get<std::string>("language").value_or(source.extension() == ".cu" ? "cuda" : "opencl")),
-                  read_source(source), source.parent_path(), kernel.get<std::vector<std::string>>("options").value_or(std::vector<std::string>{}),
+  KernelSpec spec{kLanguageNames.parse(
+                      kernel.get<std::string>("language").value_or(source.extension() == ".cu" ? "cuda" : "opencl")),
+                  read_source(source), source.parent_path(),
+                  kernel.get<std::vector<std::string>>("options").value_or(std::vector<std::string>{}),
                   kernel.get<std::string>("device").value_or("")};
   spec.entry = entry_in(kernel, spec.language);
   spec.tolerance = kernel.get<double>("tolerance").value_or(spec.tolerance);
@@ -120,7 +126,8 @@ KernelSpec kernel_spec_from(const Json& tables) {
   }
   Json sizes = Json::array();
   for (const auto& [name, value] : tables["constants"].items()) {
-    if (!value.is_number() || !tables["constants"].is_object()) throw bad_input("{}, [constants]: {} must be a number", study, excerpt(name));
+    if (!value.is_number() || !tables["constants"].is_object())
+      throw bad_input("{}, [constants]: {} must be a number", study, excerpt(name));
     spec.constants[name] = value.get<double>();
     sizes.push_back(value);
   }
@@ -131,7 +138,8 @@ KernelSpec kernel_spec_from(const Json& tables) {
       throw bad_input("{}: argument {} needs an `expected` file, or the study a [reference] kernel", study, number);
     }
   }
-  if (std::ranges::none_of(spec.arguments, &KernelArgument::output)) throw bad_input("{}: no argument has output = true, so nothing could be checked", study);
+  if (std::ranges::none_of(spec.arguments, &KernelArgument::output))
+    throw bad_input("{}: no argument has output = true, so nothing could be checked", study);
   spec.workload = sized_workload(spec.entry.name, sizes);
   spec.digest = digest_of_kernel(tables, spec, source);
   return spec;

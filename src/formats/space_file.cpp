@@ -27,6 +27,7 @@ SpaceDescription read_study_space(TextInput& input) {
   std::ranges::move(parameters_in(study, "environment"), std::back_inserter(space.parameters));
   if (auto constraints = study.get<std::vector<std::string>>("constraints"))
     space.constraints = std::move(*constraints);
+  space.constants = study.get<Setting>("constants").value_or(Setting{});
   return space;
 }
 

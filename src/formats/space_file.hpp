@@ -12,6 +12,7 @@ namespace wattune {
 struct SpaceDescription {
   std::vector<Parameter> parameters;
   std::vector<std::string> constraints;
+  Setting constants;
 };
 
 // Tells the format by the content.

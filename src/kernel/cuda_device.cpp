@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <deque>
 
 #include "device/cuda_context.hpp"
@@ -19,7 +20,8 @@ std::vector<char> program_part(cuda::Handle program, const Size& size_of, const 
 class CudaDevice : public KernelDevice {
  public:
   CudaDevice() {
-    if (!nvrtc::library()) throw device_error("NVRTC was not found; add its folder to LD_LIBRARY_PATH ({})", nvrtc::library().error());
+    if (!nvrtc::library())
+      throw device_error("NVRTC was not found; add its folder to LD_LIBRARY_PATH ({})", nvrtc::library().error());
     std::array<char, 256> text{};
     cuda::check(cuda::device_name(text.data(), text.size() - 1, context_.device()), "naming the GPU");
     name = text.data();
@@ -29,21 +31,27 @@ class CudaDevice : public KernelDevice {
 
   // Machine code, unlike PTX, also loads in a driver that is older than NVRTC.
   void compile(const std::string& source, const std::string& entry, const std::vector<std::string>& options) override {
-    const std::string architecture = fmt::format("--gpu-architecture=sm_{}{}", attribute(cuda::kCapabilityMajor), attribute(cuda::kCapabilityMinor));
+    const std::string architecture =
+        fmt::format("--gpu-architecture=sm_{}{}", attribute(cuda::kCapabilityMajor), attribute(cuda::kCapabilityMinor));
     std::vector<const char*> words{"-I/usr/local/cuda/include"};
-    const auto names_architecture = [](const std::string& option) { return option.starts_with("-arch") || option.starts_with("--gpu-arch"); };
+    const auto names_architecture = [](const std::string& option) {
+      return option.starts_with("-arch") || option.starts_with("--gpu-arch");
+    };
     if (std::ranges::none_of(options, names_architecture)) words.push_back(architecture.c_str());
     for (const std::string& option : options) words.push_back(option.c_str());
 
     cuda::Handle program = nullptr;
-    if (nvrtc::create(&program, source.c_str(), "kernel.cu", 0, nullptr, nullptr) != 0) throw work_failed("NVRTC does not start");
+    if (nvrtc::create(&program, source.c_str(), "kernel.cu", 0, nullptr, nullptr) != 0)
+      throw work_failed("NVRTC does not start");
     nvrtc::add_name(program, entry.c_str());
     const char* symbol = nullptr;
-    if (nvrtc::compile(program, static_cast<int>(words.size()), words.data()) != 0 || nvrtc::lowered_name(program, entry.c_str(), &symbol) != 0) {
+    if (nvrtc::compile(program, static_cast<int>(words.size()), words.data()) != 0 ||
+        nvrtc::lowered_name(program, entry.c_str(), &symbol) != 0) {
       throw CompileError(program_part(program, nvrtc::log_size, nvrtc::log).data());
     }
     cuda::Handle module = nullptr;
-    cuda::check(cuda::load_module(&module, program_part(program, nvrtc::binary_size, nvrtc::binary).data()), "loading the kernel");
+    cuda::check(cuda::load_module(&module, program_part(program, nvrtc::binary_size, nvrtc::binary).data()),
+                "loading the kernel");
     cuda::check(cuda::module_function(&function_, module, symbol), "finding the kernel");
   }
 
@@ -62,7 +70,9 @@ class CudaDevice : public KernelDevice {
     const auto grid = [&](int axis) { return static_cast<unsigned>(shape.global[axis] / shape.local[axis]); };
     cuda::check(cuda::record_event(events_[0], nullptr), "timing");
     for (std::size_t i = 0; i < count; ++i) {
-      cuda::check(cuda::launch(function_, grid(0), grid(1), grid(2), block(0), block(1), block(2), 0, nullptr, arguments_.data(), nullptr), "launching");
+      cuda::check(cuda::launch(function_, grid(0), grid(1), grid(2), block(0), block(1), block(2), 0, nullptr,
+                               arguments_.data(), nullptr),
+                  "launching");
     }
     cuda::check(cuda::record_event(events_[1], nullptr), "timing");
     cuda::check(cuda::synchronize(), "running the kernel");

@@ -37,8 +37,10 @@ T element_at(std::string_view bytes, std::size_t index) {
 
 template <class T>
 std::string filled_bytes(const KernelArgument& argument, std::size_t count, double low, double high, std::size_t seed) {
-  constexpr auto kLowest = static_cast<double>(std::numeric_limits<T>::lowest()), kHighest = static_cast<double>(std::numeric_limits<T>::max());
-  if (low < kLowest || high > std::min(kHighest, std::is_integral_v<T> ? 0x1p62 : kHighest) || (std::is_integral_v<T> && std::trunc(low) != low)) {
+  constexpr auto kLowest = static_cast<double>(std::numeric_limits<T>::lowest()),
+                 kHighest = static_cast<double>(std::numeric_limits<T>::max());
+  if (low < kLowest || high > std::min(kHighest, std::is_integral_v<T> ? 0x1p62 : kHighest) ||
+      (std::is_integral_v<T> && std::trunc(low) != low)) {
     throw bad_input("{}: {} does not fit its type", argument.name, low < kLowest ? low : high);
   }
   std::string bytes(count * sizeof(T), '\0');
@@ -57,7 +59,8 @@ std::string filled_bytes(const KernelArgument& argument, std::size_t count, doub
 std::string read_array_file(const std::string& path, std::size_t bytes) {
   std::ifstream file(path, std::ios::binary);
   std::string content(bytes, '\0');
-  if (!file.read(content.data(), std::ssize(content)) || file.peek() != EOF) throw bad_input("{} must hold exactly {} bytes", path, bytes);
+  if (!file.read(content.data(), std::ssize(content)) || file.peek() != EOF)
+    throw bad_input("{} must hold exactly {} bytes", path, bytes);
   return content;
 }
 
@@ -68,16 +71,20 @@ std::string argument_bytes(const KernelArgument& argument, std::size_t position,
       return filled_bytes<T>(argument, 1, value, value, 0);
     }
     const double count = Expression(argument.size).number(values);
-    const double memory_bytes = static_cast<double>(sysconf(_SC_PHYS_PAGES)) * static_cast<double>(sysconf(_SC_PAGESIZE));
+    const double memory_bytes =
+        static_cast<double>(sysconf(_SC_PHYS_PAGES)) * static_cast<double>(sysconf(_SC_PAGESIZE));
     if (count < 1 || std::trunc(count) != count || count * sizeof(T) > memory_bytes / 4) {
-      throw bad_input("{}: its size must be a whole number that fits in a quarter of the memory, not {}", argument.name, count);
+      throw bad_input("{}: its size must be a whole number that fits in a quarter of the memory, not {}", argument.name,
+                      count);
     }
     const auto elements = static_cast<std::size_t>(count);
-    return argument.file.empty() ? filled_bytes<T>(argument, elements, argument.low, argument.high, position) : read_array_file(argument.file, elements * sizeof(T));
+    return argument.file.empty() ? filled_bytes<T>(argument, elements, argument.low, argument.high, position)
+                                 : read_array_file(argument.file, elements * sizeof(T));
   });
 }
 
-std::optional<std::string> first_difference(const KernelArgument& argument, std::string_view got, std::string_view expected, double tolerance) {
+std::optional<std::string> first_difference(const KernelArgument& argument, std::string_view got,
+                                            std::string_view expected, double tolerance) {
   return with_element_type(argument.type, [&]<class T>(T) -> std::optional<std::string> {
     const std::size_t count = expected.size() / sizeof(T);
     double typical = 0;

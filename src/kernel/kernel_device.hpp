@@ -23,7 +23,8 @@ class KernelDevice {
  public:
   virtual ~KernelDevice() = default;
 
-  virtual void compile(const std::string& source, const std::string& entry, const std::vector<std::string>& options) = 0;
+  virtual void compile(const std::string& source, const std::string& entry,
+                       const std::vector<std::string>& options) = 0;
   // Each adds the next argument.
   virtual void add_scalar(const std::string& bytes) = 0;
   virtual void add_array(const std::string& bytes) = 0;

@@ -20,8 +20,8 @@ inline constexpr Names<ElementType, 10> kElementTypeNames{
 struct KernelArgument {
   std::string name;
   ElementType type = ElementType::float32;
-  std::string value;  // of a scalar
-  std::string size;   // of an array, in elements
+  std::string value;         // of a scalar
+  std::string size;          // of an array, in elements
   double low = 0, high = 0;  // an array is filled at random between these
   std::string file;          // or with this file's bytes
   bool output = false;

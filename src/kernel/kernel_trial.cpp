@@ -1,5 +1,6 @@
 #include "kernel/kernel_trial.hpp"
 
+#include <algorithm>
 #include <cmath>
 
 #include "core/statistics.hpp"
@@ -77,7 +78,8 @@ Measurement timed(KernelDevice& device, const LaunchShape& shape) {
     const double time_s = times.emplace_back(device.launch(shape, 1));
     const double waited_s = monotonic_s() - before_s;
     if (time_s >= kShortestRealLaunchS && time_s < 1.5 * waited_s + 1e-3) continue;
-    return kernel_failure(Status::impossible_time, fmt::format("the device reported {} s for a launch that took {}", time_s, duration_text(waited_s)));
+    return kernel_failure(Status::impossible_time, fmt::format("the device reported {} s for a launch that took {}",
+                                                               time_s, duration_text(waited_s)));
   }
   return {.time_s = median(times), .wall_s = median(times)};
 }
@@ -130,13 +132,15 @@ KernelReference make_reference(const KernelSpec& spec, const Setting& setting) {
   return reference;
 }
 
-Measurement try_kernel(const KernelSpec& spec, const Setting& setting, std::string_view expected, const std::vector<Gpu>& metered) {
+Measurement try_kernel(const KernelSpec& spec, const Setting& setting, std::string_view expected,
+                       const std::vector<Gpu>& metered) {
   const auto device = open_device(spec);
   try {
     const LoadedKernel kernel(*device, spec, spec.entry, setting);
     for (std::size_t i = 0; i < kernel.outputs.size(); ++i) {
       const std::string& got = kernel.outputs[i];
-      if (const auto difference = first_difference(spec.arguments[i], got, expected.substr(0, got.size()), spec.tolerance)) {
+      if (const auto difference =
+              first_difference(spec.arguments[i], got, expected.substr(0, got.size()), spec.tolerance)) {
         return kernel_failure(Status::wrong_result, *difference);
       }
       expected.remove_prefix(got.size());

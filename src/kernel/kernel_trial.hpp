@@ -17,6 +17,7 @@ struct KernelReference {
 KernelReference make_reference(const KernelSpec& spec, const Setting& setting);
 
 // Compiles the kernel, checks its output, times it and, on the `metered` GPUs, takes its energy.
-Measurement try_kernel(const KernelSpec& spec, const Setting& setting, std::string_view expected, const std::vector<Gpu>& metered);
+Measurement try_kernel(const KernelSpec& spec, const Setting& setting, std::string_view expected,
+                       const std::vector<Gpu>& metered);
 
 }  // namespace wattune

@@ -1,6 +1,8 @@
 #define CL_TARGET_OPENCL_VERSION 120
 #include <CL/cl.h>
 
+#include <algorithm>
+
 #include "kernel/kernel_device.hpp"
 #include "system/shared_library.hpp"
 
@@ -19,8 +21,10 @@ void* opencl_symbol(const char* name) {
 
 void check_cl(cl_int status, std::string_view doing) {
   if (status == CL_SUCCESS) return;
-  const bool bad_shape = status == CL_INVALID_WORK_GROUP_SIZE || status == CL_INVALID_WORK_ITEM_SIZE || status == CL_OUT_OF_RESOURCES;
-  throw work_failed("OpenCL failed while {} (error {}){}", doing, status, bad_shape ? "; the work group may be too large for this device" : "");
+  const bool bad_shape =
+      status == CL_INVALID_WORK_GROUP_SIZE || status == CL_INVALID_WORK_ITEM_SIZE || status == CL_OUT_OF_RESOURCES;
+  throw work_failed("OpenCL failed while {} (error {}){}", doing, status,
+                    bad_shape ? "; the work group may be too large for this device" : "");
 }
 
 std::string device_text(cl_device_id device, cl_device_info field) {
@@ -43,7 +47,9 @@ std::vector<cl_device_id> devices_of_type(cl_device_type type) {
 
 cl_device_id choose_device(const std::string& wanted) {
   std::vector<std::string> names;
-  for (const auto& [kind, type] : {std::pair<std::string, cl_device_type>{"gpu", CL_DEVICE_TYPE_GPU}, {"cpu", CL_DEVICE_TYPE_CPU}, {"accelerator", CL_DEVICE_TYPE_ACCELERATOR}}) {
+  for (const auto& [kind, type] : {std::pair<std::string, cl_device_type>{"gpu", CL_DEVICE_TYPE_GPU},
+                                   {"cpu", CL_DEVICE_TYPE_CPU},
+                                   {"accelerator", CL_DEVICE_TYPE_ACCELERATOR}}) {
     for (cl_device_id device : devices_of_type(type)) {
       names.push_back(device_text(device, CL_DEVICE_NAME));
       const bool names_a_kind = wanted == "gpu" || wanted == "cpu";
@@ -85,7 +91,8 @@ class OpenClDevice : public KernelDevice {
 
   void add_array(const std::string& bytes) override {
     cl_int status = CL_SUCCESS;
-    cl_mem buffer = OPENCL(clCreateBuffer)(context_, CL_MEM_COPY_HOST_PTR, bytes.size(), const_cast<char*>(bytes.data()), &status);
+    cl_mem buffer =
+        OPENCL(clCreateBuffer)(context_, CL_MEM_COPY_HOST_PTR, bytes.size(), const_cast<char*>(bytes.data()), &status);
     check_cl(status, "allocating memory");
     add_argument(&buffer, sizeof(cl_mem), buffer);
   }
@@ -94,23 +101,32 @@ class OpenClDevice : public KernelDevice {
     const auto enqueue = OPENCL(clEnqueueNDRangeKernel);
     std::vector<cl_event> events(count);
     for (cl_event& event : events) {
-      check_cl(enqueue(queue_, kernel_, shape.dimensions, nullptr, shape.global.data(), shape.local[0] > 0 ? shape.local.data() : nullptr, 0, nullptr, &event), "launching");
+      check_cl(enqueue(queue_, kernel_, shape.dimensions, nullptr, shape.global.data(),
+                       shape.local[0] > 0 ? shape.local.data() : nullptr, 0, nullptr, &event),
+               "launching");
     }
     check_cl(OPENCL(clFinish)(queue_), "running the kernel");
     std::array<cl_ulong, 2> ns{};
-    check_cl(OPENCL(clGetEventProfilingInfo)(events.front(), CL_PROFILING_COMMAND_START, sizeof(cl_ulong), &ns[0], nullptr), "timing");
-    check_cl(OPENCL(clGetEventProfilingInfo)(events.back(), CL_PROFILING_COMMAND_END, sizeof(cl_ulong), &ns[1], nullptr), "timing");
+    check_cl(
+        OPENCL(clGetEventProfilingInfo)(events.front(), CL_PROFILING_COMMAND_START, sizeof(cl_ulong), &ns[0], nullptr),
+        "timing");
+    check_cl(
+        OPENCL(clGetEventProfilingInfo)(events.back(), CL_PROFILING_COMMAND_END, sizeof(cl_ulong), &ns[1], nullptr),
+        "timing");
     std::ranges::for_each(events, OPENCL(clReleaseEvent));
     return static_cast<double>(static_cast<cl_long>(ns[1] - ns[0])) * 1e-9 / static_cast<double>(count);
   }
 
   void read_array(std::size_t position, std::string& bytes) override {
-    check_cl(OPENCL(clEnqueueReadBuffer)(queue_, buffers_.at(position), CL_TRUE, 0, bytes.size(), bytes.data(), 0, nullptr, nullptr), "reading the output");
+    check_cl(OPENCL(clEnqueueReadBuffer)(queue_, buffers_.at(position), CL_TRUE, 0, bytes.size(), bytes.data(), 0,
+                                         nullptr, nullptr),
+             "reading the output");
   }
 
  private:
   void add_argument(const void* value, std::size_t size, cl_mem buffer) {
-    check_cl(OPENCL(clSetKernelArg)(kernel_, buffers_.size(), size, value), fmt::format("setting argument {}", buffers_.size() + 1));
+    check_cl(OPENCL(clSetKernelArg)(kernel_, buffers_.size(), size, value),
+             fmt::format("setting argument {}", buffers_.size() + 1));
     buffers_.push_back(buffer);
   }
 
@@ -125,6 +141,8 @@ class OpenClDevice : public KernelDevice {
 
 }  // namespace
 
-std::unique_ptr<KernelDevice> open_opencl_device(const std::string& wanted) { return std::make_unique<OpenClDevice>(wanted); }
+std::unique_ptr<KernelDevice> open_opencl_device(const std::string& wanted) {
+  return std::make_unique<OpenClDevice>(wanted);
+}
 
 }  // namespace wattune

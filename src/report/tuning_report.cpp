@@ -76,7 +76,9 @@ std::string tuning_answer(const TuningResult& result) {
 std::string tuning_title(const TuningResult& result) {
   constexpr Names<Origin, 3> kMarks{"", {"", " (replayed)", " (simulated, no real GPU was used)"}};
   const bool names_device = !result.device.empty() && result.device != "none";
-  return fmt::format("Tuned {}{}{} for {}:\n\n", printable(result.workload), names_device ? " on " + printable(result.device) : "", kMarks.of(result.origin), result.goal.text());
+  return fmt::format("Tuned {}{}{} for {}:\n\n", printable(result.workload),
+                     names_device ? " on " + printable(result.device) : "", kMarks.of(result.origin),
+                     result.goal.text());
 }
 
 std::string tuning_text(const TuningResult& result) {

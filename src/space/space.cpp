@@ -10,7 +10,9 @@
 
 namespace wattune {
 
-Space Space::constrained(std::vector<Parameter> parameters, const std::vector<std::string>& constraints) {
+Space Space::constrained(std::vector<Parameter> parameters, const std::vector<std::string>& constraints,
+                         const Setting& constants) {
+  for (const auto& [name, value] : constants) parameters.push_back({name, {value}});
   std::set<std::string_view> names;
   for (Parameter& parameter : parameters) {
     if (!names.insert(parameter.name).second) throw bad_input("the parameter {} is given twice", parameter.name);
@@ -19,6 +21,7 @@ Space Space::constrained(std::vector<Parameter> parameters, const std::vector<st
     std::erase_if(parameter.values, [&](const Value& value) { return !seen.insert(value).second; });
   }
   const std::vector<std::uint64_t> numbers = allowed_combinations(parameters, constraints);
+  parameters.resize(parameters.size() - constants.size());
   Space space;
   space.indices_.reserve(numbers.size() * parameters.size());
   // Counting on from one setting to the next seldom carries far, which saves most divisions.

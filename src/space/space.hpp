@@ -11,7 +11,8 @@ namespace wattune {
 class Space {
  public:
   // Every combination that meets the constraints, which are Python expressions. Throws bad_input past the limits.
-  static Space constrained(std::vector<Parameter> parameters, const std::vector<std::string>& constraints);
+  static Space constrained(std::vector<Parameter> parameters, const std::vector<std::string>& constraints,
+                           const Setting& constants = {});
 
   // Just these, in this order. They all name the same parameters, whose values come out sorted.
   static Space listing(const std::vector<Setting>& settings);

@@ -24,7 +24,8 @@ std::vector<const Measurement*> ranked_rows(const Recording& recording, const Go
   const Measurement* reference = usable_default(recording);
   if (reference == nullptr) reference = std::ranges::min(rows, {}, &Measurement::time_s);
   std::erase_if(rows, [&](const Measurement* row) { return !goal.allows(slowdown_of(*row, *reference)); });
-  std::ranges::stable_sort(rows, {}, [&](const Measurement* row) { return std::pair(goal.cost(*row), row != reference); });
+  std::ranges::stable_sort(rows, {},
+                           [&](const Measurement* row) { return std::pair(goal.cost(*row), row != reference); });
   return rows;
 }
 
@@ -45,7 +46,8 @@ void conclude(TuningResult& result, const Recording& rows, const Goal& goal) {
   if (ranked.empty()) {
     const auto failure = std::ranges::find_if_not(result.runs, &Measurement::ok);
     if (failure == result.runs.end()) throw work_failed("no run has an energy; use --objective time, or longer runs");
-    throw work_failed("no setting worked. The first failure was {} at {}: {}", kStatusNames.of(failure->status), to_text(failure->setting), failure->detail);
+    throw work_failed("no setting worked. The first failure was {} at {}: {}", kStatusNames.of(failure->status),
+                      to_text(failure->setting), failure->detail);
   }
   const Measurement& best = *ranked.front();
   result.best = best.setting;

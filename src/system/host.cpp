@@ -8,8 +8,8 @@
 
 #include <array>
 #include <chrono>
-#include <filesystem>
 #include <cstdlib>
+#include <filesystem>
 #include <thread>
 
 #include "core/error.hpp"

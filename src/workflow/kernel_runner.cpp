@@ -24,7 +24,8 @@ Descriptor memory_file() {
 }
 
 void replace_content(int file, std::string_view bytes) {
-  if (ftruncate(file, 0) != 0 || lseek(file, 0, SEEK_SET) != 0 || !write_all(file, bytes)) throw work_failed("out of memory: {}", last_error());
+  if (ftruncate(file, 0) != 0 || lseek(file, 0, SEEK_SET) != 0 || !write_all(file, bytes))
+    throw work_failed("out of memory: {}", last_error());
 }
 
 std::string content_of(int file) {
@@ -33,12 +34,15 @@ std::string content_of(int file) {
 }
 
 RunOptions for_child(RunOptions options) {
-  return {.output = RunOptions::Output::hidden, .prepare = options.prepare, .timeout_s = options.timeout_s.value_or(kKernelTimeoutS)};
+  return {.output = RunOptions::Output::hidden,
+          .prepare = options.prepare,
+          .timeout_s = options.timeout_s.value_or(kKernelTimeoutS)};
 }
 
 Json answer_request(const Json& request, int expected_file) {
   const KernelSpec spec = kernel_spec_from(request["tables"]);
-  if (spec.digest != request["digest"]) throw bad_input("the kernel's source changed during the tuning; start it again");
+  if (spec.digest != request["digest"])
+    throw bad_input("the kernel's source changed during the tuning; start it again");
   std::filesystem::current_path(spec.folder);
   const auto setting = request["setting"].get<Setting>();
   if (request["for_reference"]) {
@@ -56,13 +60,16 @@ Json answer_request(const Json& request, int expected_file) {
 
 }  // namespace
 
-KernelRunner::KernelRunner(Station& station, const Json& tables, const Setting& first_setting, std::optional<Gpu> gpu, RunOptions options)
+KernelRunner::KernelRunner(Station& station, const Json& tables, const Setting& first_setting, std::optional<Gpu> gpu,
+                           RunOptions options)
     : spec_(kernel_spec_from(tables)),
       tables_(json_text(tables)),
       gpu_(std::move(gpu)),
       messages_(memory_file()),
       expected_(memory_file()),
-      child_(station, spec_.workload, {{own_program(), kKernelWorker, std::to_string(messages_.get()), std::to_string(expected_.get())}}, for_child(std::move(options))) {
+      child_(station, spec_.workload,
+             {{own_program(), kKernelWorker, std::to_string(messages_.get()), std::to_string(expected_.get())}},
+             for_child(std::move(options))) {
   Setting macros = first_setting;
   std::erase_if(macros, [](const auto& entry) { return is_knob(entry.first); });
   const auto [run, reply] = ask_child({macros}, true);
@@ -74,7 +81,8 @@ KernelRunner::KernelRunner(Station& station, const Json& tables, const Setting& 
 
 Measurement KernelRunner::run(const Trial& trial) {
   auto [process, reply] = ask_child(trial, false);
-  Measurement run = process.ok() ? reply["run"].get<Measurement>() : Measurement{.status = process.status, .detail = process.detail};
+  Measurement run =
+      process.ok() ? reply["run"].get<Measurement>() : Measurement{.status = process.status, .detail = process.detail};
   run.device = device_;
   run.workload = process.workload;
   run.setting = trial.setting;
@@ -84,13 +92,19 @@ Measurement KernelRunner::run(const Trial& trial) {
 }
 
 std::pair<Measurement, Json> KernelRunner::ask_child(const Trial& trial, bool for_reference) {
-  const Json request{{"tables", parse_json(tables_)}, {"digest", spec_.digest}, {"setting", trial.setting}, {"for_reference", for_reference},
-                     {"gpu", gpu_ ? Json(gpu_->uuid) : Json()}, {"sensor", gpu_ ? Json(gpu_->sensors.timing) : Json()}};
+  const Json request{{"tables", parse_json(tables_)},
+                     {"digest", spec_.digest},
+                     {"setting", trial.setting},
+                     {"for_reference", for_reference},
+                     {"gpu", gpu_ ? Json(gpu_->uuid) : Json()},
+                     {"sensor", gpu_ ? Json(gpu_->sensors.timing) : Json()}};
   replace_content(messages_.get(), json_text(request));
   Measurement process = child_.run(trial);
   if (!process.ok()) return {process, Json()};
   Json reply = parse_json(content_of(messages_.get()));
-  if (reply.contains("error")) throw Error(reply["fault"].get<Fault>(), (for_reference ? "the reference: " : "") + reply["error"].get<std::string>());
+  if (reply.contains("error"))
+    throw Error(reply["fault"].get<Fault>(),
+                (for_reference ? "the reference: " : "") + reply["error"].get<std::string>());
   return {process, reply};
 }
 

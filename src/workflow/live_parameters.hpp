@@ -13,6 +13,7 @@ struct SpaceJob {
 };
 
 // Tunes the parameters of the job's command or, where `kernel_tables` is not null, of that kernel.
-TuningResult tune_space_live(const LiveJob& job, const SpaceJob& space, const nlohmann::ordered_json& kernel_tables, TuningPlan plan);
+TuningResult tune_space_live(const LiveJob& job, const SpaceJob& space, const nlohmann::ordered_json& kernel_tables,
+                             TuningPlan plan);
 
 }  // namespace wattune

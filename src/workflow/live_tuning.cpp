@@ -55,8 +55,8 @@ class LiveTuning {
     }
     std::vector<Recording> prior = group_recordings(state.value("prior", std::vector<Measurement>{}));
     if (!prior.empty()) note("Guided by {} on this GPU model.", counted(prior.size(), "other workload"));
-    TuningLoop loop({state.at("candidates").get<std::vector<Setting>>(), station_.as_found, plan_.goal, plan_.knob_budget(),
-                     plan_.seed, std::move(prior)},
+    TuningLoop loop({state.at("candidates").get<std::vector<Setting>>(), station_.as_found, plan_.goal,
+                     plan_.knob_budget(), plan_.seed, std::move(prior)},
                     plan_.cut_short, deadline_s_);
     store_.for_each_in(
         *study_, [&](const std::string& role, const Measurement& run) { loop.recall(kPhaseNames.parse(role), run); });
@@ -73,8 +73,9 @@ class LiveTuning {
   // Runs can be pooled only if all of this is the same.
   std::string study_key() const {
     return json_text({"tune", job_.key.text(), job_.key.command, uuids_of(job_.selection.gpus), plan_.goal,
-                      plan_.knob_budget(), plan_.seed, job_.knobs, job_.hold.found.value_or(Setting{}), job_.run.prepare,
-                      job_.run.heat.target_c, job_.run.time_pattern ? job_.run.time_pattern->text() : ""});
+                      plan_.knob_budget(), plan_.seed, job_.knobs, job_.hold.found.value_or(Setting{}),
+                      job_.run.prepare, job_.run.heat.target_c,
+                      job_.run.time_pattern ? job_.run.time_pattern->text() : ""});
   }
 
   // The first run shows which GPUs the job uses, and what they reach.

@@ -25,9 +25,12 @@ Relevance other_devices_with(const std::string& device, const std::string& workl
   };
 }
 
-ParameterProblem problem_of(Space space, const std::optional<Setting>& default_setting, const Goal& goal, const TuningPlan& plan, std::vector<Recording> prior) {
-  if (prior.empty() && !plan.prior.files.empty()) warn("--prior holds no other device's results for this workload, so it is not used");
-  return {std::move(space), goal, default_setting, plan.budget.value_or(kParameterBudget), plan.seed, plan.strategy, std::move(prior)};
+ParameterProblem problem_of(Space space, const std::optional<Setting>& default_setting, const Goal& goal,
+                            const TuningPlan& plan, std::vector<Recording> prior) {
+  if (prior.empty() && !plan.prior.files.empty())
+    warn("--prior holds no other device's results for this workload, so it is not used");
+  return {std::move(space), goal,          default_setting, plan.budget.value_or(kParameterBudget),
+          plan.seed,        plan.strategy, std::move(prior)};
 }
 
 Recording recording_of_runs(const std::vector<Measurement>& runs, const std::optional<Setting>& default_setting) {
@@ -39,13 +42,16 @@ Recording recording_of_runs(const std::vector<Measurement>& runs, const std::opt
 class ParameterTuning {
  public:
   ParameterTuning(const ParameterJob& job, const TuningPlan& plan, Runner& runner, Store& store)
-      : runner_(runner), store_(store), result_{job.device, job.workload, Origin::measured, job.default_setting},
+      : runner_(runner),
+        store_(store),
+        result_{job.device, job.workload, Origin::measured, job.default_setting},
         deadline_s_(monotonic_s() + plan.max_time_s.value_or(INFINITY)) {
     result_.goal = plan.goal;
     const auto earlier = job.resume ? store.latest_study(job.key) : std::nullopt;
     if (job.resume && !earlier) note("There is no tuning of this source and space to resume, so it starts afresh.");
     study_ = earlier ? *earlier : store.begin_study(job.key, "");
-    store.for_each_in(study_, [&](const std::string& role, const Measurement& run) { remember(kPhaseNames.parse(role), run); });
+    store.for_each_in(study_,
+                      [&](const std::string& role, const Measurement& run) { remember(kPhaseNames.parse(role), run); });
   }
 
   void search(Search& search, bool warm_up) {
@@ -107,7 +113,8 @@ class ParameterTuning {
 
   std::vector<Measurement> runs_at(const Setting& setting) const {
     std::vector<Measurement> runs;
-    std::ranges::copy_if(confirmed_, std::back_inserter(runs), [&](const Measurement& run) { return run.setting == setting; });
+    std::ranges::copy_if(confirmed_, std::back_inserter(runs),
+                         [&](const Measurement& run) { return run.setting == setting; });
     return runs;
   }
 
@@ -119,7 +126,8 @@ class ParameterTuning {
     }
     conclude(result_, recording_of_runs(sound, result_.default_setting), result_.goal);
     if (!result_.slowdown || result_.best == result_.default_setting) return;
-    const BenchResult best = summarise_runs(runs_at(result_.best)), usual = summarise_runs(runs_at(result_.default_setting.value()));
+    const BenchResult best = summarise_runs(runs_at(result_.best)),
+                      usual = summarise_runs(runs_at(result_.default_setting.value()));
     result_.confirming_pairs = best.runs;
     result_.slowdown_error = ratio_of(best.time_s, usual.time_s).value_or(Ratio{}).error;
     result_.energy_saving_error = ratio_of(best.gpu_energy_j, usual.gpu_energy_j).value_or(Ratio{}).error;
@@ -142,8 +150,10 @@ Goal goal_for(const TuningPlan& plan, const Space& space, bool has_default, bool
     note("There is no energy to go by here, so the objective is time.");
     goal.objective = Objective::time;
   }
-  const bool has_knobs = std::ranges::any_of(space.parameters(), [](const Parameter& axis) { return is_knob(axis.name) && axis.values.size() > 1; });
-  if (goal.objective == Objective::time || !(has_default || has_knobs || plan.limit_is_given)) goal.max_slowdown.reset();
+  const bool has_knobs = std::ranges::any_of(
+      space.parameters(), [](const Parameter& axis) { return is_knob(axis.name) && axis.values.size() > 1; });
+  if (goal.objective == Objective::time || !(has_default || has_knobs || plan.limit_is_given))
+    goal.max_slowdown.reset();
   return goal;
 }
 
@@ -153,30 +163,37 @@ TuningResult tune_parameters(ParameterJob job, const TuningPlan& plan, Runner& r
   library.add_files(plan.prior.files);
   if (plan.prior.store) library.add_store(store, relevant, kMostStoredSettingsEach);
   ParameterTuning tuning(job, plan, runner, store);
-  ParameterProblem problem = problem_of(std::move(job.space), job.default_setting, plan.goal, plan, library.select(job.device, relevant, kMostPriorDevices, false));
-  const std::size_t trials = plan.strategy == Strategy::exhaustive ? problem.space.size() : std::min(problem.budget, problem.space.size());
-  note("Trying {} of {}, and then the best few {} times each.", trials, counted(problem.space.size(), "setting"), kFinalRounds);
+  ParameterProblem problem = problem_of(std::move(job.space), job.default_setting, plan.goal, plan,
+                                        library.select(job.device, relevant, kMostPriorDevices, false));
+  const std::size_t trials =
+      plan.strategy == Strategy::exhaustive ? problem.space.size() : std::min(problem.budget, problem.space.size());
+  note("Trying {} of {}, and then the best few {} times each.", trials, counted(problem.space.size(), "setting"),
+       kFinalRounds);
   tuning.search(*make_parameter_search(std::move(problem)), job.warm_up);
   return tuning.confirm();
 }
 
 TuningResult replay_parameters(const Recording& recording, const TuningPlan& plan, const PriorLibrary& library) {
   Space space = Space::listing(recording.settings());
-  const bool has_energy = std::ranges::any_of(recording.rows, [](const auto& row) { return row.second.energy_j.has_value(); });
+  const bool has_energy =
+      std::ranges::any_of(recording.rows, [](const auto& row) { return row.second.energy_j.has_value(); });
   TuningResult result{recording.device, recording.workload, Origin::recorded, recording.default_setting};
   const Goal goal = result.goal = goal_for(plan, space, recording.default_setting.has_value(), has_energy);
-  std::vector<Recording> prior = library.select(recording.device, other_devices_with(recording.device, recording.workload), kMostPriorDevices, false);
+  std::vector<Recording> prior = library.select(
+      recording.device, other_devices_with(recording.device, recording.workload), kMostPriorDevices, false);
   // Without names, only their times can tell that rows are the very ones being tuned.
   std::erase_if(prior, [&](const Recording& other) {
     return std::ranges::all_of(other.rows, [&](const auto& row) {
       return recording.rows.contains(row.first) && recording.rows.at(row.first).time_s == row.second.time_s;
     });
   });
-  const auto search = make_parameter_search(problem_of(std::move(space), recording.default_setting, goal, plan, std::move(prior)));
+  const auto search =
+      make_parameter_search(problem_of(std::move(space), recording.default_setting, goal, plan, std::move(prior)));
   while (const auto setting = search->ask()) search->tell(result.runs.emplace_back(recording.rows.at(*setting)));
   result.total_runs = result.runs.size();
   conclude(result, recording_of_runs(result.runs, recording.default_setting), goal);
-  result.share_of_optimum = goal.cost(*ranked_rows(recording, goal).front()) / goal.cost(recording.rows.at(result.best));
+  result.share_of_optimum =
+      goal.cost(*ranked_rows(recording, goal).front()) / goal.cost(recording.rows.at(result.best));
   return result;
 }
 

@@ -62,7 +62,8 @@ void PriorLibrary::add_store(const Store& store, const Relevance& relevant, std:
     if (role == kPhaseNames.of(Phase::warm_up) || !relevant(device, workload)) return false;
     return ++counts[{device, workload}] <= most_each;
   };
-  store.for_newest_ok(std::min(kMostStoredRuns, 40 * most_each), wanted, [&](Measurement run) { runs.push_back(essentials_of(std::move(run))); });
+  store.for_newest_ok(std::min(kMostStoredRuns, 40 * most_each), wanted,
+                      [&](Measurement run) { runs.push_back(essentials_of(std::move(run))); });
   add(std::move(runs), false);
 }
 
@@ -74,8 +75,8 @@ void PriorLibrary::add(std::vector<Measurement> runs, bool from_file) {
   }
 }
 
-std::vector<Recording> PriorLibrary::select(const std::string& device, const Relevance& relevant,
-                                            std::size_t most, bool wants_same_device) const {
+std::vector<Recording> PriorLibrary::select(const std::string& device, const Relevance& relevant, std::size_t most,
+                                            bool wants_same_device) const {
   std::vector<const Recording*> found;
   for (const auto& [recording, from_file] : entries_) {
     const bool unnamed = wants_same_device && from_file && (recording.device.empty() || device.empty());
@@ -85,7 +86,8 @@ std::vector<Recording> PriorLibrary::select(const std::string& device, const Rel
   std::vector<Recording> chosen;
   for (const Recording* recording : found) {
     const auto is_same = [&](const Recording& other) {
-      return (wants_same_device || !other.device.empty()) && other.device == recording->device && other.workload == recording->workload;
+      return (wants_same_device || !other.device.empty()) && other.device == recording->device &&
+             other.workload == recording->workload;
     };
     if (chosen.size() == most) break;
     if (std::ranges::none_of(chosen, is_same)) chosen.push_back(*recording);

@@ -37,7 +37,8 @@ class PriorLibrary {
 
   // Up to `most` recordings for a search on `device`: those with the most settings, and among equals the first added.
   // The user chose the files, so their rows that name no device are taken to be from the kind that is wanted.
-  std::vector<Recording> select(const std::string& device, const Relevance& relevant, std::size_t most, bool wants_same_device) const;
+  std::vector<Recording> select(const std::string& device, const Relevance& relevant, std::size_t most,
+                                bool wants_same_device) const;
 
  private:
   struct Entry {

@@ -18,8 +18,8 @@ namespace wattune {
 namespace {
 
 TuningResult replay_tuning(const Recording& recording, const TuningPlan& plan, std::vector<Recording> prior) {
-  KnobSearch search(
-      {recording.settings(), recording.default_setting.value(), plan.goal, plan.knob_budget(), plan.seed, std::move(prior)});
+  KnobSearch search({recording.settings(), recording.default_setting.value(), plan.goal, plan.knob_budget(), plan.seed,
+                     std::move(prior)});
   ReplayRunner runner(recording);
   TuningResult result{recording.device, recording.workload, Origin::recorded, recording.default_setting, plan.goal};
   Recording seen{.default_setting = recording.default_setting};
@@ -68,7 +68,8 @@ std::vector<Recording> recordings_to_replay(const std::string& path, const std::
   std::vector<Recording> spaces;
   std::erase_if(recordings, [&](Recording& recording) {
     if (!varies_parameters(recording)) return false;
-    if (!is_unwanted(recording) && assign_parameter_default(recording, chosen_default)) spaces.push_back(std::move(recording));
+    if (!is_unwanted(recording) && assign_parameter_default(recording, chosen_default))
+      spaces.push_back(std::move(recording));
     return true;
   });
   assign_defaults(recordings, chosen_default, workload);
@@ -100,7 +101,9 @@ std::vector<TuningResult> replay_tunings(const std::vector<Recording>& recording
     std::set<std::string> devices;
     for (const Recording& recording : recordings) devices.insert(recording.device);
     const auto relevant = [&](const std::string& device, const std::string&) {
-      return any_parameters || std::ranges::any_of(devices, [&](const auto& own) { return own == device || same_gpu_model(own, device); });
+      return any_parameters || std::ranges::any_of(devices, [&](const auto& own) {
+               return own == device || same_gpu_model(own, device);
+             });
     };
     library.add_store(Store(), relevant, any_parameters ? kMostStoredSettingsEach : kMostStoredKnobRunsEach);
   }

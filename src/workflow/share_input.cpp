@@ -24,7 +24,8 @@ std::vector<KernelShares> load_shares(const std::vector<std::string>& paths, Obj
       collector.add(run);
     });
     if (unnamed_device) warn("{} names no device, so it counts as a device of its own", path);
-    if (unnamed_kernel) warn("{} names no kernel, so it is pooled with other such files; `wattune import --workload` names it", path);
+    if (unnamed_kernel)
+      warn("{} names no kernel, so it is pooled with other such files; `wattune import --workload` names it", path);
   }
   return collector.finish();
 }

@@ -97,8 +97,9 @@ TuningResult simulate_tuning(const std::string& workload, const TuningPlan& plan
   SimulatedRunner runner(simulated_job(workload), plan.seed);
   note("Simulating about {} runs of {}. No real GPU is used, and nothing is stored.",
        ConfirmedSearch::expected_runs(plan.knob_budget()), workload);
-  TuningLoop loop({SimulatedRunner::settings(), SimulatedRunner::default_setting(), plan.goal, plan.knob_budget(), plan.seed},
-                  plan.cut_short, std::nullopt);
+  TuningLoop loop(
+      {SimulatedRunner::settings(), SimulatedRunner::default_setting(), plan.goal, plan.knob_budget(), plan.seed},
+      plan.cut_short, std::nullopt);
   return loop.finish(runner, [](Phase, const Measurement&) {});
 }
 

@@ -13,7 +13,9 @@ def job(box):
 
 def test_a_commands_parameters_are_tuned_and_then_used(box, job):
     box.no_gpu()
-    (result,) = box.json("tune", "--strategy", "exhaustive", "--constraint", "x != 3 or Y > 0", "--default", "x=1,Y=0", *job)["results"]
+    (result,) = box.json(
+        "tune", "--strategy", "exhaustive", "--constraint", "x != 3 or Y > 0", "--default", "x=1,Y=0", *job
+    )["results"]
     assert result["time_s"] == 11
     assert result["slowdown"] == pytest.approx(11 / 14 - 1)
     assert (len(result["tried"]), len(result["failures"])) == (17, 3)
@@ -44,13 +46,29 @@ def test_a_replay_of_parameters_has_no_default(box):
 def test_other_devices_guide_a_replay_and_its_own_rows_never_do(box):
     own, copy, other = (box.file(name, cache("", bowl(5, 9, scale))) for name, scale in (("a", 1), ("b", 1), ("c", 2)))
     alone, copied, guided = (
-        box.json("tune", "--replay", own, "--budget", 3, *prior)["results"][0] for prior in ((), ("--prior", copy), ("--prior", other))
+        box.json("tune", "--replay", own, "--budget", 3, *prior)["results"][0]
+        for prior in ((), ("--prior", copy), ("--prior", other))
     )
     assert copied["tried"] == alone["tried"]
     assert guided["best"] == {"x": 5, "y": 9}
 
 
 def test_a_t1_space(box):
-    t1 = {"ConfigurationSpace": {"TuningParameters": [{"Name": "x", "Values": "range(1, 5)"}], "Conditions": [{"Expression": "x > 2"}]}}
-    result = box.json("tune", "--space", box.file("t1", json.dumps(t1)), "--objective", "time", *OWN_TIME, "--", "echo", "in {x} seconds")
+    t1 = {
+        "ConfigurationSpace": {
+            "TuningParameters": [{"Name": "x", "Values": "range(1, 5)"}],
+            "Conditions": [{"Expression": "x > 2"}],
+        }
+    }
+    result = box.json(
+        "tune",
+        "--space",
+        box.file("t1", json.dumps(t1)),
+        "--objective",
+        "time",
+        *OWN_TIME,
+        "--",
+        "echo",
+        "in {x} seconds",
+    )
     assert result["results"][0]["best"] == {"x": 3}

@@ -13,15 +13,39 @@ def imported(box, text):
 
 
 @pytest.mark.parametrize(
-    "spoil", [str, lambda text: text[:-2] + ",", lambda text: text[:-2] + ', "4,4": {"x": 4, "ti', lambda text: json.dumps(json.loads(text), sort_keys=True)]
+    "spoil",
+    [
+        str,
+        lambda text: text[:-2] + ",",
+        lambda text: text[:-2] + ', "4,4": {"x": 4, "ti',
+        lambda text: json.dumps(json.loads(text), sort_keys=True),
+    ],
 )
 def test_caches_closed_open_torn_and_sorted(box, spoil):
-    assert imported(box, spoil(cache("GPU", TIMES))) == [(1, "ok", 0.002), (1, "compile_error", None), (2, "impossible_time", None), (3, "ok", 0.004)]
+    assert imported(box, spoil(cache("GPU", TIMES))) == [
+        (1, "ok", 0.002),
+        (1, "compile_error", None),
+        (2, "impossible_time", None),
+        (3, "ok", 0.004),
+    ]
 
 
 def test_errors_energy_and_clocks_in_a_cache(box):
-    entries = [{"x": 1, "nvml_gr_clock": 900, "time": 5.0, "nvml_energy": 0.5, "core_freq": 885}, {"x": 2, "nvml_gr_clock": 900, "__error__": "RuntimeFailedConfig"}]
-    imported(box, json.dumps({"device_name": "G", "kernel_name": "k", "tune_params_keys": ["x", "nvml_gr_clock"], "cache": dict(enumerate(entries))}))
+    entries = [
+        {"x": 1, "nvml_gr_clock": 900, "time": 5.0, "nvml_energy": 0.5, "core_freq": 885},
+        {"x": 2, "nvml_gr_clock": 900, "__error__": "RuntimeFailedConfig"},
+    ]
+    imported(
+        box,
+        json.dumps(
+            {
+                "device_name": "G",
+                "kernel_name": "k",
+                "tune_params_keys": ["x", "nvml_gr_clock"],
+                "cache": dict(enumerate(entries)),
+            }
+        ),
+    )
     good, bad = box.stored()
     assert (good["setting"], good["power_w"], good["counters"]) == ({"x": 1, "core_mhz": 900}, 100, {"core_freq": 885})
     assert bad["status"] == "failed"
@@ -36,7 +60,9 @@ def test_t4_with_its_unit_last(box):
 
 @pytest.mark.parametrize("form", ["t4", "kernel-tuner"])
 def test_exports_round_trip(box, form):
-    before = imported(box, cache("GPU", {(1, 1): 2.0, (1, 2): "CompilationFailedConfig", (2, 2): "RuntimeFailedConfig"}))
+    before = imported(
+        box, cache("GPU", {(1, 1): 2.0, (1, 2): "CompilationFailedConfig", (2, 2): "RuntimeFailedConfig"})
+    )
     text = box.run("export", "--format", form).stdout
     box.run("import", box.file("other", cache("Other", TIMES)))
     box.fails(2, "--device", "export", "--format", form)
@@ -57,5 +83,7 @@ def test_kernel_tuner_replays_our_cache(box):
     path = str(box.dir / "ours.json")
     box.run("export", "--format", "kernel-tuner", "--out", path)
     source, space = "__global__ void kernel() {}", {"x": [1, 2], "y": [1, 2]}
-    _, outcome = kernel_tuner.tune_kernel("kernel", source, (64, 64), [], space, cache=path, simulation_mode=True, quiet=True, block_size_names=["x", "y"])
+    _, outcome = kernel_tuner.tune_kernel(
+        "kernel", source, (64, 64), [], space, cache=path, simulation_mode=True, quiet=True, block_size_names=["x", "y"]
+    )
     assert (outcome["best_config"]["x"], outcome["best_config"]["time"]) == (2, 1.0)

@@ -69,8 +69,14 @@ def test_the_reference_may_be_a_file(box, study):
 
 @pytest.mark.parametrize(
     ("old", "new", "cause"),
-    [("reference = ", "# ", "[reference]"), (", output = true", "", "output"), ("scale.cl", "gone.cl", "gone.cl"),
-     ('"plain"', '"absent"', "no kernel absent"), ('size = "N", r', 'size = "N ** 5", r', "memory"), ("device", "devise", "no such field")],
+    [
+        ("reference = ", "# ", "[reference]"),
+        (", output = true", "", "output"),
+        ("scale.cl", "gone.cl", "gone.cl"),
+        ('"plain"', '"absent"', "no kernel absent"),
+        ('size = "N", r', 'size = "N ** 5", r', "memory"),
+        ("device", "devise", "no such field"),
+    ],
 )
 def test_bad_studies(box, study, old, new, cause):
     study.write_text(STUDY.replace(old, new))
@@ -87,7 +93,18 @@ def test_the_matrix_example_is_right(box):
 
 @needs_nvrtc
 def test_cuda_is_compiled_and_its_energy_taken_on_the_stand_in(box):
-    axes = ("-p", "BLOCK_X=32", "-p", "BLOCK_Y=2", "-p", "ROWS=4,oops", "-p", "core_mhz=1200,1500", "--max-slowdown", "40%")
+    axes = (
+        "-p",
+        "BLOCK_X=32",
+        "-p",
+        "BLOCK_Y=2",
+        "-p",
+        "ROWS=4,oops",
+        "-p",
+        "core_mhz=1200,1500",
+        "--max-slowdown",
+        "40%",
+    )
     (result,) = box.json("tune", "--study", EXAMPLES / "earthquake.toml", "--gpu", 1, *axes)["results"]
     assert result["best"] == {"BLOCK_X": 32, "BLOCK_Y": 2, "ROWS": 4, "core_mhz": 1200}
     assert result["energy_j"] == pytest.approx(0.025 * 162.4, rel=0.25)

@@ -17,7 +17,9 @@ int cuInit(unsigned /*flags*/) { return stand_in::board(0)["no_cuda"] != 0 ? 100
 int cuDeviceGetCount(int* count) { return *count = std::getenv("CUDA_VISIBLE_DEVICES") != nullptr ? 1 : 2, 0; }
 int cuDeviceGet(int* device, int ordinal) {
   const char* visible = std::getenv("CUDA_VISIBLE_DEVICES");
-  const int rank = visible != nullptr ? static_cast<int>(visible[0] == '1' || std::string_view(visible).starts_with("GPU-1b")) : ordinal;
+  const int rank = visible != nullptr
+                       ? static_cast<int>(visible[0] == '1' || std::string_view(visible).starts_with("GPU-1b"))
+                       : ordinal;
   return *device = stand_in::board(1)["faster_model"] != 0 ? 1 - rank : rank, 0;
 }
 int cuDeviceGetUuid(char* bytes, int device) { return std::memset(bytes, device == 0 ? 0x0a : 0x1b, 16), 0; }
@@ -45,10 +47,13 @@ int cuEventCreate(double** event, unsigned /*flags*/) {
   static std::size_t used = 0;
   return *event = &events.at(used++), 0;
 }
-int cuEventRecord(double* event, void* /*stream*/) { return *event = (*current)["stuck_events"] != 0 ? 1 : stand_in::now_s(), 0; }
+int cuEventRecord(double* event, void* /*stream*/) {
+  return *event = (*current)["stuck_events"] != 0 ? 1 : stand_in::now_s(), 0;
+}
 int cuEventElapsedTime(float* ms, const double* start, const double* end) { return *ms = 1e3 * (*end - *start), 0; }
 // It computes nothing: it marks its second argument, and takes longer for narrow blocks and at low clocks.
-int cuLaunchKernel(void*, unsigned, unsigned, unsigned, unsigned block_x, unsigned, unsigned, unsigned, void*, float*** arguments) {
+int cuLaunchKernel(void*, unsigned, unsigned, unsigned, unsigned block_x, unsigned, unsigned, unsigned, void*,
+                   float*** arguments) {
   const double speed = static_cast<double>(current->core_mhz()) / stand_in::kTopMhz;
   (*arguments[1])[0] = 1;
   return current->draw({{(0.01 + 0.32 / block_x) / speed, 60 + 200 * speed * speed * speed}}), 0;

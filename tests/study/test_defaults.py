@@ -16,14 +16,22 @@ def pick(box, devices, rule):
 
 
 def test_the_rules_weigh_devices_differently(box):
-    devices = [{(1, 1): 1, (2, 2): 1.9, (3, 3): 1.1}, {(1, 1): 1, (2, 2): 1.9, (3, 3): 1.1}, {(1, 1): 50, (2, 2): 1, (3, 3): 2.9}]
+    devices = [
+        {(1, 1): 1, (2, 2): 1.9, (3, 3): 1.1},
+        {(1, 1): 1, (2, 2): 1.9, (3, 3): 1.1},
+        {(1, 1): 50, (2, 2): 1, (3, 3): 2.9},
+    ]
     assert [pick(box, devices, rule) for rule in ("clblast-2016", "clblast", "wattune")] == [(3, 3), (2, 2), (3, 3)]
     devices[2][3, 3] = 9
     assert [pick(box, devices, rule) for rule in ("clblast-2016", "clblast", "wattune")] == [(2, 2), (2, 2), (2, 2)]
 
 
 def test_with_no_common_setting(box):
-    devices = [{(1, 8): 1, (4, 4): 2, (9, 9): 3}, {(8, 1): 1, (4, 4): 2}, {(8, 8): 1, (4, 4): FAILS, (1, 8): FAILS, (8, 1): FAILS}]
+    devices = [
+        {(1, 8): 1, (4, 4): 2, (9, 9): 3},
+        {(8, 1): 1, (4, 4): 2},
+        {(8, 8): 1, (4, 4): FAILS, (1, 8): FAILS, (8, 1): FAILS},
+    ]
     assert [pick(box, devices, rule) for rule in ("clblast-2016", "clblast", "wattune")] == [(1, 1), (4, 4), (8, 8)]
     assert pick(box, [{(1, 1): 1, (2, 2): FAILS}, {(1, 1): FAILS, (2, 2): 1}], "wattune") is None
 
@@ -32,7 +40,10 @@ def test_sizes_and_precisions_stay_apart_and_a_device_counts_once(box):
     caches = [cache("A", bowl(2, 2), PRECISION=32)] * 3 + [cache("B", bowl(4, 4), PRECISION=32)]
     caches += [cache("A", bowl(9, 9), PRECISION=64), cache("A", bowl(7, 7), size=[8], PRECISION=32)]
     assert [(k["kernel"], k["default"]["x"], len(k["devices"])) for k in defaults(box, caches)] == [
-        ("kernel (64 x 64) precision=32", 3, 2), ("kernel (64 x 64) precision=64", 9, 1), ("kernel (8) precision=32", 7, 1)]
+        ("kernel (64 x 64) precision=32", 3, 2),
+        ("kernel (64 x 64) precision=64", 9, 1),
+        ("kernel (8) precision=32", 7, 1),
+    ]
 
 
 def test_losses_shortlist_and_the_held_out_score(box):
@@ -56,7 +67,9 @@ def test_one_name_for_two_chips(box):
 def test_the_header_compiles_and_looks_up_in_order(box):
     odd = 'A100 "*/\\\n??/'
     bests = {odd: 2, "NVIDIA RTX A4000": 2, "NVIDIA V100": 6, "AMD Radeon PRO W7800": 11, "AMD Radeon PRO W6600": 12}
-    (kernel,) = defaults(box, [cache(name, bowl(x, x), "k", [], mode='"fast"') for name, x in bests.items()], "--export-header", "d.hpp")
+    (kernel,) = defaults(
+        box, [cache(name, bowl(x, x), "k", [], mode='"fast"') for name, x in bests.items()], "--export-header", "d.hpp"
+    )
     queries = [json.dumps(odd).replace("??", "?\\?"), '"new", "Ampere"', '"new", "", "AMD"', '"new"']
     calls = "".join(f'std::cout << (*wattune_defaults::lookup("k", {query}))["x"].number << " ";' for query in queries)
     checks = 'static_assert((*wattune_defaults::lookup("k", ""))["mode"].text == "\\"fast\\"" && !wattune_defaults::lookup("j", ""));'
@@ -64,5 +77,7 @@ def test_the_header_compiles_and_looks_up_in_order(box):
     built = box.call("g++", "-std=c++17", "-Wall", "-Werror", "main.cpp")
     assert built.returncode == 0, built.stderr
     groups = {g["architecture"] or g["vendor"]: g["default"]["x"] for g in kernel["vendors"] + kernel["architectures"]}
-    assert box.call("./a.out").stdout.split() == [str(x) for x in (2, groups["Ampere"], groups["AMD"], kernel["default"]["x"])]
+    assert box.call("./a.out").stdout.split() == [
+        str(x) for x in (2, groups["Ampere"], groups["AMD"], kernel["default"]["x"])
+    ]
     assert groups["Ampere"] < 4 < 10 < groups["AMD"]

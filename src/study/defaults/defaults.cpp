@@ -10,13 +10,15 @@ namespace {
 constexpr std::size_t kMostHeldOut = 12;
 constexpr double kFailedDefaultShare = 0.01;
 
-std::optional<double> best_share_among(const KernelShares& kernel, const DeviceShares& device, const std::vector<Setting>& settings) {
+std::optional<double> best_share_among(const KernelShares& kernel, const DeviceShares& device,
+                                       const std::vector<Setting>& settings) {
   std::optional<double> best;
   for (const Setting& setting : settings) best = std::max(best, share_at(kernel, device, setting));
   return best;
 }
 
-std::optional<HeldOutShares> held_out_shares(const KernelShares& kernel, const DeviceGroup& all, Rule rule, std::size_t length) {
+std::optional<HeldOutShares> held_out_shares(const KernelShares& kernel, const DeviceGroup& all, Rule rule,
+                                             std::size_t length) {
   HeldOutShares result;
   const std::size_t rounds = all.size() > 1 ? std::min(all.size(), kMostHeldOut) : 0;
   for (std::size_t round = 0; round < rounds; ++round) {
@@ -32,7 +34,8 @@ std::optional<HeldOutShares> held_out_shares(const KernelShares& kernel, const D
     result.shortlist_share += std::log(std::max(best_share_among(kernel, *unseen, list).value(), kFailedDefaultShare));
   }
   if (result.devices == 0) return std::nullopt;
-  for (double* sum : {&result.default_share, &result.shortlist_share}) *sum = std::exp(*sum / static_cast<double>(result.devices));
+  for (double* sum : {&result.default_share, &result.shortlist_share})
+    *sum = std::exp(*sum / static_cast<double>(result.devices));
   return result;
 }
 
@@ -49,7 +52,8 @@ KernelDefaults pick_defaults(const KernelShares& kernel, Rule rule, std::size_t 
   }
   const DefaultPicker picker(kernel, all, rule);
   KernelDefaults result{kernel.kernel, picker.pick(all), picker.shortlist(shortlist_length)};
-  for (const auto& [family, group] : groups) result.groups.push_back({{family.first, family.second}, group.size(), picker.pick(group)});
+  for (const auto& [family, group] : groups)
+    result.groups.push_back({{family.first, family.second}, group.size(), picker.pick(group)});
   for (const DeviceShares& device : kernel.devices) {
     result.devices.push_back({device.name, device.family, kernel.settings[device.best],
                               result.overall ? share_at(kernel, device, *result.overall) : std::nullopt,

@@ -48,8 +48,9 @@ std::optional<Setting> DefaultPicker::pick(const DeviceGroup& group) const {
   for (const auto& [setting, sums] : others > 0 ? own : overall_) {
     if (sums.working == 0 || (rule_ == Rule::wattune && sums.failing > 0)) continue;
     if (rule_ == Rule::clblast_2016 && sums.working < group.size()) continue;
-    const auto score = rule_ == Rule::wattune ? std::pair(std::size_t{0}, std::lerp(sums.log_gain, overall_.at(setting).log_gain, weight))
-                                              : std::pair(sums.working, rule_ == Rule::clblast ? -sums.slowdowns : sums.shares);
+    const auto score = rule_ == Rule::wattune
+                           ? std::pair(std::size_t{0}, std::lerp(sums.log_gain, overall_.at(setting).log_gain, weight))
+                           : std::pair(sums.working, rule_ == Rule::clblast ? -sums.slowdowns : sums.shares);
     if (score > best_score) std::tie(best_score, best) = std::pair(score, setting);
   }
   if (best_score) return kernel_.settings[best];

@@ -49,7 +49,8 @@ void ShareCollector::add(const Measurement& run) {
   const double source = run.counters.contains(kSourceDigest) ? run.counters.at(kSourceDigest) : 0;
   // Only the newest source counts, and only the highest knobs, which is where a shipped default will run.
   if (device.runs.empty() || knobs > device.knobs || source != device.source) {
-    if (device.runs.empty()) device.family = run.vendor.empty() ? family_of(run.device) : GpuFamily{run.vendor, run.architecture};
+    if (device.runs.empty())
+      device.family = run.vendor.empty() ? family_of(run.device) : GpuFamily{run.vendor, run.architecture};
     device.runs.clear();
     device.knobs = knobs;
     device.source = source;
@@ -57,8 +58,10 @@ void ShareCollector::add(const Measurement& run) {
   if (knobs != device.knobs) return;
   const auto [entry, is_new] = kernel.numbers.try_emplace(std::move(key), kernel.settings.size());
   if (is_new) {
-    if (kernel.settings.size() == kMostDistinctSettings) throw bad_input("{} has more than the limit of {} settings", name, kMostDistinctSettings);
-    std::erase_if(kernel.settings.emplace_back(run.setting), [](const auto& parameter) { return is_knob(parameter.first); });
+    if (kernel.settings.size() == kMostDistinctSettings)
+      throw bad_input("{} has more than the limit of {} settings", name, kMostDistinctSettings);
+    std::erase_if(kernel.settings.emplace_back(run.setting),
+                  [](const auto& parameter) { return is_knob(parameter.first); });
   }
   device.runs.push_back({entry->second, run.status, run.ok() ? goal_.cost(run) : 0});
 }
