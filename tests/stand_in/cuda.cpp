@@ -14,6 +14,8 @@ stand_in::Board* current = nullptr;
 extern "C" {
 
 int cuInit(unsigned /*flags*/) { return stand_in::board(0)["no_cuda"] != 0 ? 100 : 0; }
+// NVRTC asks any driver that it finds for this.
+int cuGetExportTable(const void** /*table*/, const void* /*id*/) { return 801; }
 int cuDeviceGetCount(int* count) { return *count = std::getenv("CUDA_VISIBLE_DEVICES") != nullptr ? 1 : 2, 0; }
 int cuDeviceGet(int* device, int ordinal) {
   const char* visible = std::getenv("CUDA_VISIBLE_DEVICES");
