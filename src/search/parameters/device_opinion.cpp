@@ -18,7 +18,8 @@ DeviceOpinion::DeviceOpinion(const PointIndex& index, const SettingTraits& trait
     measured_.push_back(indices);
     shares.push_back(share);
   }
-  merits_ = merits_of(shares);
+  // A lone row is taken for a setting that someone kept because it did well.
+  merits_ = shares.size() == 1 ? std::vector{1.0} : standard_scores(std::move(shares));
   std::vector<ValueIndices> sample;
   std::vector<float> sample_merits;
   for (const std::size_t row : model_sample(merits_, kOpinionModelSize)) {

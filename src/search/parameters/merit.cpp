@@ -11,10 +11,6 @@ namespace {
 
 // A trial that is 1% over the slowdown limit counts as this many percent dearer.
 constexpr double kOvertimePenalty = 3;
-// Differences among the poorest trials say little about where the best are, so they are levelled up to this quantile.
-constexpr double kLevelledQuantile = 0.25;
-constexpr double kRankWeight = 0.0;
-constexpr double kSharePower = 1;
 
 }  // namespace
 
@@ -49,20 +45,21 @@ std::vector<double> shares_of_best(const Goal& goal, const std::vector<std::opti
   return shares;
 }
 
+std::vector<double> standard_scores(std::vector<double> values) {
+  if (values.size() < 2) return std::vector<double>(values.size());
+  const double centre = mean(values), spread = std::max(stddev(values), 1e-9);
+  for (double& value : values) value = (value - centre) / spread;
+  return values;
+}
+
 std::vector<double> merits_of(const std::vector<double>& shares) {
-  std::vector<double> merits(shares.size());
-  if (shares.size() < 2) return merits;
-  std::vector<double> sorted = shares;
+  std::vector<double> sorted = shares, merits;
   std::ranges::sort(sorted);
-  const double level = quantile(sorted, kLevelledQuantile);
-  for (std::size_t i = 0; i < shares.size(); ++i) {
-    const double share = std::max(shares[i], level);
-    const double better = sorted.end() - std::ranges::upper_bound(sorted, share);
-    merits[i] = std::pow(share, kSharePower) - kRankWeight * std::log(better + 2);
+  for (const double share : shares) {
+    const double as_good = sorted.end() - std::ranges::lower_bound(sorted, share);
+    merits.push_back(-std::log(as_good + 1));
   }
-  const double centre = mean(merits), spread = std::max(stddev(merits), 1e-9);
-  for (double& merit : merits) merit = (merit - centre) / spread;
-  return merits;
+  return standard_scores(std::move(merits));
 }
 
 }  // namespace wattune

@@ -20,7 +20,11 @@ std::optional<TrialCost> trial_cost(const Goal& goal, const Measurement& measure
 std::vector<double> shares_of_best(const Goal& goal, const std::vector<std::optional<TrialCost>>& trials,
                                    std::optional<double> default_time_s);
 
-// Shares on the scale that the model works in, with mean 0 and deviation 1. Higher is better.
+// Shifted and scaled to mean 0 and deviation 1.
+std::vector<double> standard_scores(std::vector<double> values);
+
+// Standard scores that fall with the logarithm of a share's rank, so that the order of the best trials counts most,
+// whether they differ by percents or by factors.
 std::vector<double> merits_of(const std::vector<double>& shares);
 
 }  // namespace wattune

@@ -5,11 +5,10 @@
 namespace wattune {
 namespace {
 
-constexpr double kUsualSignal = 1;
-constexpr double kUsualNoise = 0.01;
-constexpr double kLogScaleVariance = 1;
-constexpr double kLearningRate = 0.15;
-constexpr double kWeightScale = 1;
+constexpr float kUsualSignal = 1;
+constexpr float kUsualNoise = 0.02F;
+constexpr float kLogScaleVariance = 1;
+constexpr float kLearningRate = 0.15F;
 // Keeps the covariance positive definite in single precision.
 constexpr float kLeastNoise = 1e-3F;
 
@@ -20,7 +19,7 @@ auto capped_squares(const Eigen::ArrayXXf& traits, Eigen::Index trait, float fro
 }  // namespace
 
 MeritModel::MeritModel(const Eigen::ArrayXf& usual_weights) : usual_(usual_weights.size() + 2) {
-  usual_.head(usual_weights.size()) = (usual_weights * float(kWeightScale)).log();
+  usual_.head(usual_weights.size()) = usual_weights.log();
   usual_.tail(2) << std::log(kUsualSignal), std::log(kUsualNoise);
   scales_ = usual_;
   squared_gradient_.setOnes(usual_.size());
@@ -72,10 +71,10 @@ void MeritModel::learn(const Eigen::ArrayXXf& distances) {
   }
   gradient *= -signal() / 2;
   gradient.tail(2) << (decayed * (1 + distances)).sum(), by_covariance.matrix().trace();
-  gradient = gradient * scales_.exp() - (scales_ - usual_) / float(kLogScaleVariance);
+  gradient = gradient * scales_.exp() - (scales_ - usual_) / kLogScaleVariance;
   if (!gradient.allFinite()) return;
   squared_gradient_ = 0.9F * squared_gradient_ + 0.1F * gradient.square();
-  scales_ += float(kLearningRate) * gradient / (squared_gradient_ + 0.01F).sqrt();
+  scales_ += kLearningRate * gradient / (squared_gradient_ + 0.01F).sqrt();
 }
 
 MeritModel::Belief MeritModel::predict(const SettingRows& settings) const {

@@ -8,12 +8,12 @@ namespace {
 
 constexpr std::size_t kMostOpinions = 8;
 // Slopes of merit, and how far each may be off. They are learnt, so a misleading prior loses its say.
-constexpr double kRoundnessSlope = 0.3;
-constexpr double kRoundnessDoubt = 0.2;
-constexpr double kOpinionSlope = 0.7;
-constexpr double kOpinionDoubt = 0.7;
+constexpr float kRoundnessSlope = 0.3F;
+constexpr float kRoundnessDoubt = 0.2F;
+constexpr float kOpinionSlope = 0.7F;
+constexpr float kOpinionDoubt = 0.7F;
 // Settings that did alike on other devices do alike here, even where the order differs.
-constexpr double kOpinionWeight = 2;
+constexpr float kOpinionWeight = 2;
 // Brings merits into the range of the other traits.
 constexpr float kOpinionTraitScale = 0.15F;
 
@@ -48,7 +48,7 @@ SettingRows SettingView::rows_of(const std::vector<std::size_t>& points) const {
   }
   const Eigen::Index devices = opinions_.size();
   SettingRows rows{Eigen::ArrayXXf(points.size(), traits_.size() + devices),
-                   Eigen::MatrixXf(points.size(), devices + 2), float(kRoundnessSlope) * roundness};
+                   Eigen::MatrixXf(points.size(), devices + 2), kRoundnessSlope * roundness};
   rows.traits.leftCols(traits_.size()) = traits_.of(settings);
   for (Eigen::Index device = 0; device < devices; ++device) {
     const Eigen::VectorXf merits = opinions_[device].merits(settings);
@@ -56,7 +56,7 @@ SettingRows SettingView::rows_of(const std::vector<std::size_t>& points) const {
     rows.trends.col(device) = float(kOpinionDoubt / std::sqrt(devices)) * merits;
     rows.expected += float(kOpinionSlope / devices) * merits;
   }
-  rows.trends.col(devices) = float(kRoundnessDoubt) * roundness;
+  rows.trends.col(devices) = kRoundnessDoubt * roundness;
   rows.trends.col(devices + 1).setOnes();
   return rows;
 }

@@ -7,11 +7,11 @@
 namespace wattune {
 namespace {
 
+// A choice is a parameter whose values have no useful order: text, or only two.
 constexpr double kOrderWeight = 1.0;
 constexpr double kIdentityWeight = 0.05;
 constexpr double kChoiceWeight = 0.25;
 constexpr double kRoundnessWeight = 0.15;
-constexpr double kLogShare = 0.0;
 
 // 1 for zero and powers of two, else 0. Empty unless the values are whole numbers of both kinds.
 std::vector<float> powers_of_two_among(const std::vector<Value>& values) {
@@ -39,7 +39,8 @@ SettingTraits::SettingTraits(const PointIndex& index) {
     // The model caps a difference at 1, so whole ranks say only whether two values are the same.
     traits_.push_back({i, ordered ? kIdentityWeight : kChoiceWeight, ranks});
     if (!ordered) continue;
-    for (float& rank : ranks) rank = std::lerp(rank / (next - 1), std::log1p(rank) / std::log(next), kLogShare);
+    // A step matters more among a size's small values than among its large ones. A knob's steps are alike.
+    for (float& rank : ranks) rank = is_knob(parameter.name) ? rank / (next - 1) : std::log1p(rank) / std::log(next);
     traits_.push_back({i, kOrderWeight, std::move(ranks)});
     if (auto flags = powers_of_two_among(parameter.values); !flags.empty() && !is_knob(parameter.name)) {
       roundness_traits_.push_back(traits_.size());

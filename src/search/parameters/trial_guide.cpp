@@ -1,5 +1,7 @@
 #include "search/parameters/trial_guide.hpp"
 
+#include <utility>
+
 #include "model/normal.hpp"
 #include "search/parameters/merit.hpp"
 #include "search/parameters/model_sample.hpp"
@@ -12,11 +14,12 @@ constexpr std::size_t kMostModelledTrials = 160;
 constexpr std::size_t kOpeningTrials = 6;
 constexpr std::size_t kOpeningDraws = 4;
 constexpr std::size_t kRandomCandidates = 150;
+// The neighbours of this many best trials are candidates, and then those of the best candidate, a few times over.
 constexpr std::size_t kLeaders = 3;
 constexpr std::size_t kClimbs = 2;
-constexpr std::size_t kLearningSteps = 1;
-constexpr std::size_t kLocalEvery = 1000;
-constexpr double kExploration = 1;
+constexpr std::size_t kMostLearningSteps = 8;
+// Kernels have cliffs and spikes that the model cannot foresee, so its doubt is widened.
+constexpr double kExploration = 1.3;
 
 double gain_expected(Normal merit, double best_merit) {
   const double z = (merit.mean - best_merit) / merit.deviation;
@@ -66,13 +69,10 @@ std::size_t TrialGuide::choose(const std::vector<std::size_t>& points, const std
     modelled.push_back(points[trial]);
     modelled_merits.push_back(merits[trial]);
   }
-  model_.fit(view_.rows_of(modelled), Eigen::VectorXf::Map(modelled_merits.data(), modelled.size()), kLearningSteps);
+  // A step for each new trial, so that the model catches up after a batch or a resumed tuning.
+  const int steps = std::min(shares.size() - std::exchange(learnt_trials_, shares.size()), kMostLearningSteps);
+  model_.fit(view_.rows_of(modelled), Eigen::VectorXf::Map(modelled_merits.data(), modelled.size()), steps);
 
-  if (points.size() % kLocalEvery == kLocalEvery - 1) {
-    std::vector<std::size_t> near;
-    add_neighbours(index_, modelled.front(), random, near);
-    if (const Pick pick = most_promising(near, untried, modelled_merits.front()); pick.promise >= 0) return pick.point;
-  }
   std::vector<std::size_t> candidates = view_.favourites();
   for (std::size_t i = 0; i < std::min(kRandomCandidates, 4 * untried.size()); ++i)
     candidates.push_back(untried.any(random));

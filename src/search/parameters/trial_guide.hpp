@@ -26,6 +26,7 @@ class TrialGuide {
   const PointIndex& index_;
   SettingView view_;
   MeritModel model_;
+  std::size_t learnt_trials_ = 0;
 };
 
 }  // namespace wattune
