@@ -49,4 +49,21 @@ void add_neighbours(const PointIndex& index, std::size_t point, std::mt19937_64&
   }
 }
 
+std::vector<std::size_t> adjacent_points(const PointIndex& index, std::size_t point) {
+  const auto own = index.space().indices(point);
+  std::vector<std::size_t> points;
+  for (std::size_t i = 0; i < own.size(); ++i) {
+    const auto add = [&](std::uint32_t value) {
+      ValueIndices changed(own.begin(), own.end());
+      changed[i] = value;
+      if (const auto found = index.find(changed)) points.push_back(*found);
+    };
+    const auto& sorted = index.sorted_values(i);
+    const auto place = sorted.find(index.space().parameters()[i].values[own[i]]);
+    if (place != sorted.begin()) add(std::prev(place)->second);
+    if (std::next(place) != sorted.end()) add(std::next(place)->second);
+  }
+  return points;
+}
+
 }  // namespace wattune

@@ -11,4 +11,7 @@ namespace wattune {
 void add_neighbours(const PointIndex& index, std::size_t point, std::mt19937_64& random,
                     std::vector<std::size_t>& points);
 
+// The points that have the next higher or next lower value of one parameter.
+std::vector<std::size_t> adjacent_points(const PointIndex& index, std::size_t point);
+
 }  // namespace wattune

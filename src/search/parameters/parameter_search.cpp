@@ -8,6 +8,8 @@
 namespace wattune {
 namespace {
 
+constexpr std::size_t kFastestSoughtEvery = 3;
+
 // The mean of a setting's runs that worked.
 struct MeanTrialCost {
   std::optional<TrialCost> value;
@@ -87,6 +89,12 @@ class SpaceSearch final : public Search {
       costs.push_back(cost.value);
     }
     points.insert(points.end(), under_way_.begin(), under_way_.end());
+    // Without a default the limit hangs on the fastest setting, so some trials go to finding that.
+    if (problem_.goal.max_slowdown && !default_.value && spent() % kFastestSoughtEvery == 0) {
+      for (auto& cost : costs) {
+        if (cost) cost->cost = cost->time_s;
+      }
+    }
     const auto default_time_s = default_.value ? std::optional(default_.value->time_s) : std::nullopt;
     return guide_->choose(points, shares_of_best(problem_.goal, costs, default_time_s), untried_, random_);
   }

@@ -8,7 +8,7 @@ namespace {
 
 constexpr std::size_t kMostOpinions = 8;
 // Slopes of merit, and how far each may be off. They are learnt, so a misleading prior loses its say.
-constexpr float kRoundnessSlope = 0.3F;
+constexpr float kRoundnessSlope = 0.15F;
 constexpr float kRoundnessDoubt = 0.2F;
 constexpr float kOpinionSlope = 0.7F;
 constexpr float kOpinionDoubt = 0.7F;

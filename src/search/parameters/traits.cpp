@@ -11,7 +11,7 @@ namespace {
 constexpr double kOrderWeight = 1.0;
 constexpr double kIdentityWeight = 0.05;
 constexpr double kChoiceWeight = 0.25;
-constexpr double kRoundnessWeight = 0.15;
+constexpr double kRoundnessWeight = 0.04;
 
 // 1 for zero and powers of two, else 0. Empty unless the values are whole numbers of both kinds.
 std::vector<float> powers_of_two_among(const std::vector<Value>& values) {

@@ -18,6 +18,8 @@ constexpr std::size_t kRandomCandidates = 150;
 constexpr std::size_t kLeaders = 3;
 constexpr std::size_t kClimbs = 2;
 constexpr std::size_t kMostLearningSteps = 8;
+constexpr std::size_t kFirstPolish = 16;
+constexpr std::size_t kPolishEvery = 4;
 // Kernels have cliffs and spikes that the model cannot foresee, so its doubt is widened.
 constexpr double kExploration = 1.3;
 
@@ -72,6 +74,12 @@ std::size_t TrialGuide::choose(const std::vector<std::size_t>& points, const std
   // A step for each new trial, so that the model catches up after a batch or a resumed tuning.
   const int steps = std::min(shares.size() - std::exchange(learnt_trials_, shares.size()), kMostLearningSteps);
   model_.fit(view_.rows_of(modelled), Eigen::VectorXf::Map(modelled_merits.data(), modelled.size()), steps);
+
+  // The model may have wrongly written off a kind of value, so the best trial's closest points get turns of their own.
+  if (points.size() >= kFirstPolish && points.size() % kPolishEvery == 0) {
+    const Pick step = most_promising(adjacent_points(index_, modelled.front()), untried, modelled_merits.front());
+    if (step.promise >= 0) return step.point;
+  }
 
   std::vector<std::size_t> candidates = view_.favourites();
   for (std::size_t i = 0; i < std::min(kRandomCandidates, 4 * untried.size()); ++i)
