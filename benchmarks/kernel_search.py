@@ -13,7 +13,7 @@ PRIOR_BUDGET = 20
 SEEDS = 10
 PRIOR_SEEDS = 2
 PEER = "kernel_tuner==1.4.0"
-PEER_SEEDS = {"genetic_algorithm": 10, "pso": 10, "dual_annealing": 5, "bayes_opt": 1}
+PEER_SEEDS = {"diff_evo": 10, "pso": 10, "bayes_opt": 1}
 # The search's constants were chosen on these, and the other recordings were held out.
 TUNED_ON = {"convolution": ("A100", "A4000", "MI250X", "W7800"), "dedispersion": ("A100", "MI250X")}
 
