@@ -1,7 +1,8 @@
 cmake_minimum_required(VERSION 3.22)
-project(wattune VERSION 0.1.0 LANGUAGES CXX)
+project(wattune VERSION 0.1.0 DESCRIPTION "Finds the GPU setting that does a job on the least energy" LANGUAGES CXX)
 
 option(WATTUNE_BUILD_TESTS "Build the tests and benchmarks" OFF)
+option(WATTUNE_BUILD_PYTHON "Build the Python module" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
@@ -14,7 +15,7 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 # g++ 12 reports impossible overlaps inside std::string under -Wrestrict.
-add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers -Wno-restrict)
+add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers -Wno-restrict -ffunction-sections -fdata-sections)
 add_link_options(LINKER:--as-needed)
 
 include(GNUInstallDirs)
@@ -43,7 +44,8 @@ target_compile_definitions(wattune_base PUBLIC WATTUNE_VERSION="${PROJECT_VERSIO
 target_link_libraries(wattune_base PUBLIC fmt::fmt nlohmann_json::nlohmann_json Boost::headers Threads::Threads
                                           ${CMAKE_DL_LIBS})
 
-collect_sources(src/meter src/space src/runner src/kernel src/model src/search src/study src/store src/formats src/report src/workflow)
+collect_sources(src/meter src/space src/runner src/kernel src/model
+                src/search src/study src/store src/formats src/report src/workflow)
 file(GLOB_RECURSE assets CONFIGURE_DEPENDS assets/*)
 embed_files(${PROJECT_BINARY_DIR}/embedded_files.cpp ${assets})
 add_library(wattune_engine STATIC ${sources} ${PROJECT_BINARY_DIR}/embedded_files.cpp)
@@ -64,9 +66,17 @@ add_dependencies(wattune_cli wattune-guardian)
 
 set_target_properties(wattune_base wattune_engine wattune-guardian wattune_cli PROPERTIES UNITY_BUILD_MODE GROUP)
 
-install(TARGETS wattune_cli wattune-guardian)
+include(cmake/library.cmake)
 
-add_subdirectory(examples/earthquake)
+if(WATTUNE_BUILD_PYTHON OR WATTUNE_BUILD_TESTS)
+  add_subdirectory(python)
+endif()
+if(NOT SKBUILD)
+  include(cmake/install.cmake)
+  add_subdirectory(examples/earthquake)
+  add_executable(loop_example examples/loop/loop.cpp)
+  target_link_libraries(loop_example PRIVATE wattune::wattune)
+endif()
 
 if(WATTUNE_BUILD_TESTS)
   enable_testing()

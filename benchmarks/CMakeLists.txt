@@ -6,3 +6,7 @@ foreach(source ${programs})
   target_link_libraries(benchmark_${name} PRIVATE wattune_engine)
   add_dependencies(benchmark_programs benchmark_${name})
 endforeach()
+
+add_executable(settled_step EXCLUDE_FROM_ALL programs/settled_step.cpp)
+target_link_libraries(settled_step PRIVATE wattune::wattune)
+add_dependencies(benchmark_programs settled_step)

@@ -90,9 +90,7 @@ int profile_command(Arguments& arguments) {
                              : profile_of_command(options, command);
   profile.workload = job_key(options.name, command.empty() ? Words{options.log_path} : command).workload();
   arguments.json() ? print_json(profile) : print(profile_text(profile));
-  if (store)
-    store->save(
-        {Document::kProfile, json_text({profile.device, profile.workload, profile.taken_at}), json_text(profile)});
+  if (store) store->save(document_of(profile));
   if (!options.csv_path.empty()) write_file(options.csv_path, profile_csv(profile));
   if (!options.trace_path.empty()) write_file(options.trace_path, profile_trace(profile));
   return 0;

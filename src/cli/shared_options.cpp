@@ -3,10 +3,8 @@
 #include <filesystem>
 
 #include "core/units.hpp"
-#include "device/recovery.hpp"
 #include "store/database.hpp"
 #include "system/files.hpp"
-#include "workflow/calibrating.hpp"
 
 namespace wattune {
 
@@ -63,13 +61,6 @@ void check_destination(const std::string& path, Words inputs) {
   refuse_overwriting(path, inputs);
   // Opening and closing a pipe would end it for its reader.
   if (std::error_code ignored; !std::filesystem::is_fifo(path, ignored)) const OutputFile must_open(path);
-}
-
-Selection open_gpus(const std::string& gpu) {
-  recover_gpus_in_passing();
-  Selection selection = select_gpus(gpu);
-  apply_calibrations(selection.gpus);
-  return selection;
 }
 
 JobKey job_key(const std::string& name, const Words& command) {

@@ -8,6 +8,7 @@
 #include "device/hold.hpp"
 #include "device/selection.hpp"
 #include "runner/command_runner.hpp"
+#include "workflow/calibrating.hpp"
 
 namespace wattune {
 
@@ -21,9 +22,6 @@ void add_goal_options(Arguments& arguments, Goal& goal);
 
 // Refuses, before any work is done, a file that cannot be written or that is an input or the store. Empty is fine.
 void check_destination(const std::string& path, Words inputs = {});
-
-// The GPUs to work on, with their calibrations, once any that a killed run left changed have been put back.
-Selection open_gpus(const std::string& gpu);
 
 JobKey job_key(const std::string& name, const Words& command);
 

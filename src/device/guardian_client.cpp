@@ -1,5 +1,7 @@
 #include "device/guardian_client.hpp"
 
+#include <dlfcn.h>
+#include <link.h>
 #include <unistd.h>
 
 #include <filesystem>
@@ -28,9 +30,20 @@ Captured launch(GuardianClient::Launch how) {
 }  // namespace
 
 std::string GuardianClient::program() {
-  std::string path = std::filesystem::path(own_program()).parent_path() / "wattune-guardian";
-  if (access(path.c_str(), X_OK) != 0) throw device_error("{} is missing; it must stay beside wattune", path);
-  return path;
+  // This code is in a program beside the guardian, in the Python package, or in a library below the same prefix.
+  Dl_info self{};
+  link_map* loaded = nullptr;
+  dladdr1(&started_ahead, &self, reinterpret_cast<void**>(&loaded), RTLD_DL_LINKMAP);
+  const bool is_library = loaded != nullptr && loaded->l_name[0] != '\0';
+  const auto folder =
+      (is_library ? std::filesystem::weakly_canonical(loaded->l_name) : std::filesystem::path(own_program()))
+          .parent_path();
+  for (const char* place : {"", "../bin", "../../bin"}) {
+    std::string path = (folder / place / "wattune-guardian").lexically_normal();
+    if (access(path.c_str(), X_OK) == 0) return path;
+    if (!is_library) break;
+  }
+  throw device_error("wattune-guardian is missing; it must stay where it was installed, near {}", folder.string());
 }
 
 GuardianClient GuardianClient::start(Launch how) {

@@ -13,12 +13,21 @@ namespace {
 
 using Launch = GuardianClient::Launch;
 
-// The driver may list a process for a moment after it has ended.
-std::vector<unsigned> lasting_processes(const Gpu& gpu) {
+std::vector<unsigned> other_jobs_processes(const Gpu& gpu, bool job_is_this_process) {
   std::vector<unsigned> pids = gpu.compute_processes();
+  if (!job_is_this_process) return pids;
+  const auto relatives = std::erase_if(pids, [](unsigned pid) { return is_close_relative(static_cast<pid_t>(pid)); });
+  // In a container the driver gives the host's numbers, so one that is unknown here is taken to be ours.
+  if (relatives == 0 && pids.size() == 1 && !identify_process(static_cast<pid_t>(pids[0]))) pids.clear();
+  return pids;
+}
+
+// The driver may list a process for a moment after it has ended.
+std::vector<unsigned> lasting_processes(const Gpu& gpu, bool job_is_this_process) {
+  std::vector<unsigned> pids = other_jobs_processes(gpu, job_is_this_process);
   for (int retry = 0; retry < 5 && !pids.empty(); ++retry) {
     sleep_for_s(0.2);
-    pids = gpu.compute_processes();
+    pids = other_jobs_processes(gpu, job_is_this_process);
   }
   return pids;
 }
@@ -72,7 +81,7 @@ void GpuHold::refuse_if_shared() const {
     if (gpu.is_split_by_mig()) {
       throw device_error("{} is split by MIG, and a setting would slow every instance; --force goes on", gpu.label());
     }
-    if (const auto pids = lasting_processes(gpu); !pids.empty()) {
+    if (const auto pids = lasting_processes(gpu, options_.job_is_this_process); !pids.empty()) {
       throw device_error("{} is busy: process {} is computing there. Choose another with --gpu, or add --force",
                          gpu.label(), pids.front());
     }

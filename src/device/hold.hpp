@@ -15,6 +15,7 @@ struct HoldOptions {
   std::optional<Setting> found;
   bool force = false;  // go on although another process computes there
   bool may_prompt = true;
+  bool job_is_this_process = false;
 };
 
 // The sole right to change some GPUs, through a guardian. However this process ends, they are put back.

@@ -1,6 +1,7 @@
 #include "device/selection.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <cstdlib>
 #include <set>
 
@@ -44,22 +45,6 @@ void add_once(std::vector<Gpu>& gpus, const Gpu& gpu) {
   if (!present) gpus.push_back(gpu);
 }
 
-Selection select_named(const std::string& wanted) {
-  if (inventory().gpus.empty()) throw device_error("there is no GPU {}: {}", excerpt(wanted), inventory().why_none);
-  Selection selection;
-  std::vector<std::string> identifiers;
-  for (const std::string_view part : split(wanted, ',')) {
-    const std::string entry(trim(part));
-    const Gpu* gpu = is_index(entry) ? find_by_index(entry) : find_by_uuid(entry);
-    if (gpu == nullptr) throw device_error("'{}' does not name one GPU; `wattune devices` lists them", excerpt(entry));
-    add_once(selection.gpus, *gpu);
-    const std::string identifier = entry.starts_with("MIG-") ? entry : gpu->uuid;
-    if (std::count(identifiers.begin(), identifiers.end(), identifier) == 0) identifiers.push_back(identifier);
-  }
-  selection.variables[kVisibleDevices] = join(identifiers, ",");
-  return selection;
-}
-
 // CUDA numbers the fastest GPU first, so its order is NVML's only among GPUs of one model.
 bool cuda_order_may_differ() {
   const auto& all = inventory().gpus;
@@ -93,6 +78,37 @@ std::vector<Gpu> visible_gpus(std::string_view variable) {
   return gpus;
 }
 
+// The GPU that CUDA gives this number in this process.
+const Gpu* find_by_cuda_number(std::string_view text) {
+  std::vector<Gpu> in_order = inventory().gpus;
+  if (const char* variable = std::getenv(kVisibleDevices)) {
+    in_order = visible_gpus(variable);
+  } else if (cuda_order_may_differ()) {
+    in_order = visible_gpus("0");  // any index makes it ask CUDA for the whole list
+  }
+  const double number = is_index(text) ? parse_number(text).value_or(INFINITY) : INFINITY;
+  return number < static_cast<double>(in_order.size()) ? find_by_uuid(in_order[static_cast<std::size_t>(number)].uuid)
+                                                       : nullptr;
+}
+
+Selection select_named(const std::string& wanted) {
+  if (inventory().gpus.empty()) throw device_error("there is no GPU {}: {}", excerpt(wanted), inventory().why_none);
+  Selection selection;
+  std::vector<std::string> identifiers;
+  for (const std::string_view part : split(wanted, ',')) {
+    const std::string entry(trim(part));
+    const Gpu* gpu = entry.starts_with("cuda:") ? find_by_cuda_number(entry.substr(5))
+                     : is_index(entry)          ? find_by_index(entry)
+                                                : find_by_uuid(entry);
+    if (gpu == nullptr) throw device_error("'{}' does not name one GPU; `wattune devices` lists them", excerpt(entry));
+    add_once(selection.gpus, *gpu);
+    const std::string identifier = entry.starts_with("MIG-") ? entry : gpu->uuid;
+    if (std::count(identifiers.begin(), identifiers.end(), identifier) == 0) identifiers.push_back(identifier);
+  }
+  selection.variables[kVisibleDevices] = join(identifiers, ",");
+  return selection;
+}
+
 }  // namespace
 
 const Selection& Selection::required() const {
@@ -114,6 +130,12 @@ Selection select_gpus(const std::string& wanted) {
     if (gpu.is_split_by_mig()) warn("{} is split by MIG; its sensor covers every instance on it", gpu.label());
   }
   return selection;
+}
+
+std::vector<std::string> uuids_of(const std::vector<Gpu>& gpus) {
+  std::vector<std::string> uuids;
+  for (const Gpu& gpu : gpus) uuids.push_back(gpu.uuid);
+  return uuids;
 }
 
 std::string model_of(const std::vector<Gpu>& gpus) {

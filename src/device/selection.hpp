@@ -18,8 +18,11 @@ struct Selection {
   const Selection& required() const;
 };
 
-// `wanted` lists nvidia-smi indices or UUIDs, separated by commas. When it is empty, CUDA_VISIBLE_DEVICES decides.
+// `wanted` lists nvidia-smi indices, UUIDs or CUDA's numbers as cuda:N, separated by commas. When it is empty,
+// CUDA_VISIBLE_DEVICES decides.
 Selection select_gpus(const std::string& wanted);
+
+std::vector<std::string> uuids_of(const std::vector<Gpu>& gpus);
 
 // "NVIDIA H100", or "NVIDIA A100 + NVIDIA H100" for a mix; "none" without GPUs.
 std::string model_of(const std::vector<Gpu>& gpus);

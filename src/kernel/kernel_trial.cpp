@@ -97,15 +97,7 @@ void add_energy(Measurement& result, KernelDevice& device, const LaunchShape& sh
   launch_for(std::max(kEnergySpanS, sensor_memory_s(gpus)));
   meter.close(span);
   result = meter.take(span);
-  const double share = time_s / result.wall_s.value();
-  for (GpuReading& gpu : result.gpus) {
-    for (auto* joules : {&gpu.energy_j, &gpu.energy_error_j, &gpu.counter_energy_j, &gpu.integrated_energy_j}) {
-      if (*joules) **joules *= share;
-    }
-  }
-  result.time_s = result.wall_s = time_s;
-  result.cpu_energy_j.reset();
-  total_gpu_energy(result);
+  scale_run(result, time_s / result.wall_s.value());
 }
 
 }  // namespace

@@ -43,6 +43,7 @@ Energy CounterEnergy::result(const Edges& edges) const {
     const double watts = outside_w.value_or(half_mean_w);
     energy.joules -= watts * gap_s;
     energy.error_j += watts * (doubt_s + gap_s * (outside_w ? kOutsidePowerDoubt : 1));
+    if (edges.amid_work) energy.error_j += gap_s * std::abs(watts - 2 * half_mean_w);
   };
   subtract(edges.before_w, edges.start_s - before_->t_s, before_->doubt_s);
   subtract(edges.after_w, after_->t_s - edges.end_s, after_->doubt_s);
@@ -71,11 +72,13 @@ std::optional<Energy> IntegratedEnergy::result(const Edges& edges) const {
       *edges.before_w * timing_.delay_s() + *edges.after_w * (last_.value().t_s - edges.end_s - timing_.delay_s());
   // The doubts are independent and uniform, so many of them add up to three deviations at most.
   const double error_j = std::min(doubt_sum_j_, std::sqrt(3 * doubt_squares_));
-  return Energy{joules_ - outside_j, error_j + kOutsidePowerDoubt * outside_j};
+  const double mean_w = joules_ / (last_->t_s - edges.start_s);
+  const double unsure_w = edges.amid_work ? std::abs(*edges.before_w - mean_w) + std::abs(*edges.after_w - mean_w) : 0;
+  return Energy{joules_ - outside_j, error_j + unsure_w * timing_.delay_s() + kOutsidePowerDoubt * outside_j};
 }
 
-EnergyWindow::EnergyWindow(const Sensors& sensors, double start_s)
-    : sensors_(sensors), edges_{start_s, INFINITY, {}, {}}, integral_(sensors.timing) {}
+EnergyWindow::EnergyWindow(const Sensors& sensors, double start_s, bool amid_work)
+    : sensors_(sensors), edges_{start_s, INFINITY, {}, {}, amid_work}, integral_(sensors.timing) {}
 
 void EnergyWindow::add(const PowerPoll& poll) {
   if (settled()) return;
@@ -104,9 +107,11 @@ void EnergyWindow::fill(GpuReading& reading) const {
   auto energy = counted ? counted : integrated;
   if (!energy || energy->joules <= energy->error_j) {
     const bool silent = !energy && sensors_.has_power && !(edges_.before_w && edges_.after_w);
-    reading.energy_note = silent ? "its sensor stopped answering"
-                                 : fmt::format("the run is too short for a sensor that updates every {}; `measure --repeat 10s` resolves it",
-                                               duration_text(sensors_.timing.period_s));
+    reading.energy_note =
+        silent
+            ? "its sensor stopped answering"
+            : fmt::format("the run is too short for a sensor that updates every {}; `measure --repeat 10s` resolves it",
+                          duration_text(sensors_.timing.period_s));
     return;
   }
   if (counted) reading.counter_energy_j = counted->joules;

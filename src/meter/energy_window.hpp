@@ -19,6 +19,7 @@ struct Edges {
   double end_s = 0;
   std::optional<double> before_w;
   std::optional<double> after_w;
+  bool amid_work = false;  // so the power next to the span may be anything between that and its own
 };
 
 // Energy from a counter that moves only now and then. It takes the updates on either side of the span, and
@@ -63,7 +64,7 @@ class IntegratedEnergy {
 // One GPU's energy over one span, from polls in time order, in constant memory. The polls begin before the span.
 class EnergyWindow {
  public:
-  EnergyWindow(const Sensors& sensors, double start_s);
+  EnergyWindow(const Sensors& sensors, double start_s, bool amid_work = false);
 
   void add(const PowerPoll& poll);
   void close(double end_s) { edges_.end_s = end_s; }

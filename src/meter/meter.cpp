@@ -73,7 +73,7 @@ void Meter::wait_for_update() {
   --waiting_for_update_;
 }
 
-Meter::SpanId Meter::open() {
+Meter::SpanId Meter::open(Around around) {
   // Both GPM samples are taken outside the span, and without the lock, which the sampler needs.
   std::vector<GpmSample> gpm = sample_gpm();
   const auto cpu_j = Rapl::instance().total_j();
@@ -84,7 +84,7 @@ Meter::SpanId Meter::open() {
   span.gpm_start = std::move(gpm);
   span.activities.resize(gpus_.size());
   for (std::size_t i = 0; i < gpus_.size(); ++i) {
-    span.windows.emplace_back(gpus_[i].sensors, span.start_s);
+    span.windows.emplace_back(gpus_[i].sensors, span.start_s, around == Around::more_work);
     for (const PowerPoll& poll : recent_[i]) span.windows[i].add(poll);
     span.start_power_w.push_back(recent_[i].back().power_w);
   }
@@ -139,6 +139,11 @@ Measurement Meter::take(SpanId id) {
   total_gpu_energy(result);
   average_gpu_counters(result);
   return result;
+}
+
+bool Meter::has_settled(SpanId id) const {
+  const std::lock_guard lock(mutex_);
+  return spans_.at(id).settled();
 }
 
 void Meter::discard(SpanId id) {
@@ -198,6 +203,17 @@ bool Meter::near_an_edge() const {
            const Span& span = entry.second;
            return span.end_s ? !span.settled() : monotonic_s() < span.start_s + 2 * kFirstStateAfterS;
          });
+}
+
+void scale_run(Measurement& run, double share) {
+  std::vector figures{&run.time_s, &run.wall_s, &run.cpu_energy_j};
+  for (GpuReading& gpu : run.gpus)
+    figures.insert(figures.end(),
+                   {&gpu.energy_j, &gpu.energy_error_j, &gpu.counter_energy_j, &gpu.integrated_energy_j});
+  for (std::optional<double>* figure : figures) {
+    if (*figure) **figure *= share;
+  }
+  total_gpu_energy(run);
 }
 
 }  // namespace wattune

@@ -26,12 +26,14 @@ class Meter {
   // Returns just after the sensors' next update, where a span's start is known best.
   void wait_for_update();
 
-  SpanId open();
+  enum class Around { rest, more_work };
+  SpanId open(Around around = Around::rest);
   void close(SpanId id);
 
   // Waits until the sensors have shown all of a closed span. Gives its wall time, energies and GPU readings.
   Measurement take(SpanId id);
 
+  bool has_settled(SpanId id) const;
   void discard(SpanId id);
 
   // With only the device, the machine and the time of day.
@@ -78,5 +80,8 @@ class Meter {
   bool lost_ = false;
   std::thread sampler_;
 };
+
+// Makes a span's figures those of a share of it, such as one of its steps.
+void scale_run(Measurement& run, double share);
 
 }  // namespace wattune

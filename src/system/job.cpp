@@ -77,6 +77,11 @@ bool is_running(const ProcessId& process) {
   return status && status->started == process.started;
 }
 
+bool is_close_relative(pid_t pid) {
+  const auto status = status_of(pid);
+  return status && (status->parent == getpid() || status->parent == getppid());
+}
+
 void signal_job(const Job& job, int signal) {
   std::map<pid_t, std::uint64_t> known{{job.root.pid, job.root.started}};
   for (const pid_t pid : find_members(job.marker, known)) kill(pid, signal);

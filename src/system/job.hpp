@@ -17,6 +17,9 @@ struct ProcessId {
 std::optional<ProcessId> identify_process(pid_t pid);
 bool is_running(const ProcessId& process);
 
+// This process, a child of it, or another child of its parent, as the ranks of a distributed job are.
+bool is_close_relative(pid_t pid);
+
 inline constexpr const char* kJobVariable = "WATTUNE_JOB";
 
 // A command and all that it starts. It stays in our process group, so that the terminal's job control works, and

@@ -4,6 +4,7 @@
 
 #include "core/json.hpp"
 #include "core/log.hpp"
+#include "device/recovery.hpp"
 #include "meter/matrix_load.hpp"
 #include "meter/power_recorder.hpp"
 #include "store/store.hpp"
@@ -32,6 +33,21 @@ MarkedRun load_for(const MatrixLoad& load, double seconds) {
   return run;
 }
 
+void apply_calibrations(std::vector<Gpu>& gpus) {
+  try {
+    if (gpus.empty() || !std::filesystem::exists(store_path())) return;
+    for (const Document& document : Store().documents(Document::kSensor)) {
+      for (Gpu& gpu : gpus) {
+        if (document.key != sensor_key(gpu)) continue;
+        gpu.sensors.timing = parse_json(document.record).get<SensorTiming>();
+        gpu.sensors.calibrated = true;
+      }
+    }
+  } catch (const std::exception& error) {
+    warn("no calibration is used: {}", error.what());
+  }
+}
+
 }  // namespace
 
 SensorFit calibrate_sensor(const Gpu& gpu, double duration_s) {
@@ -56,19 +72,11 @@ SensorFit calibrate_sensor(const Gpu& gpu, double duration_s) {
   return fit;
 }
 
-void apply_calibrations(std::vector<Gpu>& gpus) {
-  try {
-    if (gpus.empty() || !std::filesystem::exists(store_path())) return;
-    for (const Document& document : Store().documents(Document::kSensor)) {
-      for (Gpu& gpu : gpus) {
-        if (document.key != sensor_key(gpu)) continue;
-        gpu.sensors.timing = parse_json(document.record).get<SensorTiming>();
-        gpu.sensors.calibrated = true;
-      }
-    }
-  } catch (const std::exception& error) {
-    warn("no calibration is used: {}", error.what());
-  }
+Selection open_gpus(const std::string& wanted) {
+  recover_gpus_in_passing();
+  Selection selection = select_gpus(wanted);
+  apply_calibrations(selection.gpus);
+  return selection;
 }
 
 }  // namespace wattune

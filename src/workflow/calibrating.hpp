@@ -1,8 +1,6 @@
 #pragma once
 
-#include <vector>
-
-#include "device/gpu.hpp"
+#include "device/selection.hpp"
 #include "meter/profile/calibration.hpp"
 
 namespace wattune {
@@ -10,7 +8,8 @@ namespace wattune {
 // Drives the GPU with a known load, fits its sensor's timing, and stores that under its UUID.
 SensorFit calibrate_sensor(const Gpu& gpu, double duration_s);
 
-// Replaces the table's timing with a stored one, where there is one. Creates no store.
-void apply_calibrations(std::vector<Gpu>& gpus);
+// The GPUs to work on, once any that a killed run left changed have been put back. Where a sensor was calibrated, that
+// replaces the table's timing. It creates no store.
+Selection open_gpus(const std::string& wanted);
 
 }  // namespace wattune

@@ -6,6 +6,7 @@
 #include "core/log.hpp"
 #include "device/knob_errors.hpp"
 #include "device/limits.hpp"
+#include "device/selection.hpp"
 
 namespace wattune {
 namespace {
@@ -110,8 +111,6 @@ std::vector<Setting> with_power_limits(const std::vector<Setting>& clocks, const
   return settings;
 }
 
-}  // namespace
-
 std::vector<Gpu> busy_gpus(const std::vector<Gpu>& gpus, const Measurement& run) {
   std::vector<Gpu> busy;
   for (std::size_t i = 0; i < gpus.size(); ++i) {
@@ -126,7 +125,27 @@ std::vector<Gpu> busy_gpus(const std::vector<Gpu>& gpus, const Measurement& run)
   return busy;
 }
 
-KnobChoice choose_knobs(GpuHold& hold, const Measurement& first_run, const std::vector<std::string>& wanted) {
+void narrow_to(const std::vector<Gpu>& gpus, Measurement& run) {
+  for (const GpuReading& gpu : run.gpus) {
+    for (const auto& [name, value] : gpu.counters) run.counters.erase(name);
+  }
+  std::erase_if(run.gpus, [&](const GpuReading& gpu) { return std::ranges::count(gpus, gpu.uuid, &Gpu::uuid) == 0; });
+  run.device = device_name_of(gpus);
+  total_gpu_energy(run);
+  average_gpu_counters(run);
+}
+
+}  // namespace
+
+KnobChoice choose_gpus_and_knobs(GpuHold& hold, Measurement& first_run, const std::vector<std::string>& wanted) {
+  const std::vector<Gpu> busy = busy_gpus(hold.gpus(), first_run);
+  for (const Gpu& gpu : busy.size() < hold.gpus().size() ? busy : std::vector<Gpu>{})
+    note("Tuning {}, which the job kept busy.", gpu.label());
+  hold.keep_only(busy);
+  narrow_to(busy, first_run);
+  for (std::size_t i = 0; i < busy.size(); ++i)
+    check_locks_under_load(busy[i], first_run.gpus[i], hold.options().found);
+
   const auto wants = [&](const char* knob) { return std::count(wanted.begin(), wanted.end(), knob) > 0; };
   const Common common = common_ground(hold, first_run);
   const std::string label = hold.gpus().front().label();

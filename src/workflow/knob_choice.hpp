@@ -13,11 +13,9 @@ struct KnobChoice {
   std::vector<Setting> candidates;
 };
 
-// Those of `gpus` that the job kept busy in this run. Throws if there is none.
-std::vector<Gpu> busy_gpus(const std::vector<Gpu>& gpus, const Measurement& run);
-
-// The settings to choose from, none above what the held GPUs reached in `first_run`. Without `wanted` knobs it takes
-// the clocks, or the power limit where they cannot be set.
-KnobChoice choose_knobs(GpuHold& hold, const Measurement& first_run, const std::vector<std::string>& wanted);
+// Lets go of the GPUs that the job did not keep busy in its first run, and takes them out of that run. Then gives the
+// settings to choose from, none above what was reached. Without `wanted` knobs it takes the clocks, or the power limit
+// where they cannot be set. Throws if no GPU was busy, or if one seems to be under a clock lock.
+KnobChoice choose_gpus_and_knobs(GpuHold& hold, Measurement& first_run, const std::vector<std::string>& wanted);
 
 }  // namespace wattune

@@ -13,6 +13,7 @@
 #include "system/host.hpp"
 #include "system/interrupt.hpp"
 #include "workflow/knob_choice.hpp"
+#include "workflow/stored_best.hpp"
 #include "workflow/tuning_loop.hpp"
 
 namespace wattune {
@@ -20,12 +21,6 @@ namespace {
 
 constexpr double kMostlyBusy = 0.7;
 constexpr double kClockToleranceMhz = 20;
-
-std::vector<std::string> uuids_of(const std::vector<Gpu>& gpus) {
-  std::vector<std::string> uuids;
-  for (const Gpu& gpu : gpus) uuids.push_back(gpu.uuid);
-  return uuids;
-}
 
 class LiveTuning {
  public:
@@ -64,7 +59,10 @@ class LiveTuning {
       store_.add(run, &*study_, kPhaseNames.of(phase));
       warn_once_about(run);
     });
-    if (result.finished || result.best != result.default_setting) save_best(result);
+    if (result.finished || result.best != result.default_setting) {
+      store_.save_best(best_to_store(job_.key, job_.selection.gpus, station_, plan_.goal, result.best,
+                                     result.energy_saving, result.slowdown));
+    }
     station_.hold->release();
     return result;
   }
@@ -87,12 +85,7 @@ class LiveTuning {
     KnobChoice choice;
     try {
       check_first_run(first);
-      keep_gpus(uuids_of(busy_gpus(job_.selection.gpus, first)));
-      narrow_to_held_gpus(first);
-      for (std::size_t i = 0; i < first.gpus.size(); ++i) {
-        check_locks_under_load(station_.hold->gpus()[i], first.gpus[i], job_.hold.found);
-      }
-      choice = choose_knobs(*station_.hold, first, job_.knobs);
+      choice = choose_gpus_and_knobs(*station_.hold, first, job_.knobs);
     } catch (const std::exception&) {
       store_.add(first);
       throw;
@@ -128,24 +121,9 @@ class LiveTuning {
   void keep_gpus(const std::vector<std::string>& uuids) {
     std::vector<Gpu> kept = job_.selection.gpus;
     std::erase_if(kept, [&](const Gpu& gpu) { return std::count(uuids.begin(), uuids.end(), gpu.uuid) == 0; });
-    if (kept.size() < station_.hold->gpus().size()) {
-      for (const Gpu& gpu : kept) note("Tuning {}, which the job kept busy.", gpu.label());
-    }
     station_.hold->keep_only(kept);
     station_.heater = heater_for({kept, job_.selection.variables}, job_.run.heat);
     station_.meter = std::make_unique<Meter>(kept);
-  }
-
-  void narrow_to_held_gpus(Measurement& run) const {
-    const auto uuids = uuids_of(station_.hold->gpus());
-    for (const GpuReading& gpu : run.gpus) {
-      for (const auto& [name, value] : gpu.counters) run.counters.erase(name);
-    }
-    std::erase_if(run.gpus,
-                  [&](const GpuReading& gpu) { return std::count(uuids.begin(), uuids.end(), gpu.uuid) == 0; });
-    run.device = device_name_of(station_.hold->gpus());
-    total_gpu_energy(run);
-    average_gpu_counters(run);
   }
 
   void warn_once_about(const Measurement& run) {
@@ -165,17 +143,6 @@ class LiveTuning {
              *asked_mhz);
       }
     }
-  }
-
-  void save_best(const TuningResult& result) {
-    const auto visible = uuids_of(job_.selection.gpus);
-    std::vector<std::size_t> positions;
-    for (const Gpu& gpu : station_.hold->gpus()) {
-      positions.push_back(std::find(visible.begin(), visible.end(), gpu.uuid) - visible.begin());
-    }
-    store_.save_best({job_.key, device_name_of(job_.selection.gpus), result.device, positions,
-                      station_.changes_for(result.best), station_.as_found, job_.hold.found.value_or(Setting{}),
-                      plan_.goal, result.energy_saving, result.slowdown, utc_now()});
   }
 
   const LiveJob& job_;

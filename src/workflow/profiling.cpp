@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <random>
 
+#include "core/json.hpp"
 #include "formats/logs/marks.hpp"
 #include "formats/logs/timestamp.hpp"
 #include "meter/power_recorder.hpp"
@@ -25,9 +26,7 @@ void note_phases(std::string& line, std::string_view bytes, std::vector<PhaseMar
       if (line.size() < kLongestPhaseLine) line += c;
       continue;
     }
-    if (line.starts_with(kPhaseLine))
-      phases.push_back({std::string(trim(line.substr(kPhaseLine.size()))), monotonic_s()});
-    if (phases.size() > kMostPhases) throw bad_input("a run marks more than the limit of {} phases", kMostPhases);
+    if (line.starts_with(kPhaseLine)) add_phase(phases, trim(std::string_view(line).substr(kPhaseLine.size())));
     line.clear();
   }
 }
@@ -60,6 +59,15 @@ std::vector<MarkedRun> repeat_work(const Repetition& repetition, const std::vect
 
 }  // namespace
 
+void add_phase(std::vector<PhaseMark>& phases, std::string_view name) {
+  if (phases.size() == kMostPhases) throw bad_input("a run marks more than the limit of {} phases", kMostPhases);
+  phases.push_back({std::string(name), monotonic_s()});
+}
+
+Document document_of(const PowerProfile& profile) {
+  return {Document::kProfile, json_text({profile.device, profile.workload, profile.taken_at}), json_text(profile)};
+}
+
 std::function<MarkedRun()> command_work(Words words, Variables variables, std::optional<double> timeout_s) {
   return [words = std::move(words), variables = std::move(variables), timeout_s] {
     MarkedRun run;
@@ -86,7 +94,7 @@ std::function<MarkedRun()> command_work(Words words, Variables variables, std::o
 }
 
 std::vector<PowerProfile> profile_live(const std::vector<Gpu>& gpus, const Repetition& repetition) {
-  if (repetition.duration_s > kLongestProfileS) throw bad_input("the limit on a profile's duration is one hour");
+  if (!(repetition.duration_s <= kLongestProfileS)) throw bad_input("the limit on a profile's duration is one hour");
   if (repetition.heater != nullptr) repetition.heater->keep_warm();
   // The first run pays for compiling and for cold caches.
   repetition.work();

@@ -3,6 +3,7 @@
 #include <functional>
 #include <string>
 
+#include "core/document.hpp"
 #include "core/power_profile.hpp"
 #include "device/selection.hpp"
 #include "formats/logs/power_log.hpp"
@@ -24,11 +25,16 @@ struct Repetition {
 // A command as the work. A line "wattune-phase NAME" on either of its streams marks the start of a phase.
 std::function<MarkedRun()> command_work(Words words, Variables variables, std::optional<double> timeout_s);
 
+// One that starts now.
+void add_phase(std::vector<PhaseMark>& phases, std::string_view name);
+
 // Repeats the work with random gaps. One profile for each GPU, without a workload's name.
 std::vector<PowerProfile> profile_live(const std::vector<Gpu>& gpus, const Repetition& repetition);
 
 // The one whose power rose most above idle.
 const PowerProfile& busiest_of(const std::vector<PowerProfile>& profiles);
+
+Document document_of(const PowerProfile& profile);
 
 // `gpu` is an ID in the log, and is needed only if it has several.
 PowerProfile profile_log(const std::string& log_path, const std::string& marks_path, const LogOptions& options,

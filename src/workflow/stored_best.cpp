@@ -1,6 +1,9 @@
 #include "workflow/stored_best.hpp"
 
+#include <algorithm>
+
 #include "device/selection.hpp"
+#include "system/host.hpp"
 
 namespace wattune {
 
@@ -20,6 +23,24 @@ std::optional<StoredBest> find_stored_best(const Store& store, const JobKey& job
     if (matches && (!newest || best.tuned_at > newest->best.tuned_at)) newest = {best, gpus};
   }
   return newest;
+}
+
+Best best_to_store(const JobKey& job, const std::vector<Gpu>& visible, const Station& station, const Goal& goal,
+                   const Setting& best, std::optional<double> energy_saving, std::optional<double> slowdown) {
+  std::vector<std::size_t> positions;
+  for (const Gpu& gpu : station.hold->gpus())
+    positions.push_back(std::ranges::find(visible, gpu.uuid, &Gpu::uuid) - visible.begin());
+  return {job,
+          device_name_of(visible),
+          device_name_of(station.hold->gpus()),
+          positions,
+          station.changes_for(best),
+          station.as_found,
+          station.hold->options().found.value_or(Setting{}),
+          goal,
+          energy_saving,
+          slowdown,
+          utc_now()};
 }
 
 }  // namespace wattune

@@ -5,6 +5,7 @@
 
 #include "core/best.hpp"
 #include "device/gpu.hpp"
+#include "runner/command_runner.hpp"
 #include "store/store.hpp"
 
 namespace wattune {
@@ -16,5 +17,9 @@ struct StoredBest {
 
 // The setting that was tuned for this job on GPUs of this model and number.
 std::optional<StoredBest> find_stored_best(const Store& store, const JobKey& job, const std::vector<Gpu>& visible);
+
+// The answer of a tuning of the station's held GPUs.
+Best best_to_store(const JobKey& job, const std::vector<Gpu>& visible, const Station& station, const Goal& goal,
+                   const Setting& best, std::optional<double> energy_saving, std::optional<double> slowdown);
 
 }  // namespace wattune

@@ -18,11 +18,13 @@ __kernel void scale(__global const float* in, __global float* out, int n) {
 #endif
   if (i < n) out[i] = MODE == 4 && i == 7 ? NAN : FACTOR * in[i];
 }
-__kernel void plain(__global const float* in, __global float* out, int n) { out[get_global_id(0)] = 2 * in[get_global_id(0)]; }
+__kernel void plain(__global const float* in, __global float* out, int n) {
+  out[get_global_id(0)] = 2 * in[get_global_id(0)];
+}
 """
 STUDY = """
 constants = { N = 1000 }
-kernel = { source = "scale.cl", name = "scale", device = "cpu", global = ["N"], local = ["64 ** (1 + (MODE == 5) * 2)"] }
+kernel = { source = "scale.cl", name = "scale", device = "cpu", global = ["N"], local = ["64 << 12 * (MODE == 5)"] }
 reference = { name = "plain", global = ["N"] }
 arguments = [
   { type = "float", size = "N", random = [0, 1] },

@@ -72,7 +72,8 @@ def test_the_header_compiles_and_looks_up_in_order(box):
     )
     queries = [json.dumps(odd).replace("??", "?\\?"), '"new", "Ampere"', '"new", "", "AMD"', '"new"']
     calls = "".join(f'std::cout << (*wattune_defaults::lookup("k", {query}))["x"].number << " ";' for query in queries)
-    checks = 'static_assert((*wattune_defaults::lookup("k", ""))["mode"].text == "\\"fast\\"" && !wattune_defaults::lookup("j", ""));'
+    checks = 'static_assert((*wattune_defaults::lookup("k", ""))["mode"].text == "\\"fast\\"");'
+    checks += 'static_assert(!wattune_defaults::lookup("j", ""));'
     box.file("main.cpp", f'#include "d.hpp"\n#include <iostream>\n{checks}\nint main() {{ {calls} }}')
     built = box.call("g++", "-std=c++17", "-Wall", "-Werror", "main.cpp")
     assert built.returncode == 0, built.stderr

@@ -1,0 +1,28 @@
+include(CMakePackageConfigHelpers)
+
+set(manual ${PROJECT_BINARY_DIR}/wattune.1)
+add_custom_command(OUTPUT ${manual} DEPENDS wattune_cli cmake/manual.cmake
+                   COMMAND ${CMAKE_COMMAND} -DWATTUNE=$<TARGET_FILE:wattune_cli> -DOUT=${manual} -P ${PROJECT_SOURCE_DIR}/cmake/manual.cmake)
+add_custom_target(manual ALL DEPENDS ${manual})
+
+set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/wattune)
+write_basic_package_version_file(wattune-config-version.cmake COMPATIBILITY SameMinorVersion)
+install(TARGETS wattune_cli wattune-guardian)
+install(TARGETS wattune EXPORT wattune)
+install(EXPORT wattune NAMESPACE wattune:: FILE wattune-config.cmake DESTINATION ${package_folder})
+install(FILES ${PROJECT_BINARY_DIR}/wattune-config-version.cmake DESTINATION ${package_folder})
+install(DIRECTORY include/wattune TYPE INCLUDE)
+install(FILES ${manual} DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
+install(FILES completions/wattune.bash RENAME wattune DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
+install(FILES completions/wattune.zsh RENAME _wattune DESTINATION ${CMAKE_INSTALL_DATADIR}/zsh/site-functions)
+install(FILES completions/wattune.fish DESTINATION ${CMAKE_INSTALL_DATADIR}/fish/vendor_completions.d)
+install(DIRECTORY docs/ TYPE DOC)
+
+set(CPACK_GENERATOR DEB)
+set(CPACK_PACKAGE_CONTACT "The Wattune maintainers")
+set(CPACK_PACKAGE_DESCRIPTION "It measures, benchmarks and tunes GPU jobs for energy, and leaves the GPU as it found it.")
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
+set(CPACK_STRIP_FILES ON)
+include(CPack)

@@ -1,0 +1,24 @@
+collect_sources(src/library)
+add_library(wattune_api OBJECT ${sources})
+set_target_properties(wattune_api PROPERTIES UNITY_BUILD_MODE GROUP)
+target_include_directories(wattune_api PUBLIC include)
+target_link_libraries(wattune_api PUBLIC wattune_base Eigen3::Eigen)
+
+# Takes only the parts of the engine that the API reaches, so that a user's process never loads XGBoost, ICU or any
+# other library that it might have in another version.
+function(link_into_other_programs target)
+  add_dependencies(${target} wattune_engine wattune-guardian)
+  target_link_libraries(${target} PRIVATE wattune_api $<TARGET_FILE:wattune_engine> wattune_base SQLiteCpp
+                                          SQLite::SQLite3 ZLIB::ZLIB)
+  target_link_options(${target} PRIVATE LINKER:--gc-sections)
+endfunction()
+
+add_library(wattune SHARED)
+add_library(wattune::wattune ALIAS wattune)
+link_into_other_programs(wattune)
+target_link_options(wattune PRIVATE LINKER:-z,defs LINKER:--version-script=${PROJECT_SOURCE_DIR}/src/library/exports.map)
+target_include_directories(wattune INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+                                             $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+target_compile_features(wattune INTERFACE cxx_std_17)
+set_target_properties(wattune PROPERTIES VERSION ${PROJECT_VERSION}
+                                         SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})

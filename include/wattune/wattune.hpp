@@ -1,0 +1,149 @@
+// Wattune as a library; docs/library.md has the details. Failures are thrown as std::runtime_error, except by Tuner.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+namespace wattune {
+
+using Value = std::variant<double, std::string>;
+// The knobs core_mhz, mem_mhz and power_limit_w, and a program's own parameters.
+using Setting = std::map<std::string, Value, std::less<>>;
+
+#pragma GCC visibility push(default)
+
+// Which GPUs, and how to wait for them.
+struct Target {
+  // With commas: nvidia-smi indices, UUIDs, or CUDA's numbers as "cuda:0". Empty for all that CUDA shows.
+  std::string gpu;
+  // Waits until the work queued so far is done, as cudaDeviceSynchronize does. It is called at the edges of a window.
+  std::function<void()> sync;
+};
+
+struct Reading {
+  double time_s = 0;
+  std::optional<double> gpu_energy_j, gpu_energy_error_j, cpu_energy_j;
+  std::string note;  // why the energy is unknown or in doubt
+};
+
+// Measures from its construction until `stop`. An outermost region waits up to 0.1 s for the sensor at its start and
+// 0.3 s at its end. One inside another never waits, so that it does not distort the outer, and has a wider error.
+class Region {
+ public:
+  explicit Region(Target target = {});
+  Region(Region&&) noexcept;
+  Region& operator=(Region&&) noexcept;
+  ~Region();
+
+  void stop();
+  // Stops it if need be, and waits until the sensor has shown all of it.
+  const Reading& reading();
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+template <class Work>
+Reading measure(Work&& work, Target target = {}) {
+  Region region(std::move(target));
+  work();
+  return region.reading();
+}
+
+struct Profile {
+  struct Point {
+    double t_s, power_w, low_w, high_w;
+  };
+  struct Phase {
+    std::string name;
+    double start_s, end_s;
+    std::optional<double> energy_j;
+  };
+
+  double time_s = 0;  // of one run, as is the energy
+  std::optional<double> energy_j, energy_error_j, idle_power_w, peak_power_w, resolution_s;
+  std::vector<Point> points;  // with a 95% band; none where `why_unresolved` says why
+  std::vector<Phase> phases;
+  std::string why_unresolved;
+};
+
+struct ProfilePlan {
+  Target target;
+  double duration_s = 30;
+  std::function<void()> reset;  // runs, unmeasured, after each run
+  std::string name;             // if given, the profile is stored under it
+};
+
+// Repeats the work to find the power over time within one run, on the busiest of the GPUs.
+Profile profile(const std::function<void()>& work, const ProfilePlan& plan = {});
+
+// Starts a phase of the work that this thread is profiling. At any other time it does nothing.
+void mark_phase(const std::string& name);
+
+struct Permission {
+  // The clock lock that an administrator has set, if you know; an empty setting says that there is none.
+  std::optional<Setting> found;
+  bool force = false;  // go on although another job computes on the GPU
+};
+
+// Keeps GPUs at a setting's knobs while it lives. However the process ends, they are put back.
+class Hold {
+ public:
+  explicit Hold(const Setting& setting, const std::string& gpu = "", const Permission& permission = {});
+  Hold(Hold&&) noexcept;
+  Hold& operator=(Hold&&) noexcept;
+  ~Hold();
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+// What `wattune tune --name` or a Tuner found for this model of GPU. It is empty where the default was best.
+std::optional<Setting> stored_best(const std::string& name, const std::string& gpu = "");
+
+struct TunerPlan {
+  Target target;
+  std::string objective = "energy";           // or time, edp, ed2p
+  std::optional<double> max_slowdown = 0.05;  // a fraction
+  double host_power_w = 0;
+  std::size_t warmup_steps = 10;
+  std::string name;  // in the store; by default this process's command line
+  Permission permission;
+};
+
+// Tunes a loop while it runs, from one thread. Only a plan that makes no sense is thrown; on any other trouble it
+// warns once, puts the GPUs back, and lets the loop run on.
+class Tuner {
+ public:
+  explicit Tuner(const TunerPlan& plan = {});
+  Tuner(Tuner&&) noexcept;
+  Tuner& operator=(Tuner&&) noexcept;
+  ~Tuner();
+
+  // Once after each iteration.
+  void step() noexcept;
+  // Puts the GPUs back. The results stay readable.
+  void close() noexcept;
+
+  // True while it is trying settings.
+  bool searching() const;
+  // Nothing until a search has ended. It is the default setting if no other was clearly better.
+  std::optional<Setting> best() const;
+  std::optional<double> energy_saving() const;
+  std::optional<double> slowdown() const;
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+#pragma GCC visibility pop
+
+}  // namespace wattune

@@ -1,0 +1,87 @@
+// The C++ API as it is. python/wattune/ makes it pleasant.
+#include <pybind11/functional.h>
+#include <pybind11/pybind11.h>
+#include <pybind11/stl.h>
+
+#include <wattune/wattune.hpp>
+
+namespace py = pybind11;
+using namespace wattune;
+
+namespace {
+
+using WithoutGil = py::call_guard<py::gil_scoped_release>;
+using Callback = std::function<void()>;
+
+py::dict profile_fields(const Profile& result) {
+  using namespace py::literals;
+  py::list points, phases;
+  for (const auto& [t_s, power_w, low_w, high_w] : result.points)
+    points.append(py::make_tuple(t_s, power_w, low_w, high_w));
+  for (const auto& [name, start_s, end_s, energy_j] : result.phases)
+    phases.append(py::make_tuple(name, start_s, end_s, energy_j));
+  return py::dict("time_s"_a = result.time_s, "energy_j"_a = result.energy_j,
+                  "energy_error_j"_a = result.energy_error_j, "idle_power_w"_a = result.idle_power_w,
+                  "peak_power_w"_a = result.peak_power_w, "resolution_s"_a = result.resolution_s,
+                  "why_unresolved"_a = result.why_unresolved, "points"_a = points, "phases"_a = phases);
+}
+
+}  // namespace
+
+PYBIND11_MODULE(_core, module) {
+  module.attr("version") = WATTUNE_VERSION;
+  py::class_<Reading>(module, "Reading")
+      .def_readonly("time_s", &Reading::time_s)
+      .def_readonly("gpu_energy_j", &Reading::gpu_energy_j)
+      .def_readonly("gpu_energy_error_j", &Reading::gpu_energy_error_j)
+      .def_readonly("cpu_energy_j", &Reading::cpu_energy_j)
+      .def_readonly("note", &Reading::note);
+  py::class_<Region>(module, "Region")
+      .def(py::init([](const std::string& gpu, const Callback& sync) {
+        const py::gil_scoped_release release;
+        return Region({gpu, sync});
+      }))
+      .def("stop", &Region::stop, WithoutGil())
+      .def("reading", &Region::reading, WithoutGil());
+
+  module.def("profile", [](const Callback& work, const std::string& gpu, const Callback& sync, double duration_s,
+                           const Callback& reset, const std::string& name) {
+    Profile result;
+    {
+      const py::gil_scoped_release release;
+      result = profile(work, {{gpu, sync}, duration_s, reset, name});
+    }
+    return profile_fields(result);
+  });
+  module.def("mark_phase", &mark_phase, WithoutGil());
+  module.def("stored_best", &stored_best, WithoutGil());
+
+  py::class_<Hold>(module, "Hold")
+      .def(
+          py::init([](const Setting& setting, const std::string& gpu, const std::optional<Setting>& found, bool force) {
+            const py::gil_scoped_release release;
+            return Hold(setting, gpu, {found, force});
+          }))
+      .def(
+          "release", [](Hold& hold) { hold = Hold({}); }, WithoutGil());
+
+  py::class_<Tuner>(module, "Tuner")
+      .def(py::init([](const std::string& gpu, const Callback& sync, const std::string& objective,
+                       std::optional<double> max_slowdown, double host_power_w, std::size_t warmup_steps,
+                       const std::string& name, const std::optional<Setting>& found, bool force) {
+        const py::gil_scoped_release release;
+        return Tuner({{gpu, sync}, objective, max_slowdown, host_power_w, warmup_steps, name, {found, force}});
+      }))
+      .def("step",
+           [](Tuner& tuner) {
+             // Getting the GIL back can take milliseconds, which a settled step must not cost.
+             std::optional<py::gil_scoped_release> release;
+             if (tuner.searching()) release.emplace();
+             tuner.step();
+           })
+      .def("close", &Tuner::close, WithoutGil())
+      .def("searching", &Tuner::searching)
+      .def("best", &Tuner::best)
+      .def("energy_saving", &Tuner::energy_saving)
+      .def("slowdown", &Tuner::slowdown);
+}

@@ -1,0 +1,49 @@
+from collections.abc import Callable, Mapping
+from typing import Any
+
+_Callback = Callable[[], object]
+_Setting = Mapping[str, float | str]
+version: str
+
+class Reading:
+    time_s: float
+    gpu_energy_j: float | None
+    gpu_energy_error_j: float | None
+    cpu_energy_j: float | None
+    note: str
+
+class Region:
+    def __init__(self, gpu: str, sync: _Callback, /) -> None: ...
+    def stop(self) -> None: ...
+    def reading(self) -> Reading: ...
+
+class Hold:
+    def __init__(self, setting: _Setting, gpu: str, found: _Setting | None, force: bool, /) -> None: ...
+    def release(self) -> None: ...
+
+class Tuner:
+    def __init__(
+        self,
+        gpu: str,
+        sync: _Callback,
+        objective: str,
+        max_slowdown: float | None,
+        host_power_w: float,
+        warmup_steps: int,
+        name: str,
+        found: _Setting | None,
+        force: bool,
+        /,
+    ) -> None: ...
+    def step(self) -> None: ...
+    def close(self) -> None: ...
+    def searching(self) -> bool: ...
+    def best(self) -> _Setting | None: ...
+    def energy_saving(self) -> float | None: ...
+    def slowdown(self) -> float | None: ...
+
+def profile(
+    work: _Callback, gpu: str, sync: _Callback, duration_s: float, reset: _Callback | None, name: str, /
+) -> dict[str, Any]: ...
+def mark_phase(name: str, /) -> None: ...
+def stored_best(name: str, gpu: str, /) -> _Setting | None: ...

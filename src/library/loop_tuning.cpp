@@ -1,0 +1,137 @@
+#include "library/loop_tuning.hpp"
+
+#include "core/log.hpp"
+#include "core/statistics.hpp"
+#include "core/units.hpp"
+#include "library/in_process.hpp"
+#include "search/other_workloads.hpp"
+#include "store/store.hpp"
+#include "system/host.hpp"
+#include "workflow/calibrating.hpp"
+#include "workflow/knob_choice.hpp"
+#include "workflow/prior.hpp"
+#include "workflow/stored_best.hpp"
+
+namespace wattune {
+namespace {
+
+constexpr int kMostRestartsInARow = 6;
+constexpr std::size_t kStepsBeforeRestart = 10;
+
+std::vector<Recording> stored_prior(const Measurement& first) {
+  const Relevance relevant = other_workloads_on(first.device, first.workload);
+  PriorLibrary library;
+  try {
+    library.add_store(Store(), relevant, kMostStoredKnobRunsEach);
+  } catch (const Error&) {  // the search can do without, and storing its result will say why
+  }
+  return library.select(first.device, relevant, kMostPriorWorkloads, true);
+}
+
+}  // namespace
+
+LoopTuning::LoopTuning(TunerPlan plan, Goal goal, JobKey job, std::optional<Verdict>& verdict)
+    : plan_(std::move(plan)),
+      goal_(goal),
+      job_(std::move(job)),
+      verdict_(verdict),
+      visible_(open_gpus(plan_.target.gpu).required().gpus),
+      station_{.hold = std::make_unique<GpuHold>(visible_, hold_options_for(plan_.permission))},
+      steps_to_skip_(plan_.warmup_steps) {}
+
+void LoopTuning::step() {
+  if (pace_ && !pace_->add_step(monotonic_s())) return;
+  if (!station_.hold->guardian_alive()) throw device_error("the guardian has died");
+  if (pace_) {
+    if (!pace_->has_changed()) return;
+    note("wattune: the steps have changed their length for good, so the loop is tuned again.");
+    return start_again();
+  }
+  if (steps_to_skip_ > 0) {
+    --steps_to_skip_;
+    return;
+  }
+  if (!windows_) windows_.emplace(station_.hold->gpus(), plan_.target.sync);
+  auto run = windows_->step();
+  if (!run) return;
+  if (!run->ok()) throw device_error("{}", run->detail);
+  try {
+    take(std::move(*run));
+  } catch (const Error& error) {
+    // The work changed under the search, or the GPU is not yet busy. Both tend to pass.
+    if (error.fault() != Fault::work_failed || ++restarts_in_a_row_ > kMostRestartsInARow) throw;
+    start_again();
+    steps_to_skip_ = kStepsBeforeRestart << restarts_in_a_row_;
+  }
+}
+
+void LoopTuning::take(Measurement run) {
+  run.workload = job_.workload();
+  run.setting = current_;
+  if (!search_) begin_search(run);
+  const Phase phase = runs_.emplace_back(search_.value().phase(), run).first;
+  // The first window was shorter or longer than the rest if slow steps were still being found, so it is no yardstick.
+  if (phase == Phase::warm_up) run.gpus.clear();
+  search_->tell(run);
+  const auto next = search_->ask();
+  if (!next) return settle();
+  if (*next == current_) return;
+  station_.hold->set(station_.changes_for(current_ = *next));
+  windows_.value().lead_in();
+}
+
+void LoopTuning::begin_search(Measurement& first) {
+  const std::size_t held_before = station_.hold->gpus().size();
+  KnobChoice choice = choose_gpus_and_knobs(*station_.hold, first, {});
+  if (station_.hold->gpus().size() < held_before) windows_.emplace(station_.hold->gpus(), plan_.target.sync);
+  windows_.value().lead_in();
+  first.setting = current_ = station_.as_found = choice.default_setting;
+  KnobProblem problem{std::move(choice.candidates), current_, goal_};
+  problem.prior = stored_prior(first);
+  search_.emplace(std::move(problem));
+}
+
+void LoopTuning::settle() {
+  const Verdict verdict = search_.value().verdict();
+  station_.hold->set(station_.changes_for(verdict.best));
+  verdict_ = verdict;
+  std::vector<double> steps_s;
+  for (const auto& [phase, run] : runs_) {
+    if (run.setting == verdict.best) steps_s.push_back(run.time_s.value());
+  }
+  if (verdict.best == station_.as_found) {
+    note("wattune: no setting is clearly better than the default, which stays.");
+  } else {
+    note("wattune: holding {}, which saves {} at a slowdown of {}.", to_text(verdict.best),
+         percent_text(verdict.energy_saving.value), percent_text(verdict.slowdown.value));
+  }
+  store_results();
+  pace_.emplace(median(steps_s), windows_.value().shortest_window_s(), monotonic_s());
+  windows_.reset();
+  restarts_in_a_row_ = 0;
+}
+
+void LoopTuning::start_again() {
+  station_.hold->set({});
+  windows_.reset();
+  search_.reset();
+  pace_.reset();
+  verdict_.reset();
+  runs_.clear();
+}
+
+void LoopTuning::store_results() const {
+  const Verdict& verdict = verdict_.value();
+  try {
+    Store store;
+    store.atomically([&] {
+      for (const auto& [phase, run] : runs_) store.add(run, nullptr, kPhaseNames.of(phase));
+      store.save_best(best_to_store(job_, visible_, station_, goal_, verdict.best, verdict.energy_saving.value,
+                                    verdict.slowdown.value));
+    });
+  } catch (const Error& error) {
+    warn("wattune did not store the result: {}", error.what());
+  }
+}
+
+}  // namespace wattune

@@ -1,0 +1,162 @@
+import json
+import subprocess
+import sys
+import textwrap
+
+import pytest
+from sandbox import BUILD, HOPPER, wait_until
+
+PRELUDE = """
+import json, os, subprocess, sys, time, types, wattune
+def draw(*phases, gpu=0): subprocess.run([sys.argv[1], "draw", str(gpu), *phases])
+def work(share=0.6): subprocess.run([sys.argv[1], "work", "0", "0.05", str(share)], capture_output=True)
+def lock(): return json.loads(subprocess.check_output([sys.argv[1], "show", "0"]))["core_lock"]
+def answer(*values): print(json.dumps(values), flush=True)
+"""
+
+
+def words(box, script):
+    box.env["PYTHONPATH"] = str(BUILD / "python")
+    return [sys.executable, "-B", "-c", PRELUDE + textwrap.dedent(script), box.tool]
+
+
+def python(box, script):
+    done = box.call(*words(box, script))
+    assert done.returncode == 0, done.stderr
+    return *json.loads(done.stdout), done.stderr
+
+
+def test_nested_regions_do_not_distort_the_outer(box):
+    box.set(**HOPPER)
+    script = """
+        with wattune.measure(gpu=1) as outer:
+            draw("0.5:100", gpu=1)
+            with wattune.measure(gpu=1) as inner:
+                draw("1:300", gpu=1)
+            draw("0.5:100", gpu=1)
+        answer(outer.time_s, outer.gpu_energy_j, inner.time_s, inner.gpu_energy_j, inner.gpu_energy_error_j)
+    """
+    outer_s, outer_j, inner_s, inner_j, inner_error_j, _ = python(box, script)
+    assert outer_j == pytest.approx(400 + 50 * (outer_s - 2), rel=0.02)
+    assert inner_j == pytest.approx(300 + 50 * (inner_s - 1), abs=inner_error_j)
+    assert inner_error_j < 60
+
+
+def test_without_a_gpu_there_is_still_a_time(box):
+    box.no_gpu()
+    seconds, joules, note, _ = python(
+        box, "with wattune.measure() as m: time.sleep(0.1)\nanswer(m.time_s, m.gpu_energy_j, m.note)"
+    )
+    assert (seconds >= 0.1, joules, "driver" in note) == (True, None, True)
+
+
+@pytest.mark.parametrize("how", ["CUDA_VISIBLE_DEVICES", "fastest first"])
+def test_a_frameworks_numbers_find_their_gpu_and_it_is_synchronised(box, how):
+    box.env.update({how: "1"}) if how.isupper() else box.set(gpu=1, faster_model=1)
+    script = """
+        calls = []
+        cuda = types.SimpleNamespace(is_initialized=lambda: True, synchronize=calls.append)
+        sys.modules["torch"] = types.SimpleNamespace(cuda=cuda)
+        with wattune.measure(gpu=0) as m:
+            draw("0.5:300", gpu=1)
+        answer(m.gpu_energy_j, calls)
+    """
+    joules, calls, _ = python(box, script)
+    assert (joules > 140, calls) == (True, [0, 0])
+
+
+def test_other_threads_run_while_it_waits(box):
+    box.set(**HOPPER)
+    script = """
+        import threading
+        ticks = []
+        threading.Thread(target=lambda: [ticks.append(time.sleep(0.005)) for _ in range(999)], daemon=True).start()
+        with wattune.measure(sync=int): pass
+        answer(len(ticks))
+    """
+    assert python(box, script)[0] > 3
+
+
+def test_a_callable_is_profiled_with_its_phases(box):
+    script = """
+        def run():
+            for watts in (100, 300):
+                wattune.mark_phase(str(watts))
+                draw(f"0.1:{watts}")
+        result = wattune.profile(run, gpu=0, duration_s=3, reset=lambda: draw("0.02:900"), name="mine")
+        answer([phase.energy_j for phase in result.phases], result.peak_power_w)
+    """
+    energies, peak_w, _ = python(box, script)
+    assert (*energies, peak_w) == pytest.approx((10, 30, 300), rel=0.15)
+    assert box.json("list")["profiles"][0]["workload"] == "mine"
+
+
+def test_a_hold_outlasts_forked_children_and_ends_with_its_block(box):
+    script = """
+        with wattune.hold({"core_mhz": 900}, gpu=0), wattune.measure(gpu=0), wattune.Tuner(gpu=1) as tuner:
+            if os.fork() == 0:
+                tuner.step()
+                with wattune.measure(gpu=0): pass
+                sys.exit(7)
+            status, inside = os.waitstatus_to_exitcode(os.wait()[1]), lock()
+        answer(status, inside, lock())
+    """
+    assert python(box, script)[:3] == (7, 900, 0)
+
+
+def test_a_loop_is_tuned_through_pauses_and_again_when_it_changes(box):
+    script = """
+        def run_until(done, share):
+            for step in range(1500):
+                if done(): return
+                work(share=share)
+                if step % 37 == 36: time.sleep(0.5)
+                tuner.step()
+        with wattune.Tuner(max_slowdown=0.1, name="loop") as tuner:
+            run_until(lambda: tuner.best, 0.6)
+            first, held = tuner.best, lock()
+            time.sleep(1)
+            for _ in range(20): work(), tuner.step()
+            kept = tuner.best
+            run_until(lambda: tuner.searching, 1)
+            again = tuner.searching, lock()
+        answer(first, held, kept, again, wattune.stored_best("loop"))
+    """
+    first, held, kept, again, stored, _ = python(box, script)
+    assert 810 <= first["core_mhz"] == held <= 1200
+    assert (kept, stored, again) == (first, first, [True, 0])
+    assert box.untouched()
+    assert box.gpu(1)["last_core"] == 0
+
+
+@pytest.mark.parametrize(
+    ("fault", "options"),
+    [({"denied": 1}, ""), ({"no_driver": 1}, ""), ({"other_process": 1}, ""), ({}, "sync=lambda: 1 / 0")],
+)
+def test_trouble_is_said_once_and_the_job_runs_on(box, fault, options):
+    box.set(**fault)
+    script = f"""
+        with wattune.Tuner(gpu=0, warmup_steps=0, {options}) as tuner:
+            for _ in range(10): work(), tuner.step()
+        answer(tuner.best)
+    """
+    best, messages = python(box, script)
+    assert (best, messages.count("runs on untouched")) == (None, 1)
+    assert box.untouched()
+
+
+def test_the_jobs_own_process_is_no_stranger(box):
+    script = """
+        subprocess.run([sys.argv[1], "set", "0", f"other_process={os.getpid()}"])
+        answer(wattune.Tuner(gpu=0).searching)
+    """
+    assert python(box, script)[0] is True
+
+
+def test_the_gpu_is_put_back_when_the_process_is_killed(box):
+    script = "with wattune.hold({'core_mhz': 900}, gpu=0):\n    os.fork()\n    time.sleep(60)"
+    process = subprocess.Popen(words(box, script), env=box.env)
+    wait_until(lambda: box.gpu()["core_lock"] == 900)
+    process.kill()
+    process.wait()
+    wait_until(box.untouched)
