@@ -52,12 +52,16 @@ void Store::add(const Measurement& measurement, const Study* study, const std::s
 }
 
 void Store::for_each(const StoreFilter& filter, const MeasurementSink& visit) const {
+  for_each_placed(filter, [&](const std::string&, Measurement measurement) { visit(std::move(measurement)); });
+}
+
+void Store::for_each_placed(const StoreFilter& filter, const RoleSink& visit) const {
   on_store(path_, [&] {
     auto query = prepare(*database_,
-                         "SELECT id, role, record FROM measurements WHERE id > ?1 AND ?2 IN ('', device) "
-                         "AND ?3 IN ('', workload) ORDER BY id LIMIT 1000",
+                         "SELECT id, ifnull(study || '/' || role, ''), record FROM measurements "
+                         "WHERE id > ?1 AND ?2 IN ('', device) AND ?3 IN ('', workload) ORDER BY id LIMIT 1000",
                          0, filter.device, filter.workload);
-    for_each_page(query, [&](const std::string&, Measurement measurement) { visit(std::move(measurement)); });
+    for_each_page(query, visit);
   });
 }
 

@@ -70,6 +70,8 @@ class Store {
   // In the order stored: the runs whose role starts with the prefix.
   using RoleSink = std::function<void(const std::string& role, Measurement)>;
   void for_each_in(const Study& study, const RoleSink& visit, const std::string& role_prefix = "") const;
+  // As `for_each`, with each run's place: "STUDY/ROLE", or nothing outside a study.
+  void for_each_placed(const StoreFilter& filter, const RoleSink& visit) const;
 
   // Replaces the one for the same job and visible GPUs, unless that is newer.
   void save_best(const Best& best);
