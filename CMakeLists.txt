@@ -47,7 +47,7 @@ target_link_libraries(wattune_base PUBLIC fmt::fmt nlohmann_json::nlohmann_json 
 collect_sources(src/meter src/space src/runner src/kernel src/model
                 src/search src/study src/store src/formats src/report src/workflow)
 file(GLOB_RECURSE assets CONFIGURE_DEPENDS assets/*)
-embed_files(${PROJECT_BINARY_DIR}/embedded_files.cpp ${assets})
+embed_files(${PROJECT_BINARY_DIR}/embedded_files.cpp ${assets} ${CHART_JS})
 add_library(wattune_engine STATIC ${sources} ${PROJECT_BINARY_DIR}/embedded_files.cpp)
 target_link_libraries(wattune_engine PUBLIC wattune_base Eigen3::Eigen
                                      PRIVATE SQLiteCpp SQLite::SQLite3 ZLIB::ZLIB ICU::uc PkgConfig::RE2 ${CSV_LIBRARY}

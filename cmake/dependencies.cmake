@@ -13,5 +13,6 @@ pkg_check_modules(RE2 REQUIRED IMPORTED_TARGET re2)
 find_library(CSV_LIBRARY csv REQUIRED)
 find_package(tomlplusplus REQUIRED)
 pkg_check_modules(NLOPT REQUIRED IMPORTED_TARGET nlopt)
+find_file(CHART_JS chart.min.js PATH_SUFFIXES share/javascript/chart.js REQUIRED)
 # Debian's CMake package for it does not load.
 find_library(XGBOOST_LIBRARY xgboost REQUIRED)

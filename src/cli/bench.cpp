@@ -1,5 +1,6 @@
 #include "cli/commands.hpp"
 #include "cli/parameter_options.hpp"
+#include "cli/report_option.hpp"
 #include "cli/shared_options.hpp"
 #include "core/log.hpp"
 #include "core/units.hpp"
@@ -19,6 +20,7 @@ struct BenchOptions {
   std::vector<std::pair<std::string, BenchWriter>> exports;
   std::string gpu;
   HoldOptions hold;
+  ReportOption report;
   bool resume = false, no_gpu = false;
 };
 
@@ -53,6 +55,7 @@ void declare_bench(Arguments& arguments, BenchOptions& options) {
   add_hold_options(arguments, options.hold);
 
   arguments.section("Export");
+  options.report.declare(arguments);
   for (const auto& [format, writer, help] :
        {std::tuple{"csv", &write_bench_csv, "One row for each command and setting"},
         {"wide-csv", write_bench_wide_csv, "Mean times, with a column for each value of the first parameter"},
@@ -116,6 +119,7 @@ int bench_command(Arguments& arguments) {
   settle_runs(options);
   settle_grid(options);
   for (const auto& [path, writer] : options.exports) check_destination(path, {options.axes.study_path});
+  options.report.check({options.axes.study_path});
 
   Selection selection = open_gpus(options.gpu);
   if (options.no_gpu) selection = {{}, selection.variables, "--no-gpu was given"};
@@ -134,7 +138,8 @@ int bench_command(Arguments& arguments) {
     write(file, plan, source);
     file.commit();
   }
-  return all_ok ? 0 : static_cast<int>(Fault::work_failed);
+  options.report.write([&] { return bench_page(plan, source, device_name_of(selection.gpus)); });
+  return all_ok ? options.report.status() : static_cast<int>(Fault::work_failed);
 }
 
 }  // namespace wattune

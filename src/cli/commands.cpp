@@ -29,6 +29,8 @@ std::span<const CommandInfo> commands() {
        "wattune savings sweep.csv --max-slowdown 5%", savings_command},
       {"defaults", "[FILE...]", "Pick kernel parameters that carry across devices",
        "wattune defaults caches/*.json --export-header tuned.hpp", defaults_command},
+      {"report", "[FILE...]", "Write results as one HTML page with charts", "wattune report --out report.html",
+       report_command},
       {"space", "FILE", "Count or list the settings that a study or T1 file allows", "wattune space study.toml --list",
        space_command},
       {"devices", "", "List the GPUs with their sensors and knobs", "wattune devices", devices_command},

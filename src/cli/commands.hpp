@@ -30,6 +30,7 @@ int list_command(Arguments& arguments);
 int measure_command(Arguments& arguments);
 int predict_command(Arguments& arguments);
 int profile_command(Arguments& arguments);
+int report_command(Arguments& arguments);
 int restore_command(Arguments& arguments);
 int run_command(Arguments& arguments);
 int savings_command(Arguments& arguments);

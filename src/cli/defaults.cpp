@@ -1,5 +1,6 @@
 #include "cli/commands.hpp"
 #include "cli/output.hpp"
+#include "cli/report_option.hpp"
 #include "cli/shared_options.hpp"
 #include "core/json.hpp"
 #include "report/defaults_report.hpp"
@@ -21,9 +22,12 @@ int defaults_command(Arguments& arguments) {
                    [&](const std::string& text) { objective = kObjectiveNames.parse(text); });
   arguments.text("--export-header", "FILE", header_path, "Write a C++ header with the lookup");
   arguments.text("--export-json", "FILE", json_path, "Write what --json prints");
+  ReportOption report;
+  report.declare(arguments);
   const Words paths = arguments.parse_with_operands("", 0);
   if (length > kLongestShortlist) throw bad_input("--shortlist: the limit is {}", kLongestShortlist);
   for (const std::string& path : {header_path, json_path}) check_destination(path, paths);
+  report.check(paths);
 
   std::vector<KernelDefaults> kernels;
   for (const KernelShares& kernel : load_shares(paths, objective))
@@ -36,7 +40,8 @@ int defaults_command(Arguments& arguments) {
   if (!header_path.empty()) write_file(header_path, defaults_header(kernels));
   if (!json_path.empty()) write_file(json_path, json_text(defaults_json(kernels, rule), 2) + "\n");
   arguments.json() ? print_json(defaults_json(kernels, rule)) : print(defaults_text(kernels));
-  return 0;
+  report.write([&] { return defaults_page(kernels); });
+  return report.status();
 }
 
 }  // namespace wattune

@@ -1,6 +1,7 @@
 #include "cli/commands.hpp"
 #include "cli/log_options.hpp"
 #include "cli/output.hpp"
+#include "cli/report_option.hpp"
 #include "cli/shared_options.hpp"
 #include "core/json.hpp"
 #include "core/log.hpp"
@@ -22,6 +23,7 @@ struct ProfileOptions {
   std::optional<double> duration_s;
   RunOptions run;
   LogOptions log;
+  ReportOption report;
   std::string gpu, name, log_path, marks_path, csv_path, trace_path;
   bool no_store = false;
 };
@@ -33,6 +35,7 @@ void declare_profile(Arguments& arguments, ProfileOptions& options) {
   arguments.duration("--sensor-lag", options.repetition.belief.lag_s, "Or the time constant with which it follows");
   arguments.text("--export-csv", "FILE", options.csv_path, "Write the profile and its band");
   arguments.text("--export-trace", "FILE", options.trace_path, "Write a trace for ui.perfetto.dev");
+  options.report.declare(arguments);
   arguments.flag("--no-store", options.no_store, "Do not keep the profile");
 
   arguments.section(kCommandSection);
@@ -83,6 +86,7 @@ int profile_command(Arguments& arguments) {
   if (belief.window_s && belief.lag_s) throw bad_input("give --sensor-window or --sensor-lag, not both");
   for (const std::string& path : {options.csv_path, options.trace_path})
     check_destination(path, {options.log_path, options.marks_path});
+  options.report.check({options.log_path, options.marks_path});
   const auto store = options.no_store ? nullptr : std::make_unique<Store>();
 
   PowerProfile profile = command.empty()
@@ -93,7 +97,8 @@ int profile_command(Arguments& arguments) {
   if (store) store->save(document_of(profile));
   if (!options.csv_path.empty()) write_file(options.csv_path, profile_csv(profile));
   if (!options.trace_path.empty()) write_file(options.trace_path, profile_trace(profile));
-  return 0;
+  options.report.write([&] { return profile_page(profile); });
+  return options.report.status();
 }
 
 }  // namespace wattune

@@ -1,6 +1,7 @@
 #include "cli/commands.hpp"
 #include "cli/model_options.hpp"
 #include "cli/output.hpp"
+#include "cli/report_option.hpp"
 #include "core/json.hpp"
 #include "core/units.hpp"
 #include "report/savings_report.hpp"
@@ -23,16 +24,20 @@ int savings_command(Arguments& arguments) {
   arguments.option("--host-power", "WATTS", "Also count the rest of the machine, such as 200W",
                    [&](const std::string& text) { goal.host_power_w = parse_power_w(text); });
   arguments.flag("--all", all, "Show every fixed setting");
+  ReportOption report;
+  report.declare(arguments);
   const Words paths = arguments.parse_with_operands("a sweep", 1);
+  report.check(paths);
 
   const std::vector<DeviceSavings> devices = savings_of_files(paths, options, goal, limits);
+  report.write([&] { return savings_page(devices); });
   if (arguments.json()) {
     print_json(savings_json(devices));
-    return 0;
+    return report.status();
   }
   for (const DeviceSavings& device : devices)
     print((&device == devices.data() ? "" : "\n") + savings_text(device, all));
-  return 0;
+  return report.status();
 }
 
 }  // namespace wattune

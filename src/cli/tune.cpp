@@ -9,10 +9,11 @@
 namespace wattune {
 namespace {
 
-void replay(const TuneOptions& options, bool json) {
+void replay(TuneOptions& options, bool json) {
   auto recordings =
       recordings_to_replay(options.replay, options.workload, options.space.default_setting, options.plan.goal);
   const std::vector<TuningResult> results = replay_tunings(recordings, options.plan);
+  options.report.write([&] { return replay_page(results, recordings); });
   const auto summaries = summarise_replay(std::move(recordings), results, options.plan.goal);
   if (!json) return print(replay_text(results, summaries));
   Json result = tuning_json(results);
@@ -20,8 +21,9 @@ void replay(const TuneOptions& options, bool json) {
   print_json(result);
 }
 
-void simulate(const TuneOptions& options, bool json) {
+void simulate(TuneOptions& options, bool json) {
   const TuningResult result = simulate_tuning(options.simulate, options.plan);
+  options.report.write([&] { return tuning_page(result); });
   json ? print_json(tuning_json({result})) : print("\n" + tuning_text(result));
 }
 
@@ -34,6 +36,7 @@ void tune(TuneOptions& options, bool json) {
                                   ? tune_live(job, options.plan)
                                   : tune_space_live(job, options.space, options.kernel_tables, options.plan);
   const std::string apply = job.key.command.empty() ? "" : command_line_for("run", job.key, options.gpu, job.hold);
+  options.report.write([&] { return tuning_page(result, apply); });
   if (json) {
     Json object = tuning_json({result});
     object["results"][0]["run_command"] = name_json(apply);
@@ -56,7 +59,7 @@ int tune_command(Arguments& arguments) {
   } else {
     tune(options, arguments.json());
   }
-  return 0;
+  return options.report.status();
 }
 
 }  // namespace wattune

@@ -103,6 +103,7 @@ TuneOptions parse_tune_options(Arguments& arguments) {
   TuneOptions options;
   TuneWords words;
   declare_search(arguments, options, words);
+  options.report.declare(arguments);
   declare_live(arguments, options, words);
   arguments.section(kReplaySection);
   arguments.text("--replay", "FILE", options.replay, "Take measurements from this file, not from a GPU");
@@ -115,6 +116,8 @@ TuneOptions parse_tune_options(Arguments& arguments) {
   refuse_misplaced(arguments, options, command);
   options.job.key = job_key(words.name, command);
   options.plan.prior = parse_prior_sources(words.priors, options.replay.empty() && options.simulate.empty());
+  options.report.check({options.replay, words.axes.study_path, words.space_path});
+  options.report.check(options.plan.prior.files);
   options.plan.objective_is_given = arguments.given("--objective");
   options.plan.limit_is_given = arguments.given("--max-slowdown");
   return options;

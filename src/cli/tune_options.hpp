@@ -1,6 +1,7 @@
 #pragma once
 
 #include "cli/parameter_options.hpp"
+#include "cli/report_option.hpp"
 #include "workflow/live_parameters.hpp"
 
 namespace wattune {
@@ -12,6 +13,7 @@ struct TuneOptions {
   Json kernel_tables;
   std::string gpu, replay, workload, simulate;
   bool quiet = false;
+  ReportOption report;
 };
 
 // Reads the command line and any study file. Exactly one of a command, a kernel, a replay and a simulation is set.
