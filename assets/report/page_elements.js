@@ -6,24 +6,26 @@ function element(tag, properties, ...children) {
 }
 
 const paragraph = (...children) => element("p", {}, ...children);
-const columns = (...children) => element("div", { className: "columns" }, ...children);
+const columns = (...children) => element("div", {className: "columns"}, ...children);
 const titled = (title, ...children) => element("div", {}, element("h3", {}, title), ...children);
-const section = (id, title, ...children) => element("section", { id }, title && element("h2", {}, title), ...children);
+const section = (id, title, ...children) => element("section", {id}, title && element("h2", {}, title), ...children);
 
 function originBadge(origin) {
-  const text = { simulated: "Simulated: no real GPU", recorded: "From a recording" }[origin];
-  return text && element("span", { className: "badge" }, text);
+  const text = {simulated: "Simulated: no real GPU", recorded: "From a recording"}[origin];
+  return text && element("span", {className: "badge"}, text);
 }
 
 // Each is [value, meaning].
 function figures(...pairs) {
   const shown = pairs.filter((pair) => pair && pair[0] !== UNKNOWN);
-  return element("div", { className: "figures" }, shown.map(([value, meaning]) => element("div", {}, element("b", {}, value), meaning)));
+  return element("div", {className: "figures"},
+    shown.map(([value, meaning]) => element("div", {}, element("b", {}, value), meaning)));
 }
 
 // Draws one item at a time, so that hundreds cost no more than one.
 function chooser(items, label, nameOf, draw) {
-  const select = element("select", { ariaLabel: label }, items.map((item) => element("option", {}, shortened(nameOf(item), 110))));
+  const select =
+    element("select", {ariaLabel: label}, items.map((item) => element("option", {}, shortened(nameOf(item), 110))));
   const place = element("div");
   select.onchange = () => {
     place.replaceChildren(...[draw(items[select.selectedIndex])].flat().filter(Boolean));

@@ -1,26 +1,35 @@
 function answersSection(sweeps) {
-  return section("workloads", "Every answer", table([
-    textColumn("Workload", (sweep) => sweep.workload),
-    textColumn("Device", (sweep) => sweep.device),
-    textColumn("Setting", (sweep) => (sweep.answer.is_default ? "default" : settingText(sweep.answer.setting))),
-    percentColumn("Saving", (sweep) => sweep.answer.saving),
-    percentColumn("Slowdown", (sweep) => sweep.answer.slowdown),
-    textColumn("Origin", (sweep) => sweep.origin),
-  ], sweeps));
+  return section("workloads", "Every answer",
+    table(
+      [
+        textColumn("Workload", (sweep) => sweep.workload),
+        textColumn("Device", (sweep) => sweep.device),
+        textColumn(
+          "Setting", (sweep) => (sweep.answer.is_default ? "default" : varyingText(sweep, sweep.answer.setting))),
+        percentColumn("Saving", (sweep) => sweep.answer.saving),
+        percentColumn("Slowdown", (sweep) => sweep.answer.slowdown),
+        textColumn("Origin", (sweep) => sweep.origin),
+      ],
+      sweeps));
 }
 
 function drawPage(data) {
-  const { sweeps = [] } = data;
-  const parts = [
-    ["Workloads", sweeps.length > 1 && sweeps, answersSection],
-    ["Savings", data.savings, savingsSection],
-    ["Timings", data.timings, timingsSection],
-    ["Power", data.profiles, profilesSection],
-    ["Defaults", data.defaults, defaultsSection],
-  ].filter(([, items]) => items?.length > 0).map(([name, items, draw]) => [name, draw(items)]);
-  const answer = sweeps.length > 0 ? [chooser(sweeps, "Workload", (sweep) => subjectOf(sweep.workload, sweep.device), sweepSections)] : [];
+  const {sweeps = []} = data;
+  const parts =
+    [
+      ["Workloads", sweeps.length > 1 && sweeps, answersSection],
+      ["Savings", data.savings, savingsSection],
+      ["Timings", data.timings, timingsSection],
+      ["Power", data.profiles, profilesSection],
+      ["Defaults", data.defaults, defaultsSection],
+    ].filter(([, items]) => items?.length > 0)
+      .map(([name, items, draw]) => [name, draw(items)]);
+  const answer = sweeps.length > 0 ?
+    [chooser(sweeps, "Workload", (sweep) => subjectOf(sweep.workload, sweep.device), sweepSections)] :
+    [];
   document.querySelector("main").replaceChildren(...answer, ...parts.map(([, node]) => node));
-  document.querySelector("nav").replaceChildren(...parts.map(([name, node]) => element("a", { href: `#${node.id}` }, name)));
+  document.querySelector("nav").replaceChildren(
+    ...parts.map(([name, node]) => element("a", {href: `#${node.id}`}, name)));
   settleCharts();
 }
 

@@ -6,7 +6,8 @@ const smallest = (values) => values.reduce((a, b) => Math.min(a, b ?? a), Infini
 const average = (values) => values.reduce((a, b) => a + b, 0) / values.length;
 const distinct = (values) => [...new Set(values)];
 const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
-const shortened = (text, most) => (text.length > most ? `${text.slice(0, most / 2 - 1)}…${text.slice(-most / 2)}` : text);
+const shortened = (text, most) =>
+  (text.length > most ? `${text.slice(0, most / 2 - 1)}…${text.slice(-most / 2)}` : text);
 
 const SECONDS = [["s", 1], ["ms", 1e-3], ["µs", 1e-6]];
 const JOULES = [["MJ", 1e6], ["kJ", 1e3], ["J", 1], ["mJ", 1e-3]];
@@ -16,7 +17,7 @@ const WATTS = [["W", 1]];
 function unitFor(units, values) {
   const top = largest(values);
   const [name, size] = units.find(([, least]) => top >= least) ?? units.at(-1);
-  return { name, size };
+  return {name, size};
 }
 
 function amount(units, value, count = 4) {
@@ -30,7 +31,8 @@ const seconds = (value) => amount(SECONDS, value);
 const joules = (value) => amount(JOULES, value);
 const watts = (value) => amount(WATTS, value);
 const times = (value) => (known(value) ? `${digits(value, 3)}×` : UNKNOWN);
-const percent = (share, places = 1) => (known(share) ? `${Number((share * 100).toFixed(places)).toFixed(places)}%` : UNKNOWN);
+const percent = (share, places = 1) =>
+  (known(share) ? `${Number((share * 100).toFixed(places)).toFixed(places)}%` : UNKNOWN);
 const plusMinus = (error, format) => (error ? ` ± ${format(error)}` : "");
 
 const KNOB_TITLES = new Map([
@@ -40,4 +42,5 @@ const KNOB_TITLES = new Map([
 ]);
 const titleOf = (name) => KNOB_TITLES.get(name) ?? name;
 const settingText = (setting) => Object.entries(setting ?? {}).map(([name, value]) => `${name}=${value}`).join(", ");
-const subjectOf = (workload, device) => [workload, device].filter(Boolean).join(" on ") || "Unnamed";
+const subjectOf =
+  (workload, device) => [workload, device !== "none" && device].filter(Boolean).join(" on ") || "Unnamed";

@@ -11,7 +11,7 @@ namespace wattune {
 namespace {
 
 // A forecast fits a model for each workload, so its cost goes with workloads times rows. This is for the whole page.
-constexpr std::size_t kMostRowsFitted = 50'000;
+constexpr std::size_t kMostRowsFitted = 200'000;
 
 bool is_metered_knob_sweep(const SweepView& view) {
   const auto& rows = view.measured.rows;

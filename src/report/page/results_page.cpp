@@ -64,7 +64,7 @@ Json results_page(const PageInput& input, const PageQuestion& question) {
     if (!view) add_timed_cells(runs, unswept[runs.front().device]);
   }
   // What was tuned is the firmest answer, so the page opens with it.
-  std::ranges::stable_partition(views, [](const SweepView& view) { return !view.command.empty(); });
+  std::stable_partition(views.begin(), views.end(), [](const SweepView& view) { return !view.command.empty(); });
 
   Json page{{"savings", savings_of_views(views, question.goal)},
             {"defaults", portable_defaults(input.workloads)},
