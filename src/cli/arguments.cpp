@@ -31,6 +31,8 @@ class HelpFormatter : public CLI::Formatter {
 
 Arguments::Arguments(const CommandInfo& command, Words words)
     : command_(command), app_(std::make_unique<CLI::App>(std::string(command.summary) + ".")) {
+  words_ = words;
+  words_.insert(words_.begin(), command.name);
   const auto dashes = std::find(words.begin(), words.end(), "--");
   before_dashes_.assign(words.begin(), dashes);
   if (dashes != words.end()) after_dashes_.assign(dashes + 1, words.end());

@@ -55,6 +55,9 @@ class Arguments {
   Words names() const;
   void apply(const std::string& name, const std::string& value);
 
+  // The whole command line after the program's name.
+  const Words& words() const { return words_; }
+
   bool given(const std::string& name) const;
   bool json() const { return json_; }
 
@@ -68,7 +71,7 @@ class Arguments {
   const CommandInfo& command_;
   std::unique_ptr<CLI::App> app_;
   std::map<std::string, Reader> readers_;
-  Words applied_;
+  Words words_, applied_;
   Words before_dashes_;
   Words after_dashes_;
   std::string heading_ = "Options";

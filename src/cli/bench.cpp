@@ -1,130 +1,41 @@
+#include "cli/bench_options.hpp"
 #include "cli/commands.hpp"
-#include "cli/parameter_options.hpp"
 #include "cli/report_option.hpp"
-#include "cli/shared_options.hpp"
-#include "core/log.hpp"
-#include "core/units.hpp"
-#include "report/bench_report.hpp"
-#include "workflow/bench_study.hpp"
+#include "workflow/cluster/bench_tasks.hpp"
 
 namespace wattune {
 namespace {
 
-constexpr std::size_t kMostCells = 10'000;
-
-struct BenchOptions {
-  BenchPlan plan;
-  ParameterOptions axes;
-  std::optional<std::size_t> runs, least_runs, most_runs;
-  Words in_step;
-  std::vector<std::pair<std::string, BenchWriter>> exports;
-  std::string gpu;
-  HoldOptions hold;
-  ReportOption report;
-  bool resume = false, no_gpu = false;
-};
-
-void declare_bench(Arguments& arguments, BenchOptions& options) {
-  BenchPlan& plan = options.plan;
-  options.axes.declare(arguments);
-  arguments.flag("--shell", plan.shell, "Run the commands through /bin/sh; values stay text");
-  add_prepare_option(arguments, plan.run);
-  add_timing_options(arguments, plan.run);
-  arguments.flag("--check-output", plan.run.digest_output,
-                 "Fail a command whose standard output differs from the first's");
-  arguments.text("--scaling", "NAME", plan.threads, "Report strong scaling efficiency over this parameter");
-  arguments.option("--weak-scaling", "NAME,SIZE", "Report weak scaling; these parameters move in step",
-                   [&](const std::string& text) {
-                     for (const std::string_view name : split(text, ',')) options.in_step.emplace_back(trim(name));
-                   });
-
-  arguments.section("How often");
-  arguments.count("--runs", options.runs, 1, "Exactly this many runs (default: until the mean is precise)");
-  arguments.option("--precision", "SHARE", "The 95% interval to reach (default: 2%)",
-                   [&](const std::string& text) { plan.rule.precision = parse_fraction(text); });
-  arguments.count("--min-runs", options.least_runs, 2, "At least this many (default: 5)");
-  arguments.count("--max-runs", options.most_runs, 2, "At most this many (default: 30)");
-  arguments.count("--warmup", plan.warmup, 0, "Runs of each command that do not count (default: 1)");
-  arguments.flag("--resume", options.resume, "Continue the last benchmark of these commands and values");
-  arguments.flag("--retry-failed", plan.retry_failed, "Resume, and run again what failed");
-
-  arguments.section("Where");
-  add_gpu_option(arguments, options.gpu);
-  arguments.flag("--no-gpu", options.no_gpu, "Read no GPU, and so never wait for its sensor");
-  add_heat_options(arguments, plan.run.heat);
-  add_hold_options(arguments, options.hold);
-
-  arguments.section("Export");
-  options.report.declare(arguments);
-  for (const auto& [format, writer, help] :
-       {std::tuple{"csv", &write_bench_csv, "One row for each command and setting"},
-        {"wide-csv", write_bench_wide_csv, "Mean times, with a column for each value of the first parameter"},
-        {"json", write_bench_json, "As --json prints it"},
-        {"markdown", write_bench_markdown, "The table"}}) {
-    arguments.option(
-        fmt::format("--export-{}", format), "FILE", help,
-        [&options, write = writer](const std::string& path) { options.exports.emplace_back(path, write); });
+Selection bench_gpus(const BenchOptions& options) {
+  if (options.spread && (options.cluster.slurm || options.no_gpu))
+    throw bad_input("--spread does not go with --slurm or --no-gpu");
+  if (options.cluster.slurm) return {};
+  Selection selection = open_gpus(options.gpu);
+  if (options.spread && model_of(selection.required().gpus) != selection.gpus[0].name) {
+    throw bad_input("--spread needs GPUs of one model, not {}; choose them with --gpu", model_of(selection.gpus));
   }
-}
-
-void settle_runs(BenchOptions& options) {
-  StoppingRule& rule = options.plan.rule;
-  if (options.runs && (options.least_runs || options.most_runs))
-    throw bad_input("--runs leaves no room for --min-runs or --max-runs");
-  if (options.runs) options.least_runs = options.most_runs = options.runs;
-  rule.least_runs = options.least_runs.value_or(std::min(rule.least_runs, options.most_runs.value_or(SIZE_MAX)));
-  rule.most_runs = options.most_runs.value_or(std::max(rule.most_runs, rule.least_runs));
-  if (rule.least_runs > rule.most_runs) throw bad_input("--min-runs is above --max-runs");
-}
-
-void settle_grid(BenchOptions& options) {
-  BenchPlan& plan = options.plan;
-  std::vector<CommandTemplate> commands;
-  for (std::size_t i = 0; i < plan.commands.size(); ++i) commands.push_back(plan.command(i));
-  options.axes.apply_to(plan.run, commands);
-  std::vector<Parameter> knobs, others;
-  for (Parameter& parameter : options.axes.parameters)
-    (is_knob(parameter.name) ? knobs : others).push_back(std::move(parameter));
-  plan.points = ParameterGrid(std::move(others), options.in_step);
-  plan.knobs = ParameterGrid(std::move(knobs));
-  if (plan.cells() > kMostCells) throw bad_input("commands times knob settings pass the limit of {}", kMostCells);
-
-  plan.weak_scaling = !options.in_step.empty();
-  if (plan.weak_scaling && !plan.threads.empty()) throw bad_input("give --scaling or --weak-scaling, not both");
-  if (plan.weak_scaling) plan.threads = options.in_step.front();
-  if (plan.threads.empty()) return;
-  for (const Value& value : plan.points.parameters()[plan.points.position_of(plan.threads)].values) {
-    const double* count = std::get_if<double>(&value);
-    if (count == nullptr || *count <= 0)
-      throw bad_input("scaling needs counts above 0, and {} has '{}'", plan.threads, excerpt(to_text(value)));
-  }
+  return options.no_gpu ? Selection{{}, selection.variables, "--no-gpu was given"} : selection;
 }
 
 }  // namespace
 
 int bench_command(Arguments& arguments) {
-  BenchOptions options;
-  BenchPlan& plan = options.plan;
-  declare_bench(arguments, options);
-  plan.commands = arguments.parse_with_operands("a command", 0);
-  if (!options.axes.study_path.empty()) {
-    Fields study = read_study_file(options.axes.study_path);
-    const auto commands = study.get<Words>("commands");
-    if (plan.commands.empty()) plan.commands = commands.value_or(Words{});
-    options.axes.take_from(study, arguments);
-  }
-  if (plan.commands.empty()) throw bad_input("a command is missing, as in: wattune bench --param n=1,2 'sleep {{n}}'");
-  plan.run.output = RunOptions::Output::hidden;
-  plan.run.failures_are_results = true;
-  settle_runs(options);
-  settle_grid(options);
+  BenchOptions options = parse_bench_options(arguments);
+  const BenchPlan& plan = options.plan;
+  if (const auto task = Task::current()) return do_bench_task(*task, plan, options.hold, !options.no_gpu);
   for (const auto& [path, writer] : options.exports) check_destination(path, {options.axes.study_path});
   options.report.check({options.axes.study_path});
 
-  Selection selection = open_gpus(options.gpu);
-  if (options.no_gpu) selection = {{}, selection.variables, "--no-gpu was given"};
-  BenchStudy study(plan, device_name_of(selection.gpus), options.resume || plan.retry_failed);
-  run_bench_here(plan, study, selection, options.hold);
+  const Selection selection = bench_gpus(options);
+  const std::string device = options.cluster.slurm ? "Slurm"
+                             : options.spread      ? model_of(selection.gpus)
+                                                   : device_name_of(selection.gpus);
+  BenchStudy study(plan, device, options.resume || plan.retry_failed);
+  if (options.cluster.slurm || options.spread) {
+    run_bench_in_tasks(plan, study, options.cluster, selection.gpus);
+  } else {
+    run_bench_here(plan, study, selection, options.hold);
+  }
 
   bool all_ok = true;
   const BenchSource source = [&](std::size_t point) {
@@ -138,7 +49,7 @@ int bench_command(Arguments& arguments) {
     write(file, plan, source);
     file.commit();
   }
-  options.report.write([&] { return bench_page(plan, source, device_name_of(selection.gpus)); });
+  options.report.write([&] { return bench_page(plan, source, device); });
   return all_ok ? options.report.status() : static_cast<int>(Fault::work_failed);
 }
 

@@ -3,6 +3,8 @@
 #include "cli/shared_options.hpp"
 #include "cli/tune_options.hpp"
 #include "report/tuning_report.hpp"
+#include "workflow/cluster/knob_task.hpp"
+#include "workflow/cluster/trial_tasks.hpp"
 #include "workflow/replay.hpp"
 #include "workflow/tuning_loop.hpp"
 
@@ -27,14 +29,24 @@ void simulate(TuneOptions& options, bool json) {
   json ? print_json(tuning_json({result})) : print("\n" + tuning_text(result));
 }
 
+TuningResult tune_here_or_on_slurm(TuneOptions& options) {
+  const bool knobs_alone = options.space.parameters.empty();
+  if (options.cluster.slurm) {
+    return knobs_alone
+               ? tune_knobs_on_slurm(options.job, options.plan, options.cluster)
+               : tune_space_on_slurm(options.job, options.space, options.kernel_tables, options.plan, options.cluster);
+  }
+  options.job.selection = open_gpus(options.gpu);
+  if (!knobs_alone) return tune_space_live(options.job, options.space, options.kernel_tables, options.plan);
+  Store store;
+  return tune_live(options.job, options.plan, store);
+}
+
 void tune(TuneOptions& options, bool json) {
   LiveJob& job = options.job;
-  job.selection = open_gpus(options.gpu);
   if (json) job.run.output = RunOptions::Output::on_stderr;
   if (options.quiet) job.run.output = RunOptions::Output::hidden;
-  const TuningResult result = options.space.parameters.empty()
-                                  ? tune_live(job, options.plan)
-                                  : tune_space_live(job, options.space, options.kernel_tables, options.plan);
+  const TuningResult result = tune_here_or_on_slurm(options);
   const std::string apply = job.key.command.empty() ? "" : command_line_for("run", job.key, options.gpu, job.hold);
   options.report.write([&] { return tuning_page(result, apply); });
   if (json) {
@@ -52,6 +64,11 @@ void tune(TuneOptions& options, bool json) {
 
 int tune_command(Arguments& arguments) {
   TuneOptions options = parse_tune_options(arguments);
+  if (const auto task = Task::current()) {
+    options.job.run.output = RunOptions::Output::hidden;
+    return options.space.parameters.empty() ? do_knob_task(*task, options.job, options.plan)
+                                            : do_trial_task(*task, options.job, options.space, options.kernel_tables);
+  }
   if (!options.replay.empty()) {
     replay(options, arguments.json());
   } else if (!options.simulate.empty()) {

@@ -87,7 +87,8 @@ void refuse_misplaced(const Arguments& arguments, const TuneOptions& options, co
     }
   };
   if (!options.simulate.empty()) refuse({"--prior", "--default", "--strategy"}, "does not apply to --simulate");
-  if (!is_live) return;
+  check_cluster_options(arguments, options.cluster);
+  if (!is_live) return refuse({"--slurm"}, "applies only when a command or a kernel is tuned");
   if (is_kernel && options.space.parameters.empty()) throw bad_input("a kernel's study needs [parameters]");
   if (options.space.parameters.empty())
     refuse({"--default", "--strategy", "--constraint"}, "applies only with parameters, or with --replay");
@@ -105,6 +106,7 @@ TuneOptions parse_tune_options(Arguments& arguments) {
   declare_search(arguments, options, words);
   options.report.declare(arguments);
   declare_live(arguments, options, words);
+  add_cluster_options(arguments, options.cluster);
   arguments.section(kReplaySection);
   arguments.text("--replay", "FILE", options.replay, "Take measurements from this file, not from a GPU");
   arguments.text("--workload", "NAME", options.workload, "Replay only this workload");

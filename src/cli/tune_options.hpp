@@ -1,5 +1,6 @@
 #pragma once
 
+#include "cli/cluster_options.hpp"
 #include "cli/parameter_options.hpp"
 #include "cli/report_option.hpp"
 #include "workflow/live_parameters.hpp"
@@ -10,6 +11,7 @@ struct TuneOptions {
   TuningPlan plan;
   LiveJob job;  // without its selection
   SpaceJob space;
+  ClusterOptions cluster;
   Json kernel_tables;
   std::string gpu, replay, workload, simulate;
   bool quiet = false;

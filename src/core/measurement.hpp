@@ -59,6 +59,12 @@ struct GpuReading {
 inline constexpr const char* kOutputDigest = "output_crc32";
 inline constexpr const char* kSourceDigest = "source_crc32";
 
+// On a cluster, what the agreed setting took on the same board.
+inline constexpr const char* kAnchorTime = "anchor_time_s";
+inline constexpr const char* kAnchorEnergy = "anchor_energy_j";
+// Marks a cold first run, which is no evidence.
+inline constexpr const char* kWarmUp = "warm_up";
+
 // One run of a workload on a device at a setting.
 struct Measurement {
   std::string device;
@@ -83,6 +89,11 @@ struct Measurement {
   bool ok() const { return status == Status::ok; }
   bool operator==(const Measurement&) const = default;
 };
+
+// False for a run that says nothing about its setting, and is to be taken again.
+inline bool is_a_result(const Measurement& run) {
+  return run.status != Status::interrupted && run.status != Status::device_lost;
+}
 
 using MeasurementSink = std::function<void(Measurement)>;
 

@@ -9,6 +9,8 @@ namespace wattune {
 namespace {
 
 Measurement average(std::vector<Measurement> runs) {
+  const auto is_cold = [](const Measurement& run) { return run.counters.contains(kWarmUp); };
+  if (!std::ranges::all_of(runs, is_cold)) std::erase_if(runs, is_cold);
   if (std::any_of(runs.begin(), runs.end(), [](const Measurement& run) { return run.ok(); })) {
     std::erase_if(runs, [](const Measurement& run) { return !run.ok(); });
   }

@@ -5,6 +5,7 @@
 #include "core/json.hpp"
 #include "core/log.hpp"
 #include "device/knob_errors.hpp"
+#include "device/limits.hpp"
 #include "device/recovery.hpp"
 #include "system/host.hpp"
 
@@ -37,6 +38,16 @@ std::vector<unsigned> lasting_processes(const Gpu& gpu, bool job_is_this_process
 GpuHold::GpuHold(std::vector<Gpu> gpus, HoldOptions options) : gpus_(std::move(gpus)), options_(std::move(options)) {
   refuse_if_read_only();
   refuse_if_shared();
+  try {
+    take_with_permission();
+  } catch (const NotPermitted&) {
+    if (!options_.may_ask_slurm) throw;
+    release();
+    slurm_.emplace();
+  }
+}
+
+void GpuHold::take_with_permission() {
   try {
     take(Launch::direct);
   } catch (const NotPermitted& error) {
@@ -88,7 +99,12 @@ void GpuHold::refuse_if_shared() const {
   }
 }
 
+void GpuHold::verify(Measurement& run) const {
+  if (slurm_) slurm_->verify(run);
+}
+
 void GpuHold::set(const Setting& setting) {
+  if (slurm_) return slurm_->set(supported_setting(gpus_.front(), setting, options_.found.value_or(Setting{})));
   if (!guardian_) throw device_error("the guardian has died");
   for (const Gpu& gpu : gpus_) guardian_->request({{"op", "set"}, {"uuid", gpu.uuid}, {"setting", setting}});
 }
@@ -102,7 +118,7 @@ void GpuHold::keep_only(const std::vector<Gpu>& gpus) {
 }
 
 void GpuHold::watch(const Job& job) {
-  if (!guardian_alive()) return;
+  if (!guardian_ || !guardian_->alive()) return;
   try {
     guardian_->request({{"op", "watch"}, {"marker", job.marker}, {"pid", job.root.pid}, {"started", job.root.started}});
   } catch (const Error&) {
@@ -111,6 +127,7 @@ void GpuHold::watch(const Job& job) {
 }
 
 void GpuHold::release() {
+  slurm_.reset();
   const auto guardian = std::exchange(guardian_, std::nullopt);
   if (!guardian) return;
   std::vector<std::string> failures;

@@ -6,6 +6,7 @@
 #include "core/setting.hpp"
 #include "device/gpu.hpp"
 #include "device/guardian_client.hpp"
+#include "device/slurm_clocks.hpp"
 #include "system/job.hpp"
 
 namespace wattune {
@@ -15,6 +16,7 @@ struct HoldOptions {
   std::optional<Setting> found;
   bool force = false;  // go on although another process computes there
   bool may_prompt = true;
+  bool may_ask_slurm = false;  // for the clocks, where there is no permission
   bool job_is_this_process = false;
 };
 
@@ -37,7 +39,11 @@ class GpuHold {
   void watch(const Job& job);
 
   void refuse_if_shared() const;
-  bool guardian_alive() const { return guardian_ && guardian_->alive(); }
+  // False once the guardian has died.
+  bool is_intact() const { return slurm_ || (guardian_ && guardian_->alive()); }
+
+  // Fails a run for which Slurm did not set the clocks.
+  void verify(Measurement& run) const;
 
   // Has a new guardian restore the GPUs at once, and warns.
   void recover_if_guardian_died();
@@ -50,11 +56,13 @@ class GpuHold {
   const HoldOptions& options() const { return options_; }
 
  private:
+  void take_with_permission();
   void take(GuardianClient::Launch how);
 
   std::vector<Gpu> gpus_;
   HoldOptions options_;
   std::optional<GuardianClient> guardian_;
+  std::optional<SlurmClocks> slurm_;
 };
 
 }  // namespace wattune

@@ -41,7 +41,7 @@ LoopTuning::LoopTuning(TunerPlan plan, Goal goal, JobKey job, std::optional<Verd
 
 void LoopTuning::step() {
   if (pace_ && !pace_->add_step(monotonic_s())) return;
-  if (!station_.hold->guardian_alive()) throw device_error("the guardian has died");
+  if (!station_.hold->is_intact()) throw device_error("the guardian has died");
   if (pace_) {
     if (!pace_->has_changed()) return;
     note("wattune: the steps have changed their length for good, so the loop is tuned again.");

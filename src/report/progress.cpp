@@ -25,6 +25,13 @@ void Progress::begin(const std::string& label) {
   if (!label.empty()) note("{} of {}: {}", skipped_ + finished_ + 1, steps_, label);
 }
 
+void Progress::finish_elsewhere(const std::string& label) {
+  if (!on_terminal_) begin(label);
+  finish();
+  label_ = label;
+  advance_to(0);
+}
+
 void Progress::advance_to(double share_of_step) {
   const double now_s = monotonic_s();
   if (!on_terminal_ || now_s < drawn_s_ + kRedrawS) return;

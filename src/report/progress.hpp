@@ -19,6 +19,8 @@ class Progress {
   void begin(const std::string& label);
   void advance_to(double share_of_step);
   void finish() { ++finished_; }
+  // A step whose beginning was not seen.
+  void finish_elsewhere(const std::string& label);
 
   void report_failure(const Measurement& run);
 

@@ -33,6 +33,11 @@ std::pair<Status, std::string> failure_of(const ProcessResult& process) {
   return {Status::ok, ""};
 }
 
+std::string RunOptions::key() const {
+  return fmt::format("{} {} {} {} {}", shell_quote(prepare), shell_quote(time_pattern ? time_pattern->text() : ""),
+                     heat.target_c.value_or(0), digest_output, shell_line(exported));
+}
+
 Setting Station::changes_for(const Setting& setting) const {
   Setting changes = setting;
   std::erase_if(changes, [&](const auto& entry) {
@@ -96,6 +101,7 @@ Measurement CommandRunner::measure(const Trial& trial) {
   if (options_.digest_output) measurement.counters[kOutputDigest] = output.digest();
   exit_status_ = process.exit_status();
   if (measurement.ok()) judge(process, output, measurement);
+  if (station_.hold) station_.hold->verify(measurement);
   if (may_cut && measurement.status == Status::timeout) measurement.status = Status::cut_short;
   return measurement;
 }
@@ -151,12 +157,12 @@ void CommandRunner::prepare(const Setting& setting) const {
 }
 
 bool CommandRunner::station_failed() const {
-  return station_.meter->gpu_lost() || (station_.hold && !station_.hold->guardian_alive());
+  return station_.meter->gpu_lost() || (station_.hold && !station_.hold->is_intact());
 }
 
 void CommandRunner::judge(const ProcessResult& process, const OutputWatcher& output, Measurement& measurement) const {
   auto [status, cause] = failure_of(process);
-  if (station_.hold && !station_.hold->guardian_alive()) {
+  if (station_.hold && !station_.hold->is_intact()) {
     status = Status::interrupted;
     cause = "lost its setting, because the guardian died";
   } else if (interrupt_signal() != 0 && (status != Status::ok || !options_.attended)) {

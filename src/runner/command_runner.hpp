@@ -41,6 +41,9 @@ struct RunOptions {
   // A command that cannot start, or whose preparation fails, is a failed run instead of an error.
   bool failures_are_results = false;
   bool digest_output = false;
+
+  // Runs can be pooled only if this is the same.
+  std::string key() const;
 };
 
 // The status, and its cause as a predicate: "exited with status 3".

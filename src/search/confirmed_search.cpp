@@ -90,7 +90,7 @@ void ConfirmedSearch::tell(const Measurement& measurement) {
 }
 
 void ConfirmedSearch::recall(Phase phase, const Measurement& measurement) {
-  if (measurement.status == Status::interrupted || measurement.status == Status::device_lost) return;
+  if (!is_a_result(measurement)) return;
   const bool failed = phase == Phase::warm_up ? !measurement.ok() : !is_usable(measurement, goal_);
   if (failed && measurement.setting == default_) return;
   // A confirmation before the end of the search was a stopgap. The search goes on, and is confirmed afresh.

@@ -1,9 +1,31 @@
-// What the store keeps beside measurements: best settings and documents.
+// What the store keeps beside measurements: studies, best settings and documents.
 #include "core/json.hpp"
+#include "core/log.hpp"
 #include "store/statements.hpp"
 #include "store/store.hpp"
+#include "system/host.hpp"
 
 namespace wattune {
+
+Study Store::begin_study(const std::string& key, const std::string& state) {
+  return on_store(path_, [&] {
+    prepare(*database_, "INSERT INTO studies (key, state) VALUES (?, ?)", key, state).exec();
+    return Study{database_->getLastInsertRowid(), state};
+  });
+}
+
+std::optional<Study> Store::latest_study(const std::string& key) const {
+  return on_store(path_, [&] {
+    auto query = prepare(*database_, "SELECT id, state FROM studies WHERE key = ? ORDER BY id DESC LIMIT 1", key);
+    return query.executeStep() ? std::optional(query.getColumns<Study, 2>()) : std::nullopt;
+  });
+}
+
+Study Store::open_study(const std::string& key, bool resume) {
+  if (const auto earlier = resume ? latest_study(key) : std::nullopt) return *earlier;
+  if (resume) note("There is nothing to resume with this job, source and options, so it starts afresh.");
+  return begin_study(key, random_token().substr(0, 12));
+}
 
 void Store::save_best(const Best& best) {
   on_store(path_, [&] {

@@ -80,7 +80,7 @@ std::string store_path() {
 }
 
 std::unique_ptr<SQLite::Database> open_database(const std::string& path) {
-  if (std::error_code ignored; !std::filesystem::exists(path, ignored)) {
+  if (std::error_code ignored; path != kStoreInMemory && !std::filesystem::exists(path, ignored)) {
     make_folder(std::filesystem::path(path).parent_path(), 0700);
     const Descriptor created(open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0600));
     if (!created) throw work_failed("cannot create the store {}: {}; WATTUNE_DB names another", path, last_error());

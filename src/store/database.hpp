@@ -9,6 +9,8 @@ class Database;
 
 namespace wattune {
 
+inline constexpr const char* kStoreInMemory = ":memory:";
+
 // WATTUNE_DB, or results.db in the user's data folder.
 std::string store_path();
 

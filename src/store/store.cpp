@@ -13,13 +13,19 @@ constexpr const char* kInsert =
     "INSERT INTO measurements (device, workload, ok, taken_at, digest, record, role, study) "
     "VALUES (?, ?, ?, ?, ?, ?, ?, nullif(?, 0))";
 
-std::int64_t digest_of(const std::string& record) { return Digest().add(record).value(); }
+std::int64_t record_digest(const std::string& record) { return Digest().add(record).value(); }
+
+// The mark is in the record, so that it is exported too.
+std::string record_of(Measurement measurement, const std::string& role) {
+  if (role == kWarmUp) measurement.counters[kWarmUp] = 1;
+  return json_text(measurement);
+}
 
 void insert(Statement& statement, const Measurement& measurement, const std::string& record, const std::string& role,
             std::int64_t study) {
   statement.reset();
   SQLite::bind(statement, measurement.device, measurement.workload, measurement.ok() ? 1 : 0, measurement.taken_at,
-               digest_of(record), record, role, study);
+               record_digest(record), record, role, study);
   statement.exec();
 }
 
@@ -40,15 +46,28 @@ void for_each_page(Statement& query, const std::function<void(const std::string&
 
 }  // namespace
 
-Store::Store() : database_(on_store(path_, [&] { return open_database(path_); })) {}
+Store::Store(std::string path)
+    : path_(std::move(path)), database_(on_store(path_, [&] { return open_database(path_); })) {}
 
 Store::~Store() = default;
 
 void Store::add(const Measurement& measurement, const Study* study, const std::string& role) {
   on_store(path_, [&] {
     Statement statement(*database_, kInsert);
-    insert(statement, measurement, json_text(measurement), role, study != nullptr ? study->id : 0);
+    insert(statement, measurement, record_of(measurement, role), role, study != nullptr ? study->id : 0);
   });
+}
+
+void Store::add_unless_there(const Measurement& measurement, const Study& study, const std::string& role) {
+  const std::string record = record_of(measurement, role);
+  const bool is_there = on_store(path_, [&] {
+    return prepare(*database_,
+                   "SELECT 1 FROM measurements INDEXED BY measurements_by_digest WHERE digest = ? AND study = ? AND "
+                   "role = ? AND record = ?",
+                   record_digest(record), study.id, role, record)
+        .executeStep();
+  });
+  if (!is_there) add(measurement, &study, role);
 }
 
 void Store::for_each(const StoreFilter& filter, const MeasurementSink& visit) const {
@@ -104,7 +123,7 @@ ImportCount Store::import(const std::function<void(const MeasurementSink&)>& rea
     // Equal rows in one file are repeats, not duplicates: each is matched with a stored row of its own.
     std::unordered_map<std::int64_t, std::int64_t> last_matched_by_first;
     const auto next_match = [&](const std::string& record, std::int64_t after) -> std::int64_t {
-      SQLite::bind(find, digest_of(record), after, last_before, record);
+      SQLite::bind(find, record_digest(record), after, last_before, record);
       const std::int64_t id = find.executeStep() ? find.getColumn(0).getInt64() : 0;
       find.reset();
       return id;
@@ -137,20 +156,6 @@ void Store::atomically(const std::function<void()>& work) {
       database_->tryExec("ROLLBACK");
       throw;
     }
-  });
-}
-
-Study Store::begin_study(const std::string& key, const std::string& state) {
-  return on_store(path_, [&] {
-    prepare(*database_, "INSERT INTO studies (key, state) VALUES (?, ?)", key, state).exec();
-    return Study{database_->getLastInsertRowid(), state};
-  });
-}
-
-std::optional<Study> Store::latest_study(const std::string& key) const {
-  return on_store(path_, [&] {
-    auto query = prepare(*database_, "SELECT id, state FROM studies WHERE key = ? ORDER BY id DESC LIMIT 1", key);
-    return query.executeStep() ? std::optional(query.getColumns<Study, 2>()) : std::nullopt;
   });
 }
 

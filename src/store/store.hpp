@@ -45,7 +45,7 @@ struct ImportCount {
 // The user's results. Every change is committed before its call returns.
 class Store {
  public:
-  Store();
+  explicit Store(std::string path = store_path());
   Store(const Store&) = delete;
   Store& operator=(const Store&) = delete;
   ~Store();
@@ -53,6 +53,8 @@ class Store {
   const std::string& path() const { return path_; }
 
   void add(const Measurement& measurement, const Study* study = nullptr, const std::string& role = "");
+  // For a run that may be handed in again.
+  void add_unless_there(const Measurement& measurement, const Study& study, const std::string& role);
   // In the order stored, and in constant memory.
   void for_each(const StoreFilter& filter, const MeasurementSink& visit) const;
   // Up to `most` runs that succeeded, the newest first. Only those that are `wanted` are parsed.
@@ -66,6 +68,8 @@ class Store {
   void atomically(const std::function<void()>& work);
 
   Study begin_study(const std::string& key, const std::string& state);
+  // The latest with this key if `resume` is set and there is one. A new one gets a random word as its state.
+  Study open_study(const std::string& key, bool resume);
   std::optional<Study> latest_study(const std::string& key) const;
   // In the order stored: the runs whose role starts with the prefix.
   using RoleSink = std::function<void(const std::string& role, Measurement)>;
@@ -84,7 +88,7 @@ class Store {
   std::vector<Document> documents(const std::string& kind = "") const;
 
  private:
-  std::string path_ = store_path();
+  std::string path_;
   std::unique_ptr<SQLite::Database> database_;
 };
 

@@ -50,6 +50,19 @@ std::vector<std::size_t> open_cells(const BenchPlan& plan, const PointRuns& runs
   return open;
 }
 
+std::vector<std::string> uuids_in(const Measurement& run) {
+  std::vector<std::string> uuids;
+  for (const GpuReading& gpu : run.gpus) uuids.push_back(gpu.uuid);
+  return uuids;
+}
+
+void forget_other_boards(PointRuns& runs, const std::vector<std::string>& uuids) {
+  const auto is_elsewhere = [&](const auto& cell) {
+    return !cell.empty() && !cell.back().gpus.empty() && uuids_in(cell.back()) != uuids;
+  };
+  if (!uuids.empty() && std::ranges::any_of(runs, is_elsewhere)) runs.assign(runs.size(), {});
+}
+
 PointRunner::PointRunner(const BenchPlan& plan, const Selection& selection, const HoldOptions& hold)
     : plan_(plan),
       station_{.meter = std::make_unique<Meter>(selection.gpus),
@@ -70,6 +83,7 @@ PointRunner::PointRunner(const BenchPlan& plan, const Selection& selection, cons
 }
 
 void PointRunner::run(std::size_t point, PointRuns runs, const RunSink& on_run) {
+  if (!open_cells(plan_, runs).empty()) forget_other_boards(runs, uuids_of(station_.meter->gpus()));
   std::vector<std::size_t> warmups_left(runs.size(), plan_.warmup);
   for (std::vector<std::size_t> open; !(open = open_cells(plan_, runs)).empty();) {
     const bool warming = std::ranges::any_of(open, [&](std::size_t cell) { return warmups_left[cell] > 0; });

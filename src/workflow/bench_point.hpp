@@ -11,6 +11,11 @@ namespace wattune {
 // meets the rule, so that they stay interleaved.
 std::vector<std::size_t> open_cells(const BenchPlan& plan, const PointRuns& runs);
 
+std::vector<std::string> uuids_in(const Measurement& run);
+
+// Boards differ, so a point that goes on with other GPUs starts again.
+void forget_other_boards(PointRuns& runs, const std::vector<std::string>& uuids);
+
 // Runs the points of a grid on this machine.
 class PointRunner {
  public:

@@ -9,32 +9,16 @@
 #include "workflow/bench_point.hpp"
 
 namespace wattune {
-namespace {
 
-// Runs can be pooled only if all of this is the same. Their number may change.
 std::string bench_key(const BenchPlan& plan, const std::string& device) {
-  Digest values;
-  for (const ParameterGrid* grid : {&plan.points, &plan.knobs}) {
-    for (const Parameter& parameter : grid->parameters()) {
-      values.add(json_text({parameter.name}));
-      for (const Value& value : parameter.values) values.add(json_text(value) + ",");
-    }
-  }
-  const RunOptions& run = plan.run;
   return json_text({"bench", std::filesystem::current_path(), device, plan.commands, plan.shell, plan.points.size(),
-                    values.value(), run.exported, run.prepare, run.heat.target_c,
-                    run.time_pattern ? run.time_pattern->text() : "", run.digest_output});
+                    digest_of(plan.points.parameters()), digest_of(plan.knobs.parameters()), plan.run.key()});
 }
 
-std::string point_prefix(std::size_t point) { return fmt::format("{}/", point); }
+std::string cell_role(std::size_t point, std::size_t cell) { return fmt::format("{}/{}", point, cell); }
 
-}  // namespace
-
-BenchStudy::BenchStudy(const BenchPlan& plan, const std::string& device, bool resume) : plan_(plan) {
-  const std::string key = bench_key(plan, device);
-  const auto earlier = resume ? store_.latest_study(key) : std::nullopt;
-  if (resume && !earlier) note("There is no benchmark with these commands and values to resume, so it starts afresh.");
-  study_ = earlier ? *earlier : store_.begin_study(key, "");
+BenchStudy::BenchStudy(const BenchPlan& plan, const std::string& device, bool resume)
+    : plan_(plan), study_(store_.open_study(bench_key(plan, device), resume)) {
   if (plan.threads.empty()) return;
   const auto& threads = plan.points.parameters()[plan.points.position_of(plan.threads)].values;
   fewest_threads_ = std::ranges::min_element(threads) - threads.begin();
@@ -42,9 +26,10 @@ BenchStudy::BenchStudy(const BenchPlan& plan, const std::string& device, bool re
 
 PointRuns BenchStudy::runs_at(std::size_t point) const {
   PointRuns runs(plan_.cells());
-  const std::string prefix = point_prefix(point);
+  const std::string prefix = fmt::format("{}/", point);
   const auto keep = [&](const std::string& role, Measurement run) {
-    if (run.status == Status::interrupted || run.status == Status::device_lost) return;
+    if (!is_a_result(run)) return;
+    forget_other_boards(runs, uuids_in(run));
     runs.at(std::stoul(role.substr(prefix.size()))).push_back(std::move(run));
   };
   store_.for_each_in(study_, keep, prefix);
@@ -58,7 +43,7 @@ PointRuns BenchStudy::runs_to_continue(std::size_t point) const {
 }
 
 void BenchStudy::add(std::size_t point, std::size_t cell, const Measurement& run) {
-  store_.add(run, &study_, point_prefix(point) + std::to_string(cell));
+  store_.add(run, &study_, cell_role(point, cell));
 }
 
 std::vector<BenchResult> BenchStudy::summaries_at(std::size_t point) const {

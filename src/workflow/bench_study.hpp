@@ -9,6 +9,12 @@
 
 namespace wattune {
 
+// Runs can be pooled only if this is the same. Their number may change.
+std::string bench_key(const BenchPlan& plan, const std::string& device);
+
+// How the store knows a cell's runs.
+std::string cell_role(std::size_t point, std::size_t cell);
+
 // A grid's runs in the store. It holds one point at a time, so memory does not grow with the grid.
 class BenchStudy {
  public:
@@ -21,6 +27,9 @@ class BenchStudy {
 
   // One for each cell.
   std::vector<BenchResult> results_at(std::size_t point) const;
+
+  Store& store() { return store_; }
+  const Study& study() const { return study_; }
 
  private:
   PointRuns runs_at(std::size_t point) const;

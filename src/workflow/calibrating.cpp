@@ -36,13 +36,7 @@ MarkedRun load_for(const MatrixLoad& load, double seconds) {
 void apply_calibrations(std::vector<Gpu>& gpus) {
   try {
     if (gpus.empty() || !std::filesystem::exists(store_path())) return;
-    for (const Document& document : Store().documents(Document::kSensor)) {
-      for (Gpu& gpu : gpus) {
-        if (document.key != sensor_key(gpu)) continue;
-        gpu.sensors.timing = parse_json(document.record).get<SensorTiming>();
-        gpu.sensors.calibrated = true;
-      }
-    }
+    for (const Document& document : Store().documents(Document::kSensor)) apply_calibration(gpus, document);
   } catch (const std::exception& error) {
     warn("no calibration is used: {}", error.what());
   }
@@ -70,6 +64,14 @@ SensorFit calibrate_sensor(const Gpu& gpu, double duration_s) {
   const SensorFit fit = fit_sensor(recording);
   store.save({Document::kSensor, sensor_key(gpu), json_text(fit.timing)});
   return fit;
+}
+
+void apply_calibration(std::vector<Gpu>& gpus, const Document& calibration) {
+  for (Gpu& gpu : gpus) {
+    if (calibration.key != sensor_key(gpu)) continue;
+    gpu.sensors.timing = parse_json(calibration.record).get<SensorTiming>();
+    gpu.sensors.calibrated = true;
+  }
 }
 
 Selection open_gpus(const std::string& wanted) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/document.hpp"
 #include "device/selection.hpp"
 #include "meter/profile/calibration.hpp"
 
@@ -7,6 +8,9 @@ namespace wattune {
 
 // Drives the GPU with a known load, fits its sensor's timing, and stores that under its UUID.
 SensorFit calibrate_sensor(const Gpu& gpu, double duration_s);
+
+// To whichever of the GPUs it is for.
+void apply_calibration(std::vector<Gpu>& gpus, const Document& calibration);
 
 // The GPUs to work on, once any that a killed run left changed have been put back. Where a sensor was calibrated, that
 // replaces the table's timing. It creates no store.

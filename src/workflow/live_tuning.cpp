@@ -24,10 +24,11 @@ constexpr double kClockToleranceMhz = 20;
 
 class LiveTuning {
  public:
-  LiveTuning(const LiveJob& job, const TuningPlan& plan)
+  LiveTuning(const LiveJob& job, const TuningPlan& plan, Store& store)
       : job_(job),
         plan_(plan),
         deadline_s_(plan.max_time_s ? std::optional(monotonic_s() + *plan.max_time_s) : std::nullopt),
+        store_(store),
         station_{.hold = std::make_unique<GpuHold>(job.selection.required().gpus, job.hold),
                  .heater = heater_for(job.selection, job.run.heat),
                  .variables = job.selection.variables},
@@ -36,7 +37,7 @@ class LiveTuning {
   TuningResult run() {
     note("The command will run about {} times, or more if its time varies. The GPU is put back afterwards.",
          ConfirmedSearch::expected_runs(plan_.knob_budget()));
-    if (job_.resume) study_ = store_.latest_study(study_key());
+    if (job_.resume) study_ = store_.latest_study(knob_tuning_key(job_, plan_));
     if (job_.resume && !study_)
       note("There is no tuning of this job with these options to resume, so it starts afresh.");
     const bool resuming = study_.has_value();
@@ -56,7 +57,7 @@ class LiveTuning {
     store_.for_each_in(
         *study_, [&](const std::string& role, const Measurement& run) { loop.recall(kPhaseNames.parse(role), run); });
     TuningResult result = loop.finish(runner_, [&](Phase phase, const Measurement& run) {
-      store_.add(run, &*study_, kPhaseNames.of(phase));
+      keep(run, phase);
       warn_once_about(run);
     });
     if (result.finished || result.best != result.default_setting) {
@@ -68,12 +69,9 @@ class LiveTuning {
   }
 
  private:
-  // Runs can be pooled only if all of this is the same.
-  std::string study_key() const {
-    return json_text({"tune", job_.key.text(), job_.key.command, uuids_of(job_.selection.gpus), plan_.goal,
-                      plan_.knob_budget(), plan_.seed, job_.knobs, job_.hold.found.value_or(Setting{}),
-                      job_.run.prepare, job_.run.heat.target_c,
-                      job_.run.time_pattern ? job_.run.time_pattern->text() : ""});
+  void keep(const Measurement& run, Phase phase) {
+    store_.add(run, &study_.value(), kPhaseNames.of(phase));
+    if (job_.on_run) job_.on_run(kPhaseNames.of(phase), run);
   }
 
   // The first run shows which GPUs the job uses, and what they reach.
@@ -97,8 +95,8 @@ class LiveTuning {
                      {"candidates", choice.candidates},
                      {"prior", rows_of(choose_prior(library, first))}};
     store_.atomically([&] {
-      study_ = store_.begin_study(study_key(), json_text(state));
-      store_.add(first, &*study_, kPhaseNames.of(Phase::warm_up));
+      study_ = store_.begin_study(knob_tuning_key(job_, plan_), json_text(state));
+      keep(first, Phase::warm_up);
     });
     show_run(1, Phase::warm_up, first);
   }
@@ -148,7 +146,7 @@ class LiveTuning {
   const LiveJob& job_;
   const TuningPlan& plan_;
   std::optional<double> deadline_s_;
-  Store store_;
+  Store& store_;
   Station station_;
   CommandRunner runner_;
   std::optional<Study> study_;
@@ -157,9 +155,14 @@ class LiveTuning {
 
 }  // namespace
 
-TuningResult tune_live(const LiveJob& job, const TuningPlan& plan) {
+std::string knob_tuning_key(const LiveJob& job, const TuningPlan& plan) {
+  return json_text({"tune", job.key.text(), job.key.command, uuids_of(job.selection.gpus), plan.goal,
+                    plan.knob_budget(), plan.seed, job.knobs, job.hold.found.value_or(Setting{}), job.run.key()});
+}
+
+TuningResult tune_live(const LiveJob& job, const TuningPlan& plan, Store& store) {
   catch_interrupts();
-  return LiveTuning(job, plan).run();
+  return LiveTuning(job, plan, store).run();
 }
 
 }  // namespace wattune

@@ -6,6 +6,7 @@
 #include "core/best.hpp"
 #include "device/selection.hpp"
 #include "runner/command_runner.hpp"
+#include "store/store.hpp"
 #include "study/tuning_result.hpp"
 #include "workflow/tuning_plan.hpp"
 
@@ -18,9 +19,13 @@ struct LiveJob {
   HoldOptions hold;
   std::vector<std::string> knobs;  // empty: whichever the GPU has
   bool resume = false;
+  Store::RoleSink on_run;  // optional; sees what is stored
 };
 
 // Tunes a command on real GPUs. It stores each run as it is taken and the answer at the end, and puts the GPUs back.
-TuningResult tune_live(const LiveJob& job, const TuningPlan& plan);
+TuningResult tune_live(const LiveJob& job, const TuningPlan& plan, Store& store);
+
+// Runs can be pooled only if this is the same.
+std::string knob_tuning_key(const LiveJob& job, const TuningPlan& plan);
 
 }  // namespace wattune

@@ -47,9 +47,8 @@ class ParameterTuning {
         result_{job.device, job.workload, Origin::measured, job.default_setting},
         deadline_s_(monotonic_s() + plan.max_time_s.value_or(INFINITY)) {
     result_.goal = plan.goal;
-    const auto earlier = job.resume ? store.latest_study(job.key) : std::nullopt;
-    if (job.resume && !earlier) note("There is no tuning of this source and space to resume, so it starts afresh.");
-    study_ = earlier ? *earlier : store.begin_study(job.key, "");
+    study_ = store.open_study(job.key, job.resume);
+    if (job.on_study) job.on_study(study_);
     store.for_each_in(study_,
                       [&](const std::string& role, const Measurement& run) { remember(kPhaseNames.parse(role), run); });
   }
@@ -79,12 +78,15 @@ class ParameterTuning {
     for (const Measurement* row : ranked_rows(searched, result_.goal)) {
       if (finalists.size() < kFinalists || row->setting == result_.default_setting) finalists.push_back({row->setting});
     }
-    for (std::size_t round = 0; round < kFinalRounds && finalists.size() > 1; ++round) {
+    const auto is_due = [&](const Trial& trial) { return runs_at(trial.setting).size() < kFinalRounds; };
+    if (finalists.size() > 1 && std::ranges::any_of(finalists, is_due)) {
       if (!in_time()) return result_;
-      std::ranges::reverse(finalists);
-      const auto is_due = [&](const Trial& trial) { return runs_at(trial.setting).size() <= round; };
-      // A batch must hold all finalists, or they would not be compared on one board.
-      if (std::ranges::any_of(finalists, is_due)) take(Phase::confirm, finalists);
+      std::vector<Trial> rounds;
+      for (std::size_t round = 0; round < kFinalRounds; ++round) {
+        rounds.insert(rounds.end(), finalists.begin(), finalists.end());
+        std::ranges::reverse(finalists);
+      }
+      take(Phase::confirm, rounds);
     }
     if (finalists.size() > 1) decide(finalists);
     return result_;
@@ -106,15 +108,25 @@ class ParameterTuning {
 
   void remember(Phase phase, const Measurement& run) {
     ++result_.total_runs;
-    if (phase == Phase::warm_up || run.status == Status::interrupted || run.status == Status::device_lost) return;
-    result_.runs.push_back(run);
-    (phase == Phase::search ? searched_ : confirmed_).push_back(run);
+    if (phase == Phase::warm_up || !is_a_result(run)) return;
+    result_.runs.push_back(phase == Phase::search ? as_on_the_first_board(run) : run);
+    (phase == Phase::search ? searched_ : confirmed_).push_back(result_.runs.back());
   }
 
+  Measurement as_on_the_first_board(Measurement run) {
+    for (const auto& [name, figure] : {std::pair{kAnchorTime, &run.time_s}, {kAnchorEnergy, &run.energy_j}}) {
+      if (*figure && run.counters.contains(name))
+        **figure *= first_anchor_.emplace(name, run.counters[name]).first->second / run.counters[name];
+    }
+    return run;
+  }
+
+  // The latest, which were taken together even if an earlier attempt was cut off.
   std::vector<Measurement> runs_at(const Setting& setting) const {
     std::vector<Measurement> runs;
     std::ranges::copy_if(confirmed_, std::back_inserter(runs),
                          [&](const Measurement& run) { return run.setting == setting; });
+    if (runs.size() > kFinalRounds) runs.erase(runs.begin(), runs.end() - kFinalRounds);
     return runs;
   }
 
@@ -139,6 +151,7 @@ class ParameterTuning {
   TuningResult result_;
   double deadline_s_;
   std::vector<Measurement> searched_, confirmed_;
+  Counters first_anchor_;
 };
 
 }  // namespace

@@ -15,7 +15,8 @@ struct ParameterJob {
   std::string device, workload;
   std::string key;  // runs can be pooled only if it is the same
   bool resume = false;
-  bool warm_up = false;  // the first run would be a cold one
+  bool warm_up = false;                        // the first run would be a cold one
+  std::function<void(const Study&)> on_study;  // optional; may add runs before they are recalled
 };
 
 // Searches a space with live runs, storing each, and then decides among the best few by running them in turn.

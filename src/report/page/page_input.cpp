@@ -5,7 +5,6 @@
 #include "core/text.hpp"
 #include "formats/results_file.hpp"
 #include "report/page/page.hpp"
-#include "search/confirmed_search.hpp"
 
 namespace wattune {
 namespace {
@@ -16,7 +15,7 @@ class PageCollector {
 
   void add(Measurement run, const std::string& place = "") {
     const auto parts = split(place, '/');
-    if (parts.size() == 2 && parts[1] == kPhaseNames.of(Phase::warm_up)) return;
+    if (run.counters.contains(kWarmUp)) return;
     if (!filter_.matches(run.device, run.workload) || run.status == Status::interrupted) return;
     if (++runs_ > kMostRunsOnPage)
       throw bad_input("a page takes at most {} runs; choose some with --device or --workload", kMostRunsOnPage);

@@ -33,7 +33,7 @@ std::optional<double> DeviceShares::share_of(std::uint32_t setting) const {
 }
 
 void ShareCollector::add(const Measurement& run) {
-  if (run.status == Status::interrupted || run.status == Status::device_lost || run.status == Status::cut_short) return;
+  if (!is_a_result(run) || run.counters.contains(kWarmUp) || run.status == Status::cut_short) return;
   if (run.ok() && (!run.time_s || (!run.energy_j && goal_.objective != Objective::time))) return;
   Setting knobs;
   std::string key = setting_key(run.setting), name = run.workload;

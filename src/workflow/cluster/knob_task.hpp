@@ -1,0 +1,13 @@
+#pragma once
+
+#include "workflow/cluster/dispatcher.hpp"
+#include "workflow/live_tuning.hpp"
+
+namespace wattune {
+
+// A search over knobs compares every run with the default on the same board, so one task does all of it.
+TuningResult tune_knobs_on_slurm(const LiveJob& job, const TuningPlan& plan, const ClusterOptions& options);
+
+int do_knob_task(const Task& task, LiveJob job, TuningPlan plan);
+
+}  // namespace wattune

@@ -1,0 +1,151 @@
+import os
+import shlex
+import shutil
+import signal
+import tempfile
+from pathlib import Path
+
+import pytest
+from sandbox import OWN_TIME, UUIDS, wait_until
+from slurm import ARRAY_LIMIT, running_slurm, why_unavailable
+
+QUICK = ("--slurm", "--warmup", 0, *OWN_TIME)
+GPU = "--sbatch=--gpus=1"
+pytestmark = pytest.mark.xdist_group("slurm")  # one cluster serves them all, in turn
+
+
+@pytest.fixture(scope="module")
+def inside():
+    if reason := why_unavailable():
+        pytest.skip(reason)
+    with tempfile.TemporaryDirectory() as name, running_slurm(Path(name)) as words:
+        yield words
+
+
+@pytest.fixture
+def cluster(box, inside):
+    box.wattune = box.script("wattune", f'exec {shlex.join(inside)} {box.wattune} "$@"')
+    box.slurm = lambda *words: box.call(*inside, *words).stdout.split()
+    yield box
+    box.slurm("scancel", "--user=root")
+
+
+def log(box):
+    (box.dir / "log").touch()
+    return [line.split() for line in (box.dir / "log").read_text().splitlines()]
+
+
+def held_job(box):
+    """Its third run waits for the file `go`."""
+    wait = "[ $(wc -l < log) = 3 ] && until [ -e go ]; do sleep 0.1; done"
+    job = box.script("job", f'echo "$1 $SLURM_JOB_ID" >> log; {wait}; echo "in $1 seconds"')
+    return *QUICK, "--max-tasks", 1, "--runs", 2, "-p", "n=1,2", f"{job} {{n}}"
+
+
+def started_and_held(box, args):
+    process = box.start("bench", *args)
+    wait_until(lambda: len(log(box)) == 3, 40)
+    return process
+
+
+def test_a_grid_fits_the_array_limit_and_asks_for_no_gpu(cluster):
+    job = cluster.script(
+        "job", 'echo "$SLURM_ARRAY_TASK_ID $SLURM_CPUS_PER_TASK" >> log; echo "in $1 seconds"; [ $1 != 5 ]'
+    )
+    results = cluster.json("bench", *QUICK, "--sbatch=-c 2", "--runs", 1, "-p", "n=1..7", f"{job} {{n}}", status=1)[
+        "results"
+    ]
+    assert [r["time_s"] and r["time_s"]["mean"] for r in results] == [1, 2, 3, 4, None, 6, 7]
+    assert {tuple(line) for line in log(cluster)} == {(str(task), "2") for task in range(ARRAY_LIMIT)}
+    assert not any(r["gpu_uuids"] for r in results)
+    assert not list(cluster.dir.glob(".wattune*"))
+
+
+def test_each_task_measures_and_sets_the_gpu_that_it_was_given(cluster):
+    job = cluster.script("job", f"{cluster.tool} work $CUDA_VISIBLE_DEVICES 0.6 0.6")
+    results = cluster.json("bench", *QUICK, GPU, "--runs", 1, "-p", "n=1,2", "-p", "core_mhz=900,1500", f"{job} {{n}}")[
+        "results"
+    ]
+    assert sorted(uuid for r in results for uuid in r["gpu_uuids"]) == sorted(2 * UUIDS)
+    assert [r["knob_energy_ratio"] for r in results[::2]] == pytest.approx([177.4 / 300] * 2, rel=0.06)
+    assert cluster.untouched()
+
+
+@pytest.mark.parametrize("obeys", [True, False])
+def test_without_root_slurm_is_asked_for_the_clock_which_is_then_verified(cluster, obeys):
+    # Debian's Slurm has no NVML plug-in, so this wrapper does its part around the real step.
+    lock = f"{cluster.tool} set $CUDA_VISIBLE_DEVICES core_lock=" if obeys else ": "
+    cluster.script("driver/srun", f'echo "$4" >> log; {lock}${{4#*=}}; {shutil.which("srun")} "$@"; {lock}0')
+    cluster.set(denied=1)
+    job = cluster.script("job", f"{cluster.tool} work $CUDA_VISIBLE_DEVICES 0.4 0.6")
+    (result,) = cluster.json("bench", *QUICK, GPU, "--runs", 1, "-p", "core_mhz=900", job, status=int(not obeys))[
+        "results"
+    ]
+    assert log(cluster) == [["--gpu-freq=900"]]
+    assert obeys or "the GPU ran at 1500" in result["detail"]
+    assert cluster.untouched()
+
+
+def test_ctrl_c_cancels_our_jobs_and_only_ours(cluster):
+    (other,) = cluster.slurm("sbatch", "--parsable", "--job-name=wattune", "--output=/dev/null", "--wrap=sleep 100")
+    process = started_and_held(cluster, held_job(cluster))
+    os.kill(process.pid, signal.SIGINT)
+    assert process.wait() == -signal.SIGINT
+    wait_until(lambda: cluster.slurm("squeue", "--noheader", "--format=%A") == [other], 20)
+    assert len(cluster.stored()) == 2
+
+
+def test_resume_collects_the_work_of_a_dead_submitter_once(cluster):
+    args = held_job(cluster)
+    process = started_and_held(cluster, args)
+    wait_until(cluster.stored)
+    process.kill()
+    cluster.file("go", "")
+    assert [r["runs"] for r in cluster.json("bench", "--resume", *args)["results"]] == [2, 2]
+    assert len(log(cluster)) == len(cluster.stored()) == 4
+
+
+def test_a_requeued_task_goes_on_where_it_was(cluster):
+    process = started_and_held(cluster, held_job(cluster))
+    job = log(cluster)[0][1]
+    cluster.slurm("scontrol", "requeue", job)
+
+    def hurry():
+        cluster.slurm("scontrol", "update", f"JobId={job}", "StartTime=now")
+        return process.poll() is not None
+
+    wait_until(hurry, 60)
+    assert (process.returncode, [line[0] for line in log(cluster)]) == (0, list("11222"))
+    assert [run["status"] for run in cluster.stored()] == ["ok"] * 4
+
+
+def test_a_preempted_task_is_recorded_once_and_resumed(cluster):
+    args = held_job(cluster)
+    process = started_and_held(cluster, args)
+    cluster.slurm("scancel", log(cluster)[0][1])
+    assert process.wait() == 1
+    cluster.run("bench", "--resume", *args)
+    assert [run["status"] for run in cluster.stored()] == ["ok", "ok", "interrupted", "ok", "ok"]
+
+
+def test_a_search_judges_each_trial_against_its_own_board(cluster):
+    job = cluster.script(
+        "job", 'echo "in $(((10 + ($1 - 4) * ($1 - 4)) * (1 + 2 * (SLURM_ARRAY_TASK_ID % 2)))) seconds"'
+    )
+    axes = ("-p", "x=1..6", "--strategy", "exhaustive", "--max-tasks", 2, "--default", "x=1")
+    (result,) = cluster.json("tune", "--slurm", *axes, *OWN_TIME, "--", job, "{x}")["results"]
+    assert (result["best"], result["slowdown"]) == ({"x": 4}, pytest.approx(10 / 19 - 1))
+
+
+def test_knobs_are_tuned_in_one_task(cluster):
+    job = cluster.script("job", f"{cluster.tool} work $CUDA_VISIBLE_DEVICES 0.25 0.6")
+    (result,) = cluster.json("tune", "--slurm", GPU, "--budget", 3, *OWN_TIME, "--", job)["results"]
+    assert result["energy_saving"] > 0.1
+    assert cluster.json("list")["bests"][0]["setting"] == result["best"]
+    assert len(cluster.stored()) == result["runs"]
+
+
+def test_what_sbatch_refuses_is_reported(cluster):
+    cluster.fails(1, "artition", "bench", "--slurm", "--sbatch=--partition=absent", "true")
+    cluster.fails(2, "--max-tasks", "bench", "--slurm", "--sbatch=--array=1-5", "true")
+    assert not list(cluster.dir.glob(".wattune*"))
