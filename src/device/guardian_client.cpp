@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 #include <link.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <filesystem>
@@ -16,9 +17,19 @@ namespace {
 
 std::optional<GuardianClient> started_ahead;
 
+// An administrator allows the system's guardian in sudoers, not the copy in a user's Python environment.
+std::string guardian_for_sudo() {
+  std::string own = GuardianClient::program();
+  for (const std::string& path :
+       {own, std::string("/usr/local/bin/wattune-guardian"), std::string("/usr/bin/wattune-guardian")}) {
+    if (struct stat file{}; stat(path.c_str(), &file) == 0 && file.st_uid == 0) return path;
+  }
+  return own;
+}
+
 Captured launch(GuardianClient::Launch how) {
-  const std::string program = GuardianClient::program();
-  if (how == GuardianClient::Launch::direct) return capture({program});
+  if (how == GuardianClient::Launch::direct) return capture({GuardianClient::program()});
+  const std::string program = guardian_for_sudo();
   try {
     if (how == GuardianClient::Launch::sudo_without_prompt) return capture({"sudo", "-n", "--", program});
     return capture({"sudo", "-p", "[sudo] password for %p, to let Wattune change GPU clocks: ", "--", program});
@@ -58,7 +69,7 @@ GuardianClient GuardianClient::start(Launch how) {
     throw NotPermitted(fmt::format(
         "no permission to change GPU clocks: that needs root, and sudo did not give it ({}).\nRun as root, or ask an "
         "administrator to install Wattune and allow `sudo {}` (see docs/permissions.md)",
-        trim(output), program()));
+        trim(output), guardian_for_sudo()));
   }
   const std::string_view name =
       trim(split(std::string_view(output).substr(greeting + kGuardianGreeting.size()), '\n')[0]);

@@ -12,11 +12,8 @@ using Device = void*;
 
 enum Return {
   kSuccess = 0,
-  kInvalidArgument = 2,
   kNotSupported = 3,
   kNoPermission = 4,
-  kNotFound = 6,
-  kInsufficientSize = 7,
   kDriverNotLoaded = 9,
   kFunctionNotFound = 13,
   kGpuIsLost = 15,

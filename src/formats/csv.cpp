@@ -41,7 +41,7 @@ std::string_view CsvSplitter::operator[](std::size_t cell) const {
 
 std::string csv_text(std::string_view text) {
   const bool needs_guard = text.find_first_of("=+-@'# \t\r\n") == 0;
-  const std::string guarded = (needs_guard ? "'" : "") + std::string(text);
+  std::string guarded = (needs_guard ? "'" : "") + std::string(text);
   if (guarded.find_first_of(",;\"\t\r\n") == std::string::npos && trim(guarded) == guarded) return guarded;
   std::string quoted(2 * guarded.size() + 2, '\0');
   quoted.resize(csv_write(quoted.data(), quoted.size(), guarded.data(), guarded.size()));

@@ -49,6 +49,7 @@ class Heater {
 
 // Null unless the options name a target.
 inline std::unique_ptr<Heater> heater_for(const Selection& selection, const HeatOptions& options) {
+  if (!options.target_c && !options.command.empty()) throw bad_input("--heat-with needs --heat");
   return options.target_c ? std::make_unique<Heater>(selection, options) : nullptr;
 }
 

@@ -23,7 +23,7 @@ void PowerRecorder::poll_until(const std::stop_token& stop) {
     for (std::size_t i = 0; i < gpus_.size(); ++i) {
       const PowerPoll poll = gpus_[i].poll();
       const std::lock_guard lock(mutex_);
-      if (poll.power_w) samples_[i].push_back({poll.t_s, *poll.power_w});
+      if (poll.power_w && poll.t_s > dropped_until_s_) samples_[i].push_back({poll.t_s, *poll.power_w});
       if (poll.lost) lost_ = &gpus_[i];
     }
   }
@@ -31,6 +31,7 @@ void PowerRecorder::poll_until(const std::stop_token& stop) {
 
 void PowerRecorder::drop_since(double t_s) {
   const std::lock_guard lock(mutex_);
+  dropped_until_s_ = monotonic_s();
   for (auto& samples : samples_) {
     while (!samples.empty() && samples.back().t_s > t_s) samples.pop_back();
   }

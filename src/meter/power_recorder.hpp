@@ -26,6 +26,7 @@ class PowerRecorder {
   std::vector<Gpu> gpus_;
   std::mutex mutex_;
   std::vector<std::vector<PowerSample>> samples_;
+  double dropped_until_s_ = 0;  // a poll that was under way by then is dropped too
   const Gpu* lost_ = nullptr;
   std::jthread poller_;
 };

@@ -33,7 +33,7 @@ std::string content_of(int file) {
   return read_all(file);
 }
 
-RunOptions for_child(RunOptions options) {
+RunOptions for_child(const RunOptions& options) {
   return {.output = RunOptions::Output::hidden,
           .prepare = options.prepare,
           .timeout_s = options.timeout_s.value_or(kKernelTimeoutS)};
@@ -61,7 +61,7 @@ Json answer_request(const Json& request, int expected_file) {
 }  // namespace
 
 KernelRunner::KernelRunner(Station& station, const Json& tables, const Setting& first_setting, std::optional<Gpu> gpu,
-                           RunOptions options)
+                           const RunOptions& options)
     : spec_(kernel_spec_from(tables)),
       tables_(json_text(tables)),
       gpu_(std::move(gpu)),
@@ -69,7 +69,7 @@ KernelRunner::KernelRunner(Station& station, const Json& tables, const Setting& 
       expected_(memory_file()),
       child_(station, spec_.workload,
              {{own_program(), kKernelWorker, std::to_string(messages_.get()), std::to_string(expected_.get())}},
-             for_child(std::move(options))) {
+             for_child(options)) {
   Setting macros = first_setting;
   std::erase_if(macros, [](const auto& entry) { return is_knob(entry.first); });
   const auto [run, reply] = ask_child({macros}, true);

@@ -17,7 +17,7 @@ class KernelRunner : public Runner {
   // Works out the reference with the macros of `first_setting`, and throws if that fails. The station has no meter of
   // its own; the child reads `gpu`, if the kernel turns out to run there.
   KernelRunner(Station& station, const nlohmann::ordered_json& tables, const Setting& first_setting,
-               std::optional<Gpu> gpu, RunOptions options);
+               std::optional<Gpu> gpu, const RunOptions& options);
 
   Measurement run(const Trial& trial) override;
 

@@ -45,7 +45,8 @@ std::vector<MarkedRun> repeat_work(const Repetition& repetition, const std::vect
     const double pause_s = monotonic_s();
     if (repetition.reset) repetition.reset();
     const bool heated = repetition.heater != nullptr && repetition.heater->keep_warm();
-    if (repetition.reset) sleep_for_s(memory_s);
+    // An update may come late, and the first that is kept must not show the reset.
+    if (repetition.reset) sleep_for_s(memory_s + period_s);
     if (repetition.reset || heated) recorder.drop_since(pause_s);
     // Random, so that runs fall on every phase of the sensor's clock; short, so that short runs are not lost in idling.
     const double run_s = runs.back().end_s - runs.back().start_s;

@@ -6,7 +6,8 @@ from sandbox import OWN_TIME, UUIDS, wait_until
 
 
 def job(box, seconds):
-    return f"{box.script('job', f'case $CUDA_VISIBLE_DEVICES in GPU-0*) i=0;; *) i=1;; esac; {box.tool} work $i {seconds} 0.6')} {{n}}"
+    body = f"case $CUDA_VISIBLE_DEVICES in GPU-0*) i=0;; *) i=1;; esac; {box.tool} work $i {seconds} 0.6"
+    return f"{box.script('job', body)} {{n}}"
 
 
 def test_a_grid_is_spread_and_each_point_stays_on_its_board(box):
@@ -35,3 +36,9 @@ def test_a_point_that_resumes_on_another_board_starts_again(box):
 def test_different_models_are_not_mixed(box):
     box.set(gpu=1, faster_model=1)
     box.fails(2, "one model", "bench", "--spread", "true")
+
+
+def test_a_scaling_series_stays_on_one_board(box):
+    axes = ("-p", "size=1,2", "-p", "t=1..3", "--scaling", "t")
+    results = box.json("bench", "--spread", "--warmup", 0, "--runs", 1, *axes, "true {size} {t}")["results"]
+    assert [r["gpu_uuids"] for r in results] == [UUIDS[:1]] * 3 + [UUIDS[1:]] * 3

@@ -10,7 +10,7 @@ from sandbox import ROOT
 
 PLACES = [os.environ.get("NVML_HEADER", ""), "/usr/local/cuda/include/nvml.h", "/usr/include/nvml.h"]
 CONSTANTS = """
-kInvalidArgument NVML_ERROR_INVALID_ARGUMENT  kNotSupported NVML_ERROR_NOT_SUPPORTED
+kNotSupported NVML_ERROR_NOT_SUPPORTED
 kNoPermission NVML_ERROR_NO_PERMISSION  kDriverNotLoaded NVML_ERROR_DRIVER_NOT_LOADED
 kFunctionNotFound NVML_ERROR_FUNCTION_NOT_FOUND  kGpuIsLost NVML_ERROR_GPU_IS_LOST
 kResetRequired NVML_ERROR_RESET_REQUIRED  kVersionMismatch NVML_ERROR_LIB_RM_VERSION_MISMATCH

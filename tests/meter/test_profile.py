@@ -86,7 +86,9 @@ def test_bad_marks(box, marks, cause):
 
 def test_a_real_recording_that_hides_the_shape(box, data):
     folder = data / "meter/square-rtx3090"
-    assert box.json("profile", "--log", folder / "smi.csv", "--marks", folder / "marks.csv")["why_unresolved"]
+    profile = box.json("profile", "--log", folder / "smi.csv", "--marks", folder / "marks.csv")
+    assert "100 ms window" in profile["why_unresolved"]
+    assert profile["sensor"]["window_s"] == pytest.approx(0.1, rel=0.02)
 
 
 def test_a_calibration_replaces_the_table_for_its_board(box):

@@ -100,6 +100,7 @@ PowerProfile reconstruct_profile(const PowerRecording& recording, const SensorBe
 
   PowerProfile profile;
   profile.sensor = {updates.period_s, response.window_s, response.lag_s};
+  if (resolution.hiding_window_s && !belief.lag_s) profile.sensor = {updates.period_s, *resolution.hiding_window_s, 0};
   profile.runs = layout.runs.size() - layout.set_aside;
   profile.runs_set_aside = recording.runs.size() - profile.runs;
   profile.updates = updates.readings.size();

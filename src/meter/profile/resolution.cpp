@@ -65,7 +65,8 @@ Resolution find_resolution(const SensorUpdates& updates, const RunLayout& layout
     return {{},
             fmt::format("runs of {:.3g} ms follow each other back to back, and the sensor's {:.0f} ms window averages "
                         "their shape away; put random gaps of up to {:.0f} ms between them",
-                        layout.run_s() * 1e3, window_s * 1e3, std::max(window_s, updates.period_s) * 1e3)};
+                        layout.run_s() * 1e3, window_s * 1e3, std::max(window_s, updates.period_s) * 1e3),
+            window_s};
 
   const int bins = equations.levels.bins;
   const double allowed_w = kResolvedDeviation * std::max(fit.levels_w.head(bins).mean(), equations.scale_w);

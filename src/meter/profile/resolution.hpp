@@ -9,6 +9,7 @@ namespace wattune {
 struct Resolution {
   std::optional<double> seconds;
   std::string why_none;
+  std::optional<double> hiding_window_s;  // where the cause is that the sensor averages the runs away
 };
 
 Resolution find_resolution(const SensorUpdates& updates, const RunLayout& layout, SensorResponse response,

@@ -42,26 +42,34 @@ void run_bench_in_tasks(const BenchPlan& plan, BenchStudy& study, const ClusterO
   };
   record_losses(dispatcher.attach(study.store(), study.study(), merge), plan, study);
 
-  std::vector<std::size_t> open;
+  // Points whose scaling is compared go to one task, and so to one board.
+  std::vector<std::vector<std::size_t>> points_of(
+      std::min(plan.points.size(), dispatcher.most_tasks(kUsualBenchTasks)));
+  std::map<std::size_t, std::size_t> task_of_series;
+  std::size_t open = 0, series = 0;
   for (std::size_t point = 0; point < plan.points.size(); ++point) {
-    if (!open_cells(plan, study.runs_to_continue(point)).empty()) open.push_back(point);
+    if (open_cells(plan, study.runs_to_continue(point)).empty()) continue;
+    ++open;
+    if (plan.threads.empty()) task_of_series.clear();
+    const std::size_t first =
+        plan.threads.empty() ? point : plan.points.with_value(point, plan.points.position_of(plan.threads), 0);
+    if (!task_of_series.contains(first)) task_of_series[first] = series++ % points_of.size();
+    points_of[task_of_series[first]].push_back(point);
   }
-  if (open.empty()) return;
-  const std::size_t tasks = std::min(open.size(), dispatcher.most_tasks(kUsualBenchTasks));
+  if (open == 0) return;
   const auto input_of = [&](std::size_t task) {
-    Json input{{"points", Json::array()}, {"earlier", Json::array()}};
-    for (std::size_t i = task; i < open.size(); i += tasks) {
-      input["points"].push_back(open[i]);
-      const PointRuns runs = study.runs_to_continue(open[i]);
+    Json input{{"points", points_of[task]}, {"earlier", Json::array()}};
+    for (const std::size_t point : points_of[task]) {
+      const PointRuns runs = study.runs_to_continue(point);
       for (std::size_t cell = 0; cell < runs.size(); ++cell) {
         for (const Measurement& run : runs[cell])
-          input["earlier"].push_back({{"role", cell_role(open[i], cell)}, {"run", run}});
+          input["earlier"].push_back({{"role", cell_role(point, cell)}, {"run", run}});
       }
     }
     return input;
   };
-  progress.emplace(open.size());
-  const std::vector<LostTask> lost = dispatcher.run(tasks, input_of, merge);
+  progress.emplace(open);
+  const std::vector<LostTask> lost = dispatcher.run(std::min(series, points_of.size()), input_of, merge);
   progress.reset();
   record_losses(lost, plan, study);
   if (!lost.empty()) note("--resume runs what is missing.");
