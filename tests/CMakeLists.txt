@@ -16,4 +16,10 @@ add_executable(stand_in_tool EXCLUDE_FROM_ALL stand_in/tool.cpp stand_in/machine
 set_target_properties(stand_in_tool PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/stand-in)
 target_link_libraries(stand_in_tool PRIVATE ${CMAKE_DL_LIBS})
 
-add_custom_target(test_programs DEPENDS unit_tests stand_in_driver stand_in_tool)
+# Jobs that have no sanitizer inherit it too.
+add_library(full_disk MODULE EXCLUDE_FROM_ALL stand_in/full_disk.cpp)
+set_target_properties(full_disk PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/stand-in)
+target_compile_options(full_disk PRIVATE -fno-sanitize=all)
+target_link_options(full_disk PRIVATE -fno-sanitize=all)
+
+add_custom_target(test_programs DEPENDS unit_tests stand_in_driver stand_in_tool full_disk)
