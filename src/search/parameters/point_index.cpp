@@ -1,10 +1,13 @@
 #include "search/parameters/point_index.hpp"
 
 #include <algorithm>
+#include <boost/iterator/counting_iterator.hpp>
 #include <numeric>
-#include <ranges>
 
 namespace wattune {
+
+// clang 14 cannot compile the standard library's iota_view.
+using CountingPlace = boost::counting_iterator<std::size_t>;
 
 PointIndex::PointIndex(const Space& space) : space_(space) {
   for (const Parameter& parameter : space.parameters()) {
@@ -14,7 +17,7 @@ PointIndex::PointIndex(const Space& space) : space_(space) {
   const auto before = [&](std::size_t a, std::size_t b) {
     return std::ranges::lexicographical_compare(space.indices(a), space.indices(b));
   };
-  if (std::ranges::is_sorted(std::views::iota(std::size_t{0}, space.size()), before)) return;
+  if (std::is_sorted(CountingPlace(0), CountingPlace(space.size()), before)) return;
   order_.resize(space.size());
   std::iota(order_.begin(), order_.end(), 0);
   std::ranges::stable_sort(order_, before);
@@ -22,11 +25,11 @@ PointIndex::PointIndex(const Space& space) : space_(space) {
 
 std::optional<std::size_t> PointIndex::find(std::span<const std::uint32_t> indices) const {
   const auto point_at = [&](std::size_t place) -> std::size_t { return order_.empty() ? place : order_[place]; };
-  const std::ranges::iota_view<std::uint32_t, std::uint32_t> places(0, space_.size());
-  const auto found = std::ranges::partition_point(places, [&](std::size_t place) {
+  const CountingPlace end(space_.size());
+  const auto found = std::partition_point(CountingPlace(0), end, [&](std::size_t place) {
     return std::ranges::lexicographical_compare(space_.indices(point_at(place)), indices);
   });
-  if (found == places.end() || !std::ranges::equal(space_.indices(point_at(*found)), indices)) return std::nullopt;
+  if (found == end || !std::ranges::equal(space_.indices(point_at(*found)), indices)) return std::nullopt;
   return point_at(*found);
 }
 
