@@ -1,5 +1,6 @@
 #include "formats/json_results.hpp"
 
+#include "formats/json_size.hpp"
 #include "formats/json_stream.hpp"
 #include "formats/tuners/tuner_formats.hpp"
 
@@ -28,10 +29,13 @@ void read_tuner_entry(const Json& header, const std::string& section, const Json
 
 Conclusions read_json_results(TextInput& input, const MeasurementSink& sink) {
   Conclusions conclusions;
+  HeldValues held;
   // Entries wait, as text, where a tool has sorted the fields that describe them to the end.
   std::vector<std::pair<std::string, std::string>> waiting;
   std::size_t waiting_bytes = 0;
   const auto on_item = [&](const Json& header, const std::string& section, const std::string&, const Json& item) {
+    if (section == "bests" || section == "documents")
+      held.add(HeldValues::kPerRow + values_in_json(item), input.name());
     if (section != "cache" && section != "results") return read_archive_item(header, section, item, sink, conclusions);
     if (describes(header, section, item)) return read_tuner_entry(header, section, item, sink);
     waiting_bytes += sizeof(waiting[0]) + waiting.emplace_back(section, json_text(item)).second.capacity();

@@ -1,6 +1,7 @@
 #include "formats/model_file.hpp"
 
 #include "formats/gpu_spec_file.hpp"
+#include "formats/json_size.hpp"
 #include "formats/json_stream.hpp"
 #include "system/files.hpp"
 
@@ -28,8 +29,10 @@ ModelFile read_model(const std::string& path) {
   };
   if (!looks_like_json(input)) check_header({});
   Json examples = Json::array();
+  HeldValues held;
   Json json = stream_json(input, {"examples"}, [&](const Json& header, const auto&, const auto&, Json example) {
     check_header(header);
+    held.add(values_in_json(example), path);
     examples.push_back(std::move(example));
   });
   check_header(json);

@@ -1,12 +1,12 @@
 #include "formats/published_tables.hpp"
 
+#include "core/held_values.hpp"
+#include "core/log.hpp"
 #include "core/statistics.hpp"
 #include "formats/table.hpp"
 
 namespace wattune {
 namespace {
-
-constexpr std::size_t kMostPublishedRows = 500'000;
 
 bool is_published_header(const TableHeader& header) {
   return header.has("coref") && ((header.has("real") && header.has("predict")) || header.has("modelled_power"));
@@ -28,8 +28,8 @@ bool PublishedTables::read(TextInput& input) {
              mem = table.require({"memf"});
   const auto measured = table.require({is_power ? "avg_power" : "real"});
   const auto modelled = table.require({is_power ? "modelled_power" : "predict"});
-  for (std::size_t rows = 1; table.next_row(); ++rows) {
-    if (rows > kMostPublishedRows) throw bad_input("{} passes the limit of {} rows", file, kMostPublishedRows);
+  for (HeldValues held; table.next_row();) {
+    held.add(2 * HeldValues::kPerRow + values_in(table.text(workload)), file);
     const Setting setting{{kCoreMhz, table.positive_number(core)}, {kMemMhz, table.positive_number(mem)}};
     Cell& cell = cells_[std::string(trim(table.text(workload)))][setting];
     (is_power ? cell.power_w : cell.cycles).push_back(table.positive_number(measured));
@@ -50,10 +50,15 @@ std::vector<ModelledSweep> PublishedTables::sweeps(const std::string& device, co
   if (power_file_.empty()) throw bad_input("{} is the table of cycles; give the table of power too", cycles_file_);
   std::vector<Recording> measured;
   std::map<std::string, Recording> modelled;
+  std::size_t unpaired = 0;
   for (const auto& [workload, grid] : cells_) {
     Recording recording{device, workload};
     for (const auto& [setting, cell] : grid) {
-      if (cell.cycles.empty() || cell.power_w.empty()) continue;
+      if (cell.cycles.empty() || cell.power_w.empty()) {
+        if (unpaired++ == 0)
+          warn("rows that only one table has are left out, such as '{}' at {}", excerpt(workload), to_text(setting));
+        continue;
+      }
       const double hz = number_in(setting, kCoreMhz).value() * 1e6;
       recording.rows[setting] = row_of(setting, mean(cell.cycles) / hz, mean(cell.power_w));
       modelled[workload].rows[setting] = row_of(setting, mean(cell.modelled_cycles) / hz, mean(cell.modelled_power_w));

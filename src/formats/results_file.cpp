@@ -1,5 +1,6 @@
 #include "formats/results_file.hpp"
 
+#include "core/held_values.hpp"
 #include "formats/json_results.hpp"
 #include "formats/json_stream.hpp"
 #include "formats/profile_csv.hpp"
@@ -8,21 +9,14 @@
 namespace wattune {
 namespace {
 
-// In values, so that it bounds the memory of wide and narrow files alike.
-constexpr std::size_t kMostValuesInMemory = 6'000'000;
-constexpr std::size_t kValuesPerRow = 8;
-
 struct MeasurementList {
   std::vector<Measurement> all;
-  std::size_t values = 0;
+  HeldValues held;
 
   void add_from(TextInput& input) {
     const std::size_t before = all.size();
     const auto keep = [&](Measurement measurement) {
-      values += kValuesPerRow + measurement.setting.size() + measurement.counters.size();
-      if (values > kMostValuesInMemory) {
-        throw bad_input("{} passes the limit of {} values held at once; split it", input.name(), kMostValuesInMemory);
-      }
+      held.add(values_in(measurement), input.name());
       all.push_back(std::move(measurement));
     };
     read_results(input, keep);

@@ -15,7 +15,10 @@ std::vector<KernelShares> load_shares(const std::vector<std::string>& paths, Obj
   std::set<std::filesystem::path> seen;
   for (const std::string& path : paths) {
     TextInput input(path);
-    if (!seen.insert(std::filesystem::weakly_canonical(path)).second) continue;
+    // A pipe, as from <(command), has no real path.
+    std::error_code no_path;
+    const auto real_path = std::filesystem::canonical(path, no_path);
+    if (!no_path && !seen.insert(real_path).second) continue;
     bool unnamed_device = false, unnamed_kernel = false;
     read_results(input, [&](Measurement run) {
       unnamed_device = unnamed_device || run.device.empty();

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/held_values.hpp"
 #include "core/text.hpp"
 #include "formats/logs/timestamp.hpp"
 #include "formats/table.hpp"
@@ -9,7 +10,7 @@
 namespace wattune {
 namespace {
 
-constexpr std::size_t kMostMarks = 2'000'000;
+constexpr std::size_t kValuesPerMark = 3;
 constexpr std::string_view kPhasePrefix = "phase:";
 
 }  // namespace
@@ -24,20 +25,15 @@ std::vector<MarkedRun> read_marks(const std::string& path) {
   const Table::Column start = table.require({"start", "start_s"}), end = table.require({"end", "end_s"});
   const std::vector<std::string>& titles = table.header().titles;
   std::vector<TimestampReader> readers(titles.size());
-  const auto time_in = [&](Table::Column column) {
-    try {
-      return readers[column].read(trim(table.text(column)));
-    } catch (const Error& error) {
-      throw table.error(column, error.what());
-    }
-  };
+  const auto time_in = [&](Table::Column column) { return readers[column].read(table, column); };
   std::vector<MarkedRun> runs;
-  for (std::size_t marks = 0; table.next_row(); marks += 1 + runs.back().phases.size()) {
-    if (marks > kMostMarks) throw bad_input("{} passes the limit of {} marks", input.name(), kMostMarks);
+  for (HeldValues held; table.next_row();) {
+    held.add(kValuesPerMark, input.name());
     MarkedRun& run = runs.emplace_back(MarkedRun{time_in(start), time_in(end)});
     if (run.end_s <= run.start_s) throw table.error(end, "a run must end after it starts");
     for (Table::Column column = 0; column < titles.size(); ++column) {
       if (!lowercase(titles[column]).starts_with(kPhasePrefix)) continue;
+      held.add(kValuesPerMark + values_in(titles[column]), input.name());
       run.phases.push_back({titles[column].substr(kPhasePrefix.size()), time_in(column)});
       if (run.phases.back().start_s < run.start_s || run.phases.back().start_s > run.end_s)
         throw table.error(column, "it lies outside its run");

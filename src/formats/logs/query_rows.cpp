@@ -71,10 +71,9 @@ std::optional<std::size_t> read_query_rows(TextInput& input, const std::vector<s
       row.power_w = table.number(*column, "w");
       if (row.power_w && (*row.power_w < 0 || *row.power_w > 1e9)) throw table.error(*column, "that is no real power");
     }
+    if (time && !date) row.t_s = times.read(table, *time);
     try {
-      if (time)
-        row.t_s = date ? times.read(fmt::format("{} {}", trim(table.text(*date)), trim(table.text(*time))))
-                       : times.read(trim(table.text(*time)));
+      if (time && date) row.t_s = times.read(fmt::format("{} {}", trim(table.text(*date)), trim(table.text(*time))));
     } catch (const Error& error) {
       throw table.error(time.value(), error.what());
     }

@@ -8,6 +8,7 @@
 
 #include "core/error.hpp"
 #include "core/text.hpp"
+#include "formats/table.hpp"
 
 namespace wattune {
 namespace {
@@ -16,6 +17,11 @@ constexpr double kLatestS = 1e11;  // the year 5138; a larger count is of millis
 
 Error not_a_time(std::string_view text) {
   return bad_input("'{}' is not a time such as 2025/03/20 03:15:05.538", excerpt(text));
+}
+
+double counted_s(std::optional<double> count, std::string_view text) {
+  if (!count || std::abs(*count) > 1e3 * kLatestS) throw not_a_time(text);
+  return *count > kLatestS ? *count / 1e3 : *count;
 }
 
 // Takes up to nine digits off the front; -1 if there is none.
@@ -68,11 +74,7 @@ std::optional<double> time_of_day_s(std::string_view text) {
 
 double TimestampReader::read(std::string_view text) {
   const std::size_t colon = text.find(':');
-  if (colon == std::string_view::npos) {
-    const auto count = parse_number(text);
-    if (!count || std::abs(*count) > 1e3 * kLatestS) throw not_a_time(text);
-    return *count > kLatestS ? *count / 1e3 : *count;
-  }
+  if (colon == std::string_view::npos) return counted_s(parse_number(text), text);
   std::size_t clock = colon;
   while (clock > 0 && text[clock - 1] >= '0' && text[clock - 1] <= '9') --clock;
   const auto seconds = time_of_day_s(text.substr(clock));
@@ -81,6 +83,18 @@ double TimestampReader::read(std::string_view text) {
   if (last_time_of_day_s_ > *seconds + kDayS / 2) ++last_days_;
   last_time_of_day_s_ = seconds;
   return kDayS * last_days_ + *seconds;
+}
+
+double TimestampReader::read(const Table& table, std::size_t column) {
+  const std::string_view text = trim(table.text(column));
+  const bool is_count =
+      text.find(':') == std::string_view::npos && (parse_number(text) || read_number(text).is_number());
+  const auto count = is_count ? table.number(column) : std::nullopt;
+  try {
+    return is_count ? counted_s(count, text) : read(text);
+  } catch (const Error& error) {
+    throw table.error(column, error.what());
+  }
 }
 
 double TimestampReader::days_of(std::string_view date) {

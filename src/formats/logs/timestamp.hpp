@@ -6,6 +6,8 @@
 
 namespace wattune {
 
+class Table;
+
 inline constexpr double kDayS = 86400;
 
 // Reads one column of times in order, as seconds since 1970. A time without a zone is taken as it stands.
@@ -14,6 +16,8 @@ class TimestampReader {
  public:
   // Throws bad_input, without a place, on text that is no time.
   double read(std::string_view text);
+  // A plain number follows the table's decimal mark, and an error names the place.
+  double read(const Table& table, std::size_t column);
 
  private:
   double days_of(std::string_view date);

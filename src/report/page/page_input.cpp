@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/held_values.hpp"
 #include "core/text.hpp"
 #include "formats/results_file.hpp"
 #include "report/page/page.hpp"
@@ -19,6 +20,7 @@ class PageCollector {
     if (!filter_.matches(run.device, run.workload) || run.status == Status::interrupted) return;
     if (++runs_ > kMostRunsOnPage)
       throw bad_input("a page takes at most {} runs; choose some with --device or --workload", kMostRunsOnPage);
+    held_.add(values_in(run), "the page's input");
     if (parts.size() == 3) {
       const auto number = [&](std::size_t i) { return std::stoul(std::string(parts[i])); };
       input_.benchmarks[number(0)][{number(1), number(2)}].push_back(run);
@@ -49,6 +51,7 @@ class PageCollector {
   PageInput input_;
   std::map<std::pair<std::string, std::string>, std::size_t> positions_;
   std::size_t runs_ = 0;
+  HeldValues held_;
 };
 
 }  // namespace

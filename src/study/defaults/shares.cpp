@@ -7,7 +7,7 @@
 namespace wattune {
 namespace {
 
-constexpr std::size_t kMostDistinctSettings = 2'000'000;
+constexpr std::size_t kRunsPerValue = 4;
 constexpr double kTypicalQuantile = 0.25;
 
 template <class Item>
@@ -45,7 +45,10 @@ void ShareCollector::add(const Measurement& run) {
   if (key.empty()) return;
 
   Kernel& kernel = item_named(kernels_, positions_, name);
+  const bool is_new_device = !kernel.positions.contains(run.device);
   Device& device = item_named(kernel.devices, kernel.positions, run.device);
+  const auto hold = [&](std::size_t values) { held_.add(values, "the input"); };
+  if (is_new_device) hold(values_in(run) + values_in(name));
   const double source = run.counters.contains(kSourceDigest) ? run.counters.at(kSourceDigest) : 0;
   // Only the newest source counts, and only the highest knobs, which is where a shipped default will run.
   if (device.runs.empty() || knobs > device.knobs || source != device.source) {
@@ -58,12 +61,12 @@ void ShareCollector::add(const Measurement& run) {
   if (knobs != device.knobs) return;
   const auto [entry, is_new] = kernel.numbers.try_emplace(std::move(key), kernel.settings.size());
   if (is_new) {
-    if (kernel.settings.size() == kMostDistinctSettings)
-      throw bad_input("{} has more than the limit of {} settings", name, kMostDistinctSettings);
+    hold(2 + values_in(run.setting));
     std::erase_if(kernel.settings.emplace_back(run.setting),
                   [](const auto& parameter) { return is_knob(parameter.first); });
   }
   device.runs.push_back({entry->second, run.status, run.ok() ? goal_.cost(run) : 0});
+  if (device.runs.size() % kRunsPerValue == 0) hold(1);
 }
 
 std::optional<DeviceShares> ShareCollector::shares_of(Device& device) {

@@ -3,6 +3,7 @@
 #include <unordered_map>
 
 #include "core/goal.hpp"
+#include "core/held_values.hpp"
 #include "study/defaults/gpu_family.hpp"
 
 namespace wattune {
@@ -61,6 +62,7 @@ class ShareCollector {
   static std::optional<DeviceShares> shares_of(Device& device);
 
   Goal goal_;
+  HeldValues held_;
   std::vector<Kernel> kernels_;
   std::map<std::string, std::size_t> positions_;
 };
