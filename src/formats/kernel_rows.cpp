@@ -9,7 +9,7 @@
 namespace wattune {
 namespace {
 
-constexpr std::size_t kMostMetricRows = 2'000'000;
+constexpr std::size_t kValuesPerMetric = 2;
 
 // nvprof appends " (0)" to a device, and " [123]" to a launch.
 std::string_view without_index(std::string_view name, std::string_view opening, char closing) {
@@ -67,21 +67,23 @@ void complete_warps(Counters& counters) {
   if (positive("warps")) counters.emplace("inst_per_warp", instructions / counters.at("warps"));
 }
 
-KernelRows::KernelRows(const Table& table, std::initializer_list<std::string_view> identifying_keys) : table_(table) {
+KernelRows::KernelRows(const Table& table, std::initializer_list<std::string_view> identifying_keys)
+    : table_(table), metric_name_(table.find({"metric_name"})) {
   for (const std::string_view key : identifying_keys) {
     if (const auto column = table.find({key})) identifying_.push_back(*column);
   }
 }
 
 Measurement& KernelRows::of_current_row(Table::Column kernel, std::optional<Table::Column> device) {
-  if (++rows_ > kMostMetricRows) {
-    throw table_.error(kernel, fmt::format("the file passes the limit of {} rows of metrics", kMostMetricRows));
-  }
+  held_.add(kValuesPerMetric + (metric_name_ ? values_in(table_.text(*metric_name_)) : 0), table_.name());
   std::vector<std::string> identity;
   identity.reserve(identifying_.size());
   for (const Table::Column column : identifying_) identity.emplace_back(trim(table_.text(column)));
   const auto [entry, is_new] = positions_.try_emplace(std::move(identity), kernels_.size());
-  if (is_new) kernels_.push_back(kernel_in(table_, kernel, device));
+  if (is_new) {
+    held_.add(values_in(kernels_.emplace_back(kernel_in(table_, kernel, device))), table_.name());
+    for (const std::string& cell : entry->first) held_.add(1 + values_in(cell), table_.name());
+  }
   return kernels_[entry->second];
 }
 

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "core/measurement.hpp"
+#include "core/held_values.hpp"
 #include "formats/table.hpp"
 
 namespace wattune {
@@ -38,7 +38,8 @@ class KernelRows {
   std::vector<Table::Column> identifying_;
   std::map<std::vector<std::string>, std::size_t> positions_;
   std::vector<Measurement> kernels_;
-  std::size_t rows_ = 0;
+  std::optional<Table::Column> metric_name_;
+  HeldValues held_;
 };
 
 }  // namespace wattune

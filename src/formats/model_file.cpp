@@ -32,7 +32,7 @@ ModelFile read_model(const std::string& path) {
   HeldValues held;
   Json json = stream_json(input, {"examples"}, [&](const Json& header, const auto&, const auto&, Json example) {
     check_header(header);
-    held.add(values_in_json(example), path);
+    held.add(values_in_json(example), input.name());
     examples.push_back(std::move(example));
   });
   check_header(json);

@@ -56,8 +56,10 @@ std::vector<Value> expand_range(std::string_view text) {
   for (std::size_t i = 0; i < values.size(); ++i) {
     const auto count = static_cast<double>(i);
     const double value = multiplies ? *first * std::pow(step, count) : *first + step * count;
+    if (!std::isfinite(value)) throw bad_input("the range '{}' passes the largest number", excerpt(text));
     // Three steps of 0.1 are to read 0.3.
-    const double rounded = std::abs(value) < step * 1e-9 && !multiplies ? 0 : std::stod(fmt::format("{:.12g}", value));
+    const bool is_zero = std::abs(value) < step * 1e-9 && !multiplies;
+    const double rounded = is_zero ? 0 : parse_number(fmt::format("{:.12g}", value)).value_or(value);
     values[i] = std::trunc(value) == value ? value : rounded;
   }
   return values;

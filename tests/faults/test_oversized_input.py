@@ -6,7 +6,7 @@ import resource
 import subprocess
 
 import pytest
-from samples import LOG, MARKS, PROFILE, STEADY_LOG, WANG_AND_CHU
+from samples import LOG, MARKS, NCU, NVPROF, PROFILE, STEADY_LOG, WANG_AND_CHU
 from sanitizers import skip_if_sanitized
 
 pytestmark = skip_if_sanitized("memory cannot be capped")
@@ -78,6 +78,8 @@ ENDLESS = {
     "defaults values": LONG_VALUES,
     "report values": LONG_VALUES,
     "import bests": BESTS,
+    "import metrics": (NCU, "0,kernel,%d%s,inst,1"),
+    "import kernels": (NVPROF, "card,%d%s,1,warps,Warps,1,1,1"),
     "model examples": (READERS["model"][1], '{"workload":"%d%s"},'),
     "marks phases": (f"start,end,phase:{'x' * 100_000}\n", "1,3,2%.0s%.0s"),
     "space values": ("[parameters]\n", 'x%d = "%s"'),

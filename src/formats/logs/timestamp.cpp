@@ -45,11 +45,12 @@ std::optional<double> zone_offset_s(std::string_view zone) {
   if (zone == "z" || zone == "utc") return 0;
   const int sign = zone.starts_with('-') ? -1 : 1;
   if (!take_mark(zone, "+-")) return std::nullopt;
+  const bool has_four_digits = zone.size() == 4 && zone.find(':') == std::string_view::npos;
   const int digits = take_digits(zone);
-  const int minutes = take_mark(zone, ":") ? 60 * digits + take_digits(zone)
-                      : digits > 24        ? digits / 100 * 60 + digits % 100
-                                           : 60 * digits;
-  return zone.empty() && digits >= 0 && digits < 2400 ? std::optional(sign * 60.0 * minutes) : std::nullopt;
+  const int hours = has_four_digits ? digits / 100 : digits;
+  const int minutes = has_four_digits ? digits % 100 : take_mark(zone, ":") ? take_digits(zone) : 0;
+  if (!zone.empty() || hours < 0 || hours > 23 || minutes < 0 || minutes > 59) return std::nullopt;
+  return sign * (3600.0 * hours + 60 * minutes);
 }
 
 std::optional<double> time_of_day_s(std::string_view text) {

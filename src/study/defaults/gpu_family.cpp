@@ -3,6 +3,7 @@
 #include <re2/re2.h>
 
 #include <array>
+#include <deque>
 
 namespace wattune {
 
@@ -35,8 +36,14 @@ GpuFamily family_of(const std::string& device) {
       {"K[248]0[a-z]?", "NVIDIA", "Kepler"},
       {"NVIDIA|GeForce|Tesla|Quadro", "NVIDIA", ""},
   });
-  for (const auto& [words, vendor, architecture] : kPatterns) {
-    if (RE2::PartialMatch(device, std::string(R"((?i)\b()") + words + R"()\b)")) return {vendor, architecture};
+  static const std::deque<RE2> kCompiled = [] {
+    std::deque<RE2> compiled;
+    for (const Pattern& pattern : kPatterns)
+      compiled.emplace_back(std::string(R"((?i)\b()") + pattern.words + R"()\b)");
+    return compiled;
+  }();
+  for (std::size_t i = 0; i < kPatterns.size(); ++i) {
+    if (RE2::PartialMatch(device, kCompiled[i])) return {kPatterns[i].vendor, kPatterns[i].architecture};
   }
   return {};
 }
