@@ -1,0 +1,46 @@
+# A project of its own, so that `./dev fuzz` compiles only the parsers.
+cmake_minimum_required(VERSION 3.22)
+project(wattune_fuzz LANGUAGES CXX)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_UNITY_BUILD ON)
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
+set(src ${PROJECT_SOURCE_DIR}/../../src)
+include(${src}/../cmake/dependencies.cmake)
+include_directories(${src})
+add_compile_options(-O1 -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all)
+add_link_options(-fsanitize=fuzzer,address,undefined)
+link_libraries(fmt::fmt nlohmann_json::nlohmann_json Boost::headers)
+
+# One unit from the sources that match these patterns.
+function(add_part name)
+  list(TRANSFORM ARGN PREPEND ${src}/)
+  list(TRANSFORM ARGN APPEND .cpp)
+  file(GLOB sources CONFIGURE_DEPENDS ${ARGN})
+  add_library(${name} STATIC ${sources})
+endfunction()
+
+add_part(core core/log core/measurement core/setting core/statistics core/text core/units)
+add_part(json core/goal core/best core/json core/profile_json core/recording)
+add_part(system system/descriptor system/files system/host system/spawn)
+add_part(space space/*)
+add_part(expression space/expression/*)
+add_part(command runner/command_template)
+add_part(tables formats/csv formats/numbers formats/table* formats/text_input formats/unit_names)
+add_part(logs formats/logs/*)
+add_part(results formats/archive formats/json_* formats/kernel_rows formats/n*_reader formats/ncu_metrics
+         formats/results_file formats/sweep_*)
+add_part(tuners formats/tuners/*)
+target_link_libraries(tables ZLIB::ZLIB ICU::uc ${CSV_LIBRARY})
+
+function(add_fuzzer name)
+  add_executable(${name}_fuzz ${name}_fuzz.cpp)
+  target_link_libraries(${name}_fuzz ${ARGN} system core)
+endfunction()
+
+add_fuzzer(command command)
+add_fuzzer(expression space expression)
+add_fuzzer(parameter space expression)
+add_fuzzer(power_log logs tables)
+add_fuzzer(results results tuners json tables)
+add_fuzzer(timestamp logs tables)

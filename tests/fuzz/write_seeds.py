@@ -1,0 +1,27 @@
+"""Fills FOLDER/NAME/ with the first inputs of each fuzz target: the tests' good samples."""
+
+import sys
+from pathlib import Path
+
+from faults.samples import DOCUMENTS, IMPORT, LOG, STEADY_LOG, TABLES
+
+CLBLAST = '{"device":"A","precision":"32","kernel_family":"k","results":[{"kernel":"X","time":1,"parameters":{"a":1}}]}'
+SEEDS = {
+    "command": ['job --size {a} \'x {b}\' "y\\"{c}"', "echo ${a} {b} | wc"],
+    "expression": ["a * 2 <= 8 and c in ['text', 1]", "[2 ** i for i in range(1, a) if i % 2]", "min(a, b) // e"],
+    "parameter": ["side=256,512,1024..4096:x2", "x=0..1:0.25,a\\,b", "core_mhz=900..1200:150", "x=1e-9..1e-8:x2"],
+    "power_log": [
+        LOG,
+        STEADY_LOG[:600],
+        "#Date Time gpu pwr\n#YYYYMMDD HH:MM:SS Idx W\n20250320 03:15:05 0 50\n20250320 03:15:06 0 -\n",
+        "#Entity POWER SMCLK\nID W\nGPU 0 20.5 210\nGPU-I 3 N/A N/A\n",
+    ],
+    "results": [CLBLAST, *(sample.text[:1500] for sample in (TABLES | DOCUMENTS).values() if sample.command == IMPORT)],
+    "timestamp": ["2025-03-20T03:15:05.5+02:00\n21.03.2025 03:15:05", "3/4/25 1:02:03 PM", "23:59:59\n00:00:01", "1.5"],
+}
+
+for name, texts in SEEDS.items():
+    folder = Path(sys.argv[1], name)
+    folder.mkdir(parents=True, exist_ok=True)
+    for number, text in enumerate(texts):
+        (folder / f"seed-{number}").write_text(text)
