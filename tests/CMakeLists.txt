@@ -11,15 +11,20 @@ target_link_libraries(unit_tests PRIVATE wattune_engine GTest::gtest_main rapidc
 add_library(stand_in_driver MODULE EXCLUDE_FROM_ALL stand_in/nvml.cpp stand_in/cuda.cpp stand_in/machine.cpp)
 set_target_properties(stand_in_driver PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/stand-in)
 target_link_libraries(stand_in_driver PRIVATE ${CMAKE_DL_LIBS})
+# It shares no declaration with the product, so their handles have different types.
+target_compile_options(stand_in_driver PRIVATE $<$<CXX_COMPILER_ID:Clang>:-fno-sanitize=function>)
 
 add_executable(stand_in_tool EXCLUDE_FROM_ALL stand_in/tool.cpp stand_in/machine.cpp)
 set_target_properties(stand_in_tool PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/stand-in)
 target_link_libraries(stand_in_tool PRIVATE ${CMAKE_DL_LIBS})
 
-# Jobs that have no sanitizer inherit it too.
 add_library(full_disk MODULE EXCLUDE_FROM_ALL stand_in/full_disk.cpp)
 set_target_properties(full_disk PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/stand-in)
-target_compile_options(full_disk PRIVATE -fno-sanitize=all)
-target_link_options(full_disk PRIVATE -fno-sanitize=all)
+
+# The tool has to start quickly, and any job may inherit the full disk.
+foreach(plain stand_in_tool full_disk)
+  target_compile_options(${plain} PRIVATE -fno-sanitize=all)
+  target_link_options(${plain} PRIVATE -fno-sanitize=all)
+endforeach()
 
 add_custom_target(test_programs DEPENDS unit_tests stand_in_driver stand_in_tool full_disk)

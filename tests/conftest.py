@@ -2,6 +2,7 @@ import signal
 
 import pytest
 from sandbox import DATA, Sandbox
+from sanitizers import no_sanitizer_report, sanitizer_reports  # noqa: F401
 
 
 @pytest.fixture

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import pytest
 from sandbox import BUILD
+from sanitizers import skip_if_sanitized
 
 OPENCL = ("--backend", "opencl", "--opencl-device", "cpu")
 FLAGS = {"baseline": set(), "avx2": {"avx2"}, "avx512": {"avx512f", "avx512dq"}}
@@ -126,12 +127,14 @@ def limit_memory():
     resource.setrlimit(resource.RLIMIT_AS, (64 << 20, 64 << 20))
 
 
+@skip_if_sanitized("memory cannot be capped")
 @pytest.mark.parametrize("backend", ["serial", "cpu"])
 def test_refuses_a_grid_that_does_not_fit(backend):
     done = earthquake(1, 20_000, "--backend", backend, "--threads", 1, preexec_fn=limit_memory)
     assert done.returncode == 2 and "MiB of host memory" in done.stderr
 
 
+@skip_if_sanitized("memory cannot be capped")
 def test_memory_does_not_grow_with_steps():
     command = [BUILD / "earthquake", "1000000000000", "2"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, preexec_fn=limit_memory) as process:

@@ -2,6 +2,9 @@ import shutil
 
 import pytest
 from sandbox import BUILD, ROOT
+from sanitizers import skip_if_sanitized
+
+pytestmark = skip_if_sanitized("there is no library to install")
 
 CONSUMER = f"""cmake_minimum_required(VERSION 3.20)
 project(consumer CXX)

@@ -5,6 +5,9 @@ import textwrap
 
 import pytest
 from sandbox import BUILD, HOPPER, wait_until
+from sanitizers import skip_if_sanitized
+
+pytestmark = skip_if_sanitized("Python cannot load the module")
 
 PRELUDE = """
 import json, os, subprocess, sys, time, types, wattune
