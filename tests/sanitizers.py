@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 from sandbox import BUILD
 
+OPTIONS = ("ASAN_OPTIONS", "UBSAN_OPTIONS", "TSAN_OPTIONS")
 SANITIZED = "-fsanitize=" in (BUILD / "CMakeCache.txt").read_text()
 
 
@@ -14,10 +15,16 @@ def skip_if_sanitized(reason):
     return pytest.mark.skipif(SANITIZED, reason=f"under a sanitizer, {reason}")
 
 
+def allow_crashes(box):
+    """For a test whose kernel crashes on purpose."""
+    for name in OPTIONS:
+        box.env[name] += ":handle_segv=0"
+
+
 @pytest.fixture(scope="session", autouse=True)
 def sanitizer_reports():
     with tempfile.TemporaryDirectory() as folder:
-        for name in ("ASAN_OPTIONS", "UBSAN_OPTIONS", "TSAN_OPTIONS"):
+        for name in OPTIONS:
             os.environ[name] = f"log_path={folder}/report:{os.environ.get(name, '')}"
         yield Path(folder)
 

@@ -11,9 +11,10 @@
 namespace earthquake {
 namespace {
 
-using Floats = float __attribute__((vector_size(4 * LANES), aligned(4)));
-using Ints = std::int32_t __attribute__((vector_size(4 * LANES), aligned(4)));
-using Doubles = double __attribute__((vector_size(4 * LANES), aligned(8)));
+// clang heeds a lower alignment only beside the name.
+using Floats [[gnu::aligned(4)]] = float __attribute__((vector_size(4 * LANES)));
+using Ints [[gnu::aligned(4)]] = std::int32_t __attribute__((vector_size(4 * LANES)));
+using Doubles [[gnu::aligned(8)]] = double __attribute__((vector_size(4 * LANES)));
 
 constexpr int kMinChunkCells = 128;
 constexpr int kFloatSumCells = 64 * LANES;  // a longer sum in single precision would disturb the mean

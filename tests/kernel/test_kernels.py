@@ -3,6 +3,7 @@ import struct
 
 import pytest
 from sandbox import ROOT
+from sanitizers import allow_crashes
 
 EXAMPLES = ROOT / "examples/kernels"
 SOURCE = """
@@ -43,6 +44,7 @@ def study(box):
 
 
 def test_every_kind_of_failure_is_stored_and_tuning_goes_on(box, study):
+    allow_crashes(box)
     box.run("tune", "--study", study, "-p", "MODE=0")  # fills the compiler's cache, so that the timeout can be short
     (result,) = box.json("tune", "--study", study, "-p", "MODE=0..5", "--timeout", "6s")["results"]
     failures = {f["setting"]["MODE"]: f["status"] for f in result["failures"]}
