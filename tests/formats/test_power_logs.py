@@ -108,6 +108,8 @@ def test_a_log_without_a_header(box):
     [
         (ramp().replace("power.draw", "memory.used"), "no power column"),
         (ramp(times=[0]), "two times"),
+        ("timestamp,index,power.draw\n1,,100\n1,1,150\n2,,100\n2,1,150\n", "only some rows"),
+        ("timestamp,index,power.draw\n1,1,150\n2,,100\n3,1,150\n", "only some rows"),
         ("power.draw [W]\n5 W\n6 W\n", "--interval"),
         (ramp().replace("120.00", "12o.00"), "line 4, column 2"),
         (ramp("%M:%S.%f"), "line 2, column 1"),

@@ -24,6 +24,9 @@ class LogSorter {
   void add(const LogRow& row) {
     if (!row.t_s && !options_.interval_s)
       throw bad_input("{} has no timestamps; give the time between samples with --interval", file_);
+    if (!rows_are_named_) rows_are_named_ = !row.gpu_id.empty();
+    if (*rows_are_named_ == row.gpu_id.empty())
+      throw bad_input("{} names the GPU in only some rows; fill in the empty cells of that column", file_);
     if (!row.gpu_id.empty()) return pass_on(position_of(row), {row.t_s, row.power_w});
     if (unnamed_rows_++ == 0) unnamed_model_ = row.gpu_name;
     if (row.gpu_name != unnamed_model_) unnamed_model_.clear();
@@ -77,6 +80,7 @@ class LogSorter {
   TurnTaking turns_;
   std::vector<LoggedGpu> gpus_;
   std::vector<double> rows_;
+  std::optional<bool> rows_are_named_;
   std::size_t unnamed_rows_ = 0;
   std::string unnamed_model_;
   bool any_power_ = false;
