@@ -10,7 +10,7 @@ from harness import peer_python, recordings, run, scratch, table, wattune_json
 
 BUDGETS = (50, 100)
 PRIOR_BUDGET = 20
-SEEDS = 10
+SEEDS = 20
 PRIOR_SEEDS = 2
 PEER = "kernel_tuner==1.4.0"
 PEER_SEEDS = {"diff_evo": 10, "pso": 10, "bayes_opt": 1}
