@@ -95,6 +95,9 @@ int change(Board* gpu, const char* feature, std::initializer_list<std::pair<cons
 extern "C" {
 
 int nvmlInit_v2() { return has(&board(0), "no_driver") ? kNoDriver : kOk; }
+// NVIDIA's Python bindings, which the peers in benchmarks/ use, start and end with these.
+int nvmlInitWithFlags(unsigned /*flags*/) { return nvmlInit_v2(); }
+int nvmlShutdown() { return kOk; }
 const char* nvmlErrorString(int status) { return status == kUnsupported ? "Not Supported" : "Unknown Error"; }
 int nvmlSystemGetDriverVersion(char* out, unsigned size) { return answer_text(out, size, "575.51.03"); }
 int nvmlDeviceGetCount_v2(unsigned* out) { return *out = 2, kOk; }
