@@ -29,8 +29,9 @@ bool Goal::allows(double slowdown) const {
 
 std::string Goal::text() const {
   constexpr Names<Objective, 4> kPhrases{"", {"energy", "time", "energy x time", "energy x time squared"}};
-  return fmt::format("the least {} {}{}", kPhrases.of(objective),
-                     max_slowdown ? fmt::format("within a {:g}% slowdown", *max_slowdown * 100) : "at any slowdown",
+  const std::string limit =
+      max_slowdown ? fmt::format(" within a {:g}% slowdown", *max_slowdown * 100) : " at any slowdown";
+  return fmt::format("the least {}{}{}", kPhrases.of(objective), objective == Objective::time ? "" : limit,
                      host_power_w > 0 ? fmt::format(", counting {:g} W for the host", host_power_w) : "");
 }
 

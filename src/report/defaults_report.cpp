@@ -53,8 +53,10 @@ std::string defaults_text(const std::vector<KernelDefaults>& kernels) {
 Json defaults_json(const std::vector<KernelDefaults>& kernels, Rule rule) {
   Json json{{"rule", kRuleNames.of(rule)}, {"kernels", Json::array()}};
   for (const KernelDefaults& kernel : kernels) {
-    Json entry{{"kernel", kernel.kernel},  {"default", kernel.overall},      {"shortlist", kernel.shortlist},
-               {"vendors", Json::array()}, {"architectures", Json::array()}, {"leave_one_out", nullptr}};
+    Json entry{{"kernel", kernel.kernel},   {"origin", kOriginNames.of(kernel.origin)},
+               {"default", kernel.overall}, {"shortlist", kernel.shortlist},
+               {"vendors", Json::array()},  {"architectures", Json::array()},
+               {"leave_one_out", nullptr}};
     for (const auto& [family, devices, setting] : kernel.groups) {
       entry[family.architecture.empty() ? "vendors" : "architectures"].push_back(
           {{"vendor", family.vendor},

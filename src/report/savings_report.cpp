@@ -16,8 +16,8 @@ std::string limit_text(std::optional<double> limit) { return limit ? percent_tex
 std::string headline(const DeviceSavings& device) {
   const SavingsAtLimit& main = device.main;
   std::string text = fmt::format(
-      "Mean energy saving over {}{}, from recorded rows, with {}:\n\n", counted(main.workloads.size(), "workload"),
-      device.device.empty() ? "" : " on " + printable(device.device),
+      "Mean energy saving over {}{}, from {} rows, with {}:\n\n", counted(main.workloads.size(), "workload"),
+      device.device.empty() ? "" : " on " + printable(device.device), kOriginNames.of(device.origin),
       main.max_slowdown ? "a slowdown limit of " + percent_text(main.max_slowdown) : "no slowdown limit");
   const auto line = [&](std::optional<double> saving, std::string_view meaning) {
     text += fmt::format("{:>7}  {}\n", percent_text(saving), meaning);
@@ -93,8 +93,10 @@ Json limit_json(const SavingsAtLimit& at) {
 
 Json device_savings_json(const DeviceSavings& device) {
   const SavingsAtLimit& main = device.main;
-  Json json{
-      {"device", name_json(device.device)}, {"default", device.default_setting}, {"cross_validated", device.held_out}};
+  Json json{{"device", name_json(device.device)},
+            {"origin", kOriginNames.of(device.origin)},
+            {"default", device.default_setting},
+            {"cross_validated", device.held_out}};
   json.update(limit_json(main));
   json.update({{"max_saving", main.max_saving},
                {"within_10_percent_saving", main.within_10_percent_saving},

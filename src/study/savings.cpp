@@ -98,6 +98,7 @@ DeviceSavings study_savings(std::vector<ModelledSweep> sweeps, const Goal& goal,
                        .default_setting = measured.front().default_setting.value(),
                        .main = savings_at(measured, sweeps, goal),
                        .fixed = fixed_savings(measured, goal)};
+  for (const Recording& recording : measured) result.origin = std::max(result.origin, recording.at_default().origin);
   for (const std::optional<double> limit : limits) {
     result.tradeoff.push_back(savings_at(measured, sweeps, {goal.objective, limit, goal.host_power_w}));
   }

@@ -60,6 +60,7 @@ struct DeviceSavings {
   SavingsAtLimit main;
   std::vector<SavingsAtLimit> tradeoff;
   std::vector<FixedSavings> fixed;
+  Origin origin = Origin::recorded;
 };
 
 // The sweeps are of one device. `limits` are those of the trade-off.

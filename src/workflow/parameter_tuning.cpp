@@ -39,6 +39,17 @@ Recording recording_of_runs(const std::vector<Measurement>& runs, const std::opt
   return recording;
 }
 
+void refuse_knobs_of_idle_gpus(const Measurement& run) {
+  const bool has_knobs = std::ranges::any_of(run.setting, [](const auto& entry) { return is_knob(entry.first); });
+  for (const GpuReading& gpu : run.gpus) {
+    if (!has_knobs || !run.ok() || kept_busy(run, gpu)) continue;
+    throw work_failed(
+        "the job did not keep {} ({:.12}) busy, and on an idle GPU the lowest clock always wins. Name the GPUs that it "
+        "uses with --gpu",
+        gpu.name, gpu.uuid);
+  }
+}
+
 class ParameterTuning {
  public:
   ParameterTuning(const ParameterJob& job, const TuningPlan& plan, Runner& runner, Store& store)
@@ -101,6 +112,7 @@ class ParameterTuning {
       remember(phase, run);
       show_run(result_.total_runs, phase, run);
       throw_if_interrupted();
+      if (phase == Phase::warm_up) refuse_knobs_of_idle_gpus(run);
       if (run.status == Status::device_lost) throw device_error("{}", run.detail);
       if (run.status == Status::interrupted) throw work_failed("{}; --resume continues the tuning", run.detail);
     });

@@ -72,3 +72,8 @@ def test_a_t1_space(box):
         "in {x} seconds",
     )
     assert result["results"][0]["best"] == {"x": 3}
+
+
+def test_knobs_of_an_idle_gpu_are_refused(box):
+    box.fails(1, "--gpu", "tune", "-p", "core_mhz=900,1500", "--", *box.job())
+    assert box.untouched()

@@ -49,6 +49,7 @@ def test_sizes_and_precisions_stay_apart_and_a_device_counts_once(box):
 def test_losses_shortlist_and_the_held_out_score(box):
     (kernel,) = defaults(box, [cache("", bowl(2, 2)), cache("", bowl(4, 4))])
     assert [device["default_loss"] for device in kernel["devices"]] == pytest.approx([1 / 6, 1 / 6])
+    assert kernel["origin"] == "recorded"
     assert [setting["x"] for setting in kernel["shortlist"]] == [3, 2, 4]
     assert kernel["leave_one_out"]["default"] == pytest.approx(10 / 18)
 

@@ -67,7 +67,6 @@ Json profile_page(const PowerProfile& profile) { return {{"profiles", Json::arra
 
 Json savings_page(const std::vector<DeviceSavings>& devices) {
   Json list = savings_json(devices)["devices"];
-  for (Json& device : list) device["origin"] = kOriginNames.of(Origin::recorded);
   return {{"savings", std::move(list)}};
 }
 

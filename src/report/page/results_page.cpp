@@ -38,19 +38,14 @@ void add_timed_cells(const RunList& runs, std::vector<RunList>& cells) {
 // As `wattune defaults` picks them when it is given no options.
 Json portable_defaults(const std::vector<RunList>& workloads) {
   ShareCollector collector(Objective::time);
-  std::map<std::string, Origin> origins;
   for (const RunList& runs : workloads) {
-    Origin& origin = origins[runs.front().workload];
-    origin = std::max(origin, least_direct_origin(runs));
     for (const Measurement& run : runs) collector.add(run);
   }
   std::vector<KernelDefaults> kernels;
   for (const KernelShares& kernel : collector.finish()) {
     if (kernel.devices.size() > 1) kernels.push_back(pick_defaults(kernel, Rule::wattune, 3));
   }
-  Json list = defaults_page(kernels)["defaults"];
-  for (std::size_t i = 0; i < kernels.size(); ++i) list[i]["origin"] = kOriginNames.of(origins[kernels[i].kernel]);
-  return list;
+  return defaults_page(kernels)["defaults"];
 }
 
 }  // namespace

@@ -59,6 +59,7 @@ KernelDefaults pick_defaults(const KernelShares& kernel, Rule rule, std::size_t 
                               result.overall ? share_at(kernel, device, *result.overall) : std::nullopt,
                               best_share_among(kernel, device, result.shortlist)});
   }
+  result.origin = kernel.origin;
   result.held_out = held_out_shares(kernel, all, rule, shortlist_length);
   return result;
 }

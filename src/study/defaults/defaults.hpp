@@ -33,6 +33,7 @@ struct KernelDefaults {
   std::vector<GroupDefault> groups;
   std::vector<DeviceDefault> devices;
   std::optional<HeldOutShares> held_out;
+  Origin origin = Origin::measured;
 };
 
 KernelDefaults pick_defaults(const KernelShares& kernel, Rule rule, std::size_t shortlist_length);

@@ -46,6 +46,7 @@ void ShareCollector::add(const Measurement& run) {
 
   Kernel& kernel = item_named(kernels_, positions_, name);
   const bool is_new_device = !kernel.positions.contains(run.device);
+  kernel.origin = std::max(kernel.origin, run.origin);
   Device& device = item_named(kernel.devices, kernel.positions, run.device);
   const auto hold = [&](std::size_t values) { held_.add(values, "the input"); };
   if (is_new_device) hold(values_in(run) + values_in(name));
@@ -100,7 +101,7 @@ std::optional<DeviceShares> ShareCollector::shares_of(Device& device) {
 std::vector<KernelShares> ShareCollector::finish() {
   std::vector<KernelShares> all;
   for (Kernel& kernel : kernels_) {
-    KernelShares shares{kernel.name, std::move(kernel.settings), {}, std::move(kernel.numbers)};
+    KernelShares shares{kernel.name, std::move(kernel.settings), {}, std::move(kernel.numbers), kernel.origin};
     for (Device& device : kernel.devices) {
       if (auto own = shares_of(device)) shares.devices.push_back(std::move(*own));
     }

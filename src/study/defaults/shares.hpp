@@ -24,6 +24,7 @@ struct KernelShares {
   std::vector<Setting> settings;  // in the order first seen
   std::vector<DeviceShares> devices;
   std::unordered_map<std::string, std::uint32_t> numbers;  // by `setting_key`
+  Origin origin = Origin::measured;                        // the least direct among its runs
 };
 
 // Equal for the same parameters, whatever the knobs.
@@ -57,6 +58,7 @@ class ShareCollector {
     std::unordered_map<std::string, std::uint32_t> numbers;
     std::vector<Device> devices;
     std::map<std::string, std::size_t> positions;
+    Origin origin = Origin::measured;
   };
 
   static std::optional<DeviceShares> shares_of(Device& device);
