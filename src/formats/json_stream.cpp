@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/log.hpp"
+#include "formats/python_json.hpp"
 
 namespace wattune {
 namespace {
@@ -13,7 +14,7 @@ constexpr std::size_t kMostFields = 20'000;
 
 // The text as the parser reads it, with the place that it has reached.
 struct Cursor {
-  TextInput& input;
+  PythonJsonText& input;
   std::string_view piece;
   std::size_t line = 1, column = 0, part_bytes = 0;
 };
@@ -132,7 +133,8 @@ bool looks_like_json(TextInput& input) { return trim(input.head()).starts_with('
 
 Json stream_json(TextInput& input, const std::vector<std::string>& sections, const JsonItemSink& sink,
                  const std::string& appended) {
-  Cursor cursor{input, input.next_piece()};
+  PythonJsonText text_input(input);
+  Cursor cursor{text_input, text_input.next_piece()};
   Builder builder(cursor, sections, sink, appended);
   const auto at_cursor = [&](std::string_view problem) {
     return bad_input("{}, line {}, column {}: {}", input.name(), cursor.line, cursor.column, problem);

@@ -1,4 +1,5 @@
 import json
+import math
 
 import jsonschema
 import pytest
@@ -49,6 +50,25 @@ def test_errors_energy_and_clocks_in_a_cache(box):
     good, bad = box.stored()
     assert (good["setting"], good["power_w"], good["counters"]) == ({"x": 1, "core_mhz": 900}, 100, {"core_freq": 885})
     assert bad["status"] == "failed"
+
+
+def test_pythons_nan_and_infinity_are_unknown_figures(box):
+    name = 'NaN \\" -Infinity \\'
+    figures = [math.nan, math.inf, -math.inf, -2.5]
+    # Enough rows that the words also straddle the pieces in which a file is read.
+    entries = [{"x": x, "time": figures[x % 4] if x < 3 else 2.0, "rate": figures[x % 4]} for x in range(40_000)]
+    header = {"device_name": name, "kernel_name": "k", "tune_params_keys": ["x"]}
+    box.run("import", box.file("input", json.dumps(header | {"cache": dict(enumerate(entries))})))
+    runs = box.stored()
+    assert [run["status"] for run in runs] == ["no_time"] * 3 + ["ok"] * 39_997
+    assert [run.get("counters", {}).get("rate") for run in runs] == [None, None, None, -2.5] * 10_000
+    assert runs[0]["device"] == name
+    box.fails(2, "malformed", "import", box.file("other", '{"tune_params_keys": [Nan], "cache": {}}'))
+
+
+def test_t4_runtimes_that_are_no_number_are_left_out(box):
+    result = {"configuration": {"x": 1}, "times": {"runtimes": [2, math.nan, 4]}, "invalidity": "correct"}
+    assert imported(box, json.dumps({"results": [result]})) == [(1, "ok", 0.003)]
 
 
 def test_t4_with_its_unit_last(box):

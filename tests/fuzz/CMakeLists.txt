@@ -28,7 +28,7 @@ add_part(expression space/expression/*)
 add_part(command runner/command_template)
 add_part(tables formats/csv formats/numbers formats/table* formats/text_input formats/unit_names)
 add_part(logs formats/logs/*)
-add_part(results formats/archive formats/json_* formats/kernel_rows formats/n*_reader formats/ncu_metrics
+add_part(results formats/archive formats/*json* formats/kernel_rows formats/n*_reader formats/ncu_metrics
          formats/results_file formats/sweep_*)
 add_part(tuners formats/tuners/*)
 target_link_libraries(tables ZLIB::ZLIB ICU::uc ${CSV_LIBRARY})

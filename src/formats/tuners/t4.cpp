@@ -46,7 +46,10 @@ std::optional<Measurement> read_t4_entry(const Json& header, const Json& entry) 
     }
   }
   if (!seconds && run.ok()) {
-    const auto runtimes = entry.at("times").value("runtimes", std::vector<double>{});
+    std::vector<double> runtimes;
+    for (const Json& runtime : entry.at("times").value("runtimes", Json::array())) {
+      if (!runtime.is_null()) runtimes.push_back(runtime);
+    }
     if (!runtimes.empty()) seconds = mean(runtimes) * t4_seconds_per(usual_unit);
   }
   set_tuned_time(run, seconds);
