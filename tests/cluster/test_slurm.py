@@ -48,6 +48,17 @@ def started_and_held(box, args):
     return process
 
 
+def requeue_and_wait(box, process):
+    job = log(box)[0][1]
+    box.slurm("scontrol", "requeue", job)
+
+    def hurry():
+        box.slurm("scontrol", "update", f"JobId={job}", "StartTime=now")
+        return process.poll() is not None
+
+    wait_until(hurry, 60)
+
+
 def test_a_grid_fits_the_array_limit_and_asks_for_no_gpu(cluster):
     job = cluster.script(
         "job", 'echo "$SLURM_ARRAY_TASK_ID $SLURM_CPUS_PER_TASK" >> log; echo "in $1 seconds"; [ $1 != 5 ]'
@@ -107,14 +118,7 @@ def test_resume_collects_the_work_of_a_dead_submitter_once(cluster):
 
 def test_a_requeued_task_goes_on_where_it_was(cluster):
     process = started_and_held(cluster, held_job(cluster))
-    job = log(cluster)[0][1]
-    cluster.slurm("scontrol", "requeue", job)
-
-    def hurry():
-        cluster.slurm("scontrol", "update", f"JobId={job}", "StartTime=now")
-        return process.poll() is not None
-
-    wait_until(hurry, 60)
+    requeue_and_wait(cluster, process)
     assert (process.returncode, [line[0] for line in log(cluster)]) == (0, list("11222"))
     assert [run["status"] for run in cluster.stored()] == ["ok"] * 4
 
@@ -143,6 +147,46 @@ def test_knobs_are_tuned_in_one_task(cluster):
     assert result["energy_saving"] > 0.1
     assert cluster.json("list")["bests"][0]["setting"] == result["best"]
     assert len(cluster.stored()) == result["runs"]
+
+
+def held_tuning(box):
+    """Its third run waits until it is ended."""
+    hold = "[ $(wc -l < log) = 3 ] && sleep 100"
+    work = f"{box.tool} work $CUDA_VISIBLE_DEVICES 0.25 0.6"
+    job = box.script("job", f'echo "$CUDA_VISIBLE_DEVICES $SLURM_JOB_ID" >> log; {hold}; {work}')
+    args = ("--slurm", GPU, "--budget", 3, *OWN_TIME, "--", job)
+    process = box.start("tune", *args)
+    wait_until(lambda: len(log(box)) == 3, 40)
+    return process, args
+
+
+def runs_that_worked(box):
+    return [run for run in box.stored() if run["status"] == "ok"]
+
+
+def test_a_requeued_search_of_knobs_counts_its_earlier_runs(cluster):
+    process, args = held_tuning(cluster)
+    requeue_and_wait(cluster, process)
+    assert process.returncode == 0
+    runs = len(log(cluster))
+    (result,) = cluster.json("tune", "--resume", *args)["results"]
+    assert len(runs_that_worked(cluster)) == result["runs"] == runs - 1 == len(log(cluster)) - 1
+
+
+@pytest.mark.parametrize("board", [0, 1])
+def test_a_preempted_search_of_knobs_goes_on_only_on_its_own_board(cluster, board):
+    process, args = held_tuning(cluster)
+    cluster.slurm("scancel", log(cluster)[0][1])
+    assert process.wait() == 1
+    wait_until(lambda: not cluster.slurm("squeue", "--noheader"), 20)
+    if board == 1:
+        cluster.slurm("sbatch", "--gpus=1", "--output=/dev/null", "--wrap=sleep 100")
+        wait_until(lambda: cluster.slurm("squeue", "--noheader", "--states=RUNNING"), 20)
+    (result,) = cluster.json("tune", "--resume", *args)["results"]
+    assert [int(line[0]) for line in log(cluster)[2:4]] == [0, board]
+    assert result["energy_saving"] > 0.1
+    assert len(runs_that_worked(cluster)) == len(log(cluster)) - 1 == result["runs"] + 2 * board
+    assert cluster.untouched()
 
 
 def test_what_sbatch_refuses_is_reported(cluster):

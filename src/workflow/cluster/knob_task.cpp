@@ -1,6 +1,7 @@
 #include "workflow/cluster/knob_task.hpp"
 
 #include "system/host.hpp"
+#include "workflow/cluster/board_studies.hpp"
 #include "workflow/tuning_loop.hpp"
 
 namespace wattune {
@@ -22,6 +23,19 @@ void visit_answer(Result& result, Visit visit) {
   visit("finished", result.finished);
 }
 
+// Gives the task's own store what was measured on this board before a requeue or a resume. False if nothing was.
+bool recall_board(const Task& task, const std::string& board, Store& own) {
+  auto lines = task.input().at("earlier").get<std::vector<Json>>();
+  lines.insert(lines.end(), task.earlier_lines().begin(), task.earlier_lines().end());
+  std::optional<Study> study;
+  for (const Json& line : lines) {
+    if (line.value("board", "") != board) continue;
+    if (!study) study = own.begin_study(board, line.at("state"));
+    own.add(line.at("run"), &*study, line.at("role"));
+  }
+  return study.has_value();
+}
+
 }  // namespace
 
 TuningResult tune_knobs_on_slurm(const LiveJob& job, const TuningPlan& plan, const ClusterOptions& options) {
@@ -30,11 +44,12 @@ TuningResult tune_knobs_on_slurm(const LiveJob& job, const TuningPlan& plan, con
   Dispatcher dispatcher(options, key);
   Store store;
   const Study study = store.open_study(key, job.resume);
+  BoardStudies boards(store, study.state);
   std::optional<TuningResult> result;
   std::size_t runs = 0;
   const auto merge = [&](const Json& line) {
     if (line.contains("run")) {
-      store.add_unless_there(line["run"], study, line.at("role"));
+      boards.add(line);
       show_run(++runs, kPhaseNames.parse(line["role"].get<std::string>()), line["run"]);
       return;
     }
@@ -45,7 +60,11 @@ TuningResult tune_knobs_on_slurm(const LiveJob& job, const TuningPlan& plan, con
   dispatcher.attach(store, study, merge);
   if (result) return *result;
   const std::vector<LostTask> lost = dispatcher.run(
-      1, [](std::size_t) { return Json::object(); }, merge);
+      1,
+      [&](std::size_t) {
+        return Json{{"earlier", boards.lines()}};
+      },
+      merge);
   if (result) return *result;
   const Error& cause = lost.at(0).cause;
   store.add(
@@ -58,9 +77,15 @@ int do_knob_task(const Task& task, LiveJob job, TuningPlan plan) {
   return task.carry_out(knob_tuning_key(job, plan), [&] {
     job.selection = task_gpus(task);
     job.hold = task_hold_options(task, job.hold);
-    job.resume = plan.prior.store = false;
-    job.on_run = [&](const std::string& role, const Measurement& run) { task.write_run(role, run); };
+    plan.prior.store = false;
     Store own(kStoreInMemory);
+    const std::string board = knob_tuning_key(job, plan);
+    bool has_begun = job.resume = recall_board(task, board, own);
+    job.on_run = [&](const std::string& role, const Measurement& run) {
+      Json line{{"board", board}};
+      if (!std::exchange(has_begun, true)) line["state"] = own.latest_study(board).value().state;
+      task.write_run(role, run, line);
+    };
     const TuningResult result = tune_live(job, plan, own);
     Json line{{"bests", own.bests()}};
     visit_answer(result, [&](const char* name, const auto& value) { line[name] = value; });

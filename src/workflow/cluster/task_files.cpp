@@ -58,12 +58,13 @@ void Task::write(const Json& line) const {
     throw work_failed("cannot write a result: {}", last_error());
 }
 
-void Task::write_run(const std::string& role, const Measurement& run) const {
+void Task::write_run(const std::string& role, const Measurement& run, Json line) const {
   if (!run.ok()) {
     sleep_for_s(kWaitForOwnSignalS);
     throw_if_interrupted();
   }
-  write({{"role", role}, {"run", run}});
+  line.update({{"role", role}, {"run", run}});
+  write(line);
 }
 
 int Task::carry_out(const std::string& key, const std::function<void()>& work) const {

@@ -37,7 +37,7 @@ class Task {
 
   void write(const Json& line) const;
   // Leaves out a run that was ended because the task is being ended.
-  void write_run(const std::string& role, const Measurement& run) const;
+  void write_run(const std::string& role, const Measurement& run, Json line = {}) const;
 
   // Does the work and says how it ended. Returns the exit status.
   int carry_out(const std::string& key, const std::function<void()>& work) const;
