@@ -42,11 +42,7 @@ LoopTuning::LoopTuning(TunerPlan plan, Goal goal, JobKey job, std::optional<Verd
 void LoopTuning::step() {
   if (pace_ && !pace_->add_step(monotonic_s())) return;
   if (!station_.hold->is_intact()) throw device_error("the guardian has died");
-  if (pace_) {
-    if (!pace_->has_changed()) return;
-    note("wattune: the steps have changed their length for good, so the loop is tuned again.");
-    return start_again();
-  }
+  if (pace_) return watch_block();
   if (steps_to_skip_ > 0) {
     --steps_to_skip_;
     return;
@@ -63,6 +59,15 @@ void LoopTuning::step() {
     start_again();
     steps_to_skip_ = kStepsBeforeRestart << restarts_in_a_row_;
   }
+}
+
+void LoopTuning::watch_block() {
+  power_.add_block(windows_.value().take_mean_power_w());
+  const bool pace_changed = pace_.value().has_changed();
+  if (!pace_changed && !power_.has_changed()) return;
+  note("wattune: the steps have changed their {} for good, so the loop is tuned again.",
+       pace_changed ? "length" : "power");
+  start_again();
 }
 
 void LoopTuning::take(Measurement run) {
@@ -107,7 +112,8 @@ void LoopTuning::settle() {
   }
   store_results();
   pace_.emplace(median(steps_s), windows_.value().shortest_window_s(), monotonic_s());
-  windows_.reset();
+  windows_->take_mean_power_w();  // that of the search
+  power_ = {};
   restarts_in_a_row_ = 0;
 }
 

@@ -5,7 +5,7 @@
 #include "library/step_windows.hpp"
 #include "runner/command_runner.hpp"
 #include "search/confirmed_search.hpp"
-#include "search/pace_watch.hpp"
+#include "search/loop_watch.hpp"
 #include "wattune/wattune.hpp"
 
 namespace wattune {
@@ -20,6 +20,7 @@ class LoopTuning {
   bool searching() const { return !pace_; }
 
  private:
+  void watch_block();
   void take(Measurement run);
   void begin_search(Measurement& first);
   void settle();
@@ -40,6 +41,7 @@ class LoopTuning {
   Setting current_;
   std::vector<std::pair<Phase, Measurement>> runs_;
   std::optional<PaceWatch> pace_;
+  PowerWatch power_;
 };
 
 }  // namespace wattune

@@ -19,6 +19,7 @@ class StepWindows {
   std::optional<Measurement> step();
 
   double shortest_window_s() const { return shortest_s_; }
+  double take_mean_power_w() { return meter_.take_mean_power_w(); }
 
  private:
   enum class Stage { leading_in, open, settling };

@@ -30,13 +30,20 @@ double thread_cpu_s() {
 
 std::chrono::duration<double> seconds(double count) { return std::chrono::duration<double>(count); }
 
+std::optional<double> energy_between(const PowerPoll& before, const PowerPoll& after) {
+  if (before.counter_j && after.counter_j >= before.counter_j) return after.counter_j.value() - *before.counter_j;
+  if (after.power_w) return *after.power_w * (after.t_s - before.t_s);
+  return std::nullopt;
+}
+
 }  // namespace
 
 bool Meter::Span::settled() const {
   return end_s && std::all_of(windows.begin(), windows.end(), [](const auto& window) { return window.settled(); });
 }
 
-Meter::Meter(std::vector<Gpu> gpus) : gpus_(std::move(gpus)), recent_(gpus_.size()), last_update_s_(gpus_.size()) {
+Meter::Meter(std::vector<Gpu> gpus)
+    : gpus_(std::move(gpus)), recent_(gpus_.size()), last_update_s_(gpus_.size()), drawn_(gpus_.size()) {
   for (std::size_t i = 0; i < gpus_.size(); ++i) {
     const Sensors& sensors = gpus_[i].sensors;
     fine_interval_s_ = std::min(fine_interval_s_, std::max(0.002, sensors.timing.period_s / 25));
@@ -151,6 +158,16 @@ void Meter::discard(SpanId id) {
   spans_.erase(id);
 }
 
+double Meter::take_mean_power_w() {
+  const std::lock_guard lock(mutex_);
+  double power_w = 0;
+  for (Drawn& drawn : drawn_) {
+    if (drawn.time_s > 0) power_w += drawn.energy_j / drawn.time_s;
+    drawn = {};
+  }
+  return power_w;
+}
+
 Measurement Meter::blank_measurement() const {
   return {.device = device_name_of(gpus_), .machine = host_name(), .driver = inventory().driver, .taken_at = utc_now()};
 }
@@ -187,7 +204,14 @@ void Meter::sample_until_stopped() {
 
 void Meter::record(std::size_t gpu, const PowerPoll& poll, const std::optional<GpuState>& state) {
   std::deque<PowerPoll>& recent = recent_[gpu];
-  if (!recent.empty() && poll.counter_j != recent.back().counter_j) last_update_s_[gpu] = poll.t_s;
+  if (!recent.empty()) {
+    const PowerPoll& before = recent.back();
+    if (poll.counter_j != before.counter_j) last_update_s_[gpu] = poll.t_s;
+    if (const auto energy_j = energy_between(before, poll)) {
+      drawn_[gpu].energy_j += *energy_j;
+      drawn_[gpu].time_s += poll.t_s - before.t_s;
+    }
+  }
   recent.push_back(poll);
   while (recent.front().t_s < poll.t_s - kHistoryS) recent.pop_front();
   lost_ = lost_ || poll.lost;

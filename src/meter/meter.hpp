@@ -36,6 +36,9 @@ class Meter {
   bool has_settled(SpanId id) const;
   void discard(SpanId id);
 
+  // The GPUs' power since the last call, roughly: no edges are corrected. It never waits for the driver.
+  double take_mean_power_w();
+
   // With only the device, the machine and the time of day.
   Measurement blank_measurement() const;
 
@@ -56,6 +59,10 @@ class Meter {
     bool settled() const;
   };
 
+  struct Drawn {
+    double energy_j = 0, time_s = 0;
+  };
+
   void sample_until_stopped();
   void record(std::size_t gpu, const PowerPoll& poll, const std::optional<GpuState>& state);
   bool near_an_edge() const;
@@ -71,6 +78,7 @@ class Meter {
   std::condition_variable sampled_;  // wakes those who wait for it
   std::vector<std::deque<PowerPoll>> recent_;
   std::vector<double> last_update_s_;
+  std::vector<Drawn> drawn_;
   std::map<SpanId, Span> spans_;
   SpanId next_id_ = 0;
   double next_state_s_ = 0;

@@ -132,6 +132,25 @@ def test_a_loop_is_tuned_through_pauses_and_again_when_it_changes(box):
     assert box.gpu(1)["last_core"] == 0
 
 
+@pytest.mark.parametrize("has_counter", [0, 1])
+def test_a_loop_is_tuned_again_when_only_its_power_changes(box, has_counter):
+    box.set(has_counter=has_counter)
+    script = """
+        def steps(count, watts, done):
+            for _ in range(count):
+                if done(): return True
+                draw(f"0.1:{watts}")
+                tuner.step()
+            return False
+        with wattune.Tuner(gpu=0, warmup_steps=0) as tuner:
+            searching = lambda: tuner.searching
+            answer(steps(900, 300, lambda: tuner.best), steps(60, 300, searching), steps(90, 180, searching))
+    """
+    *outcomes, messages = python(box, script)
+    assert outcomes == [True, False, True]
+    assert "changed their power" in messages
+
+
 @pytest.mark.parametrize(
     ("fault", "options"),
     [({"denied": 1}, ""), ({"no_driver": 1}, ""), ({"other_process": 1}, ""), ({}, "sync=lambda: 1 / 0")],

@@ -1,4 +1,4 @@
-#include "search/pace_watch.hpp"
+#include "search/loop_watch.hpp"
 
 #include <gtest/gtest.h>
 
@@ -16,6 +16,21 @@ TEST(PaceWatch, IgnoresPausesAndBriefChangesButNotLastingOnes) {
     EXPECT_FALSE(changed_in(100, 0.155) || changed_in(1, 600) || changed_in(40, 0.05));
   }
   EXPECT_TRUE(changed_in(100, 0.2));
+}
+
+TEST(PowerWatch, IgnoresWarmingUpAndPausesButNotOtherWork) {
+  PowerWatch watch;
+  const auto changed_in = [&](int blocks, double power_w) {
+    bool changed = false;
+    for (int i = 0; i < blocks; ++i) {
+      watch.add_block(power_w);
+      changed = watch.has_changed() || changed;
+    }
+    return changed;
+  };
+  EXPECT_FALSE(changed_in(1, 60) || changed_in(20, 200));
+  for (int epoch = 0; epoch < 50; ++epoch) EXPECT_FALSE(changed_in(30, 225) || changed_in(8, 60));
+  EXPECT_TRUE(changed_in(10, 140));
 }
 
 }  // namespace wattune
