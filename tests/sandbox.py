@@ -1,5 +1,6 @@
 """A scratch folder with its own store, journal and stand-in GPUs, in which the real binary runs."""
 
+import contextlib
 import json
 import os
 import signal
@@ -41,6 +42,12 @@ def wait_until(condition, seconds=10):
     while not condition():
         assert time.monotonic() < deadline, "waited in vain"
         time.sleep(0.02)
+
+
+def send_signal(number, pids):
+    for pid in pids:
+        with contextlib.suppress(ProcessLookupError):
+            os.kill(pid, number)
 
 
 def default_signals():
@@ -148,8 +155,4 @@ class Sandbox:
         return found
 
     def signal_all(self, number, name=""):
-        for pid in self.processes(name):
-            try:
-                os.kill(pid, number)
-            except ProcessLookupError:
-                continue
+        send_signal(number, self.processes(name))

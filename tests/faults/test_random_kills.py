@@ -9,7 +9,7 @@ import time
 from contextlib import closing
 
 import pytest
-from sandbox import BUILD, OWN_TIME, PASCAL, wait_until
+from sandbox import BUILD, OWN_TIME, PASCAL, send_signal, wait_until
 from sweeps import csv_text, sweep_rows
 
 TRIALS = int(os.environ.get("WATTUNE_FAULT_TRIALS", 27))
@@ -47,9 +47,10 @@ def kill(box, process, victim):
     elif victim == "guardian":
         box.signal_all(signal.SIGKILL, "wattune-guardian")
     else:
-        # Stopped first, so that neither sees the other die.
-        box.signal_all(signal.SIGSTOP, "wattune")
-        box.signal_all(signal.SIGKILL, "wattune")
+        # Stopped first, so that neither sees the other die. A job that is just starting may change its name meanwhile.
+        stopped = box.processes("wattune")
+        send_signal(signal.SIGSTOP, stopped)
+        send_signal(signal.SIGKILL, {*stopped, *box.processes("wattune")})
 
 
 def integrity_of(store):
