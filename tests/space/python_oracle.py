@@ -94,9 +94,17 @@ def checked_sum(items, total=0):
     return total
 
 
+def short_range(*bounds):
+    numbers = range(*bounds)
+    if numbers[1000:]:
+        raise Unsuitable
+    return numbers
+
+
 def outcome(text):
     """The value, or the exception."""
     names = VARIABLES | {"math": math, "ceil": math.ceil, "sum": checked_sum, "checked": checked, "operate": operate}
+    names["range"] = short_range
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         try:
