@@ -3,6 +3,7 @@ function __wattune_commands
     wattune --help | string replace -rf '^  ([a-z]+)  +(.*)' '$1\t$2'
 end
 function __wattune_options
+    contains -- -- (commandline -opc); and return
     wattune (commandline -opc)[2] --help 2>/dev/null | string replace -rf '^  (?:-.,)?(--[a-z-]+).*' '$1'
 end
 complete -c wattune -f -n __fish_use_subcommand -a '(__wattune_commands)'
