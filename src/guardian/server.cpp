@@ -13,7 +13,7 @@ namespace wattune {
 namespace {
 
 // The client names GPUs by UUID alone, and only one that the driver reports ever becomes part of a path.
-const Gpu& gpu_named(const std::string& uuid) {
+const Gpu& gpu_named(std::string_view uuid) {
   for (const Gpu& gpu : inventory().gpus) {
     if (gpu.uuid == uuid) return gpu;
   }
@@ -29,7 +29,7 @@ class Session {
       job_ = {request.at("marker"), {request.at("pid"), request.at("started")}};
       return Json::object();
     }
-    const Gpu& gpu = gpu_named(request.at("uuid"));
+    const Gpu& gpu = gpu_named(request.at("uuid").get<std::string_view>());
     if (op == "recover") return recover(gpu);
     if (op == "hold") {
       hold(gpu, request.at("found").get<Setting>());
