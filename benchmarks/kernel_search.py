@@ -1,7 +1,9 @@
 """The search of kernels' parameters on recorded spaces, beside random choice and Kernel Tuner."""
 
 import json
+import os
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 from statistics import mean
@@ -11,9 +13,9 @@ from harness import peer_python, recordings, run, scratch, table, wattune_json
 BUDGETS = (50, 100)
 PRIOR_BUDGET = 20
 SEEDS = 20
-PRIOR_SEEDS = 2
+PRIOR_SEEDS = 10
 PEER = "kernel_tuner==1.4.0"
-PEER_SEEDS = {"diff_evo": 10, "pso": 10, "bayes_opt": 1}
+PEER_SEEDS = {"diff_evo": 20, "genetic_algorithm": 20, "pso": 20, "bayes_opt": 5}
 # The search's constants were chosen on these, and the other recordings were held out.
 TUNED_ON = {"convolution": ("A100", "A4000", "MI250X", "W7800"), "dedispersion": ("A100", "MI250X")}
 
@@ -38,7 +40,8 @@ def prior_shares(path: Path) -> list[float]:
 
 
 def row(name: str, groups: Sequence[Sequence[Path]], shares_of: Callable[[Path], list[float]]) -> list[str]:
-    return [name, *(f"{mean(column):.3f}" for group in groups for column in zip(*map(shares_of, group)))]
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        return [name, *(f"{mean(column):.3f}" for group in groups for column in zip(*pool.map(shares_of, group)))]
 
 
 def main() -> None:
@@ -47,6 +50,7 @@ def main() -> None:
     groups = {"Tuned on": tuned_on, "Held out": [path for path in paths if path not in tuned_on]}
     both, python = list(groups.values()), peer_python(PEER)
     with scratch():
+        os.environ["OMP_NUM_THREADS"] = "1"  # the recordings already share out the cores
         rows = [
             row("Wattune", both, lambda path: [share(path, budget, SEEDS) for budget in BUDGETS]),
             row(
