@@ -101,10 +101,10 @@ def short_range(*bounds):
     return numbers
 
 
-def outcome(text):
+def outcome(text, make_range=short_range):
     """The value, or the exception."""
     names = VARIABLES | {"math": math, "ceil": math.ceil, "sum": checked_sum, "checked": checked, "operate": operate}
-    names["range"] = short_range
+    names["range"] = make_range
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         try:

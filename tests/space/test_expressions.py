@@ -65,7 +65,7 @@ def test_corners(box):
         *("1 // 0.1", "big / 3", "big > 2.0 ** 62", "big in range(1, big + 1, 2)", "len(range(-big, 5, 7))"),
         *("sum(i * i for i in range(4))", "[a for a in range(a)]", "0 and 1 / 0", "3 < 2 < 1 / 0", "'né'[-1]"),
     ]
-    claims = [claim(text, outcome(text)) for text in texts]
+    claims = [claim(text, outcome(text, make_range=range)) for text in texts]
     assert holding(box, claims) == claims
 
 
