@@ -51,12 +51,10 @@ def started_and_held(box, args):
 def requeue_and_wait(box, process):
     job = log(box)[0][1]
     box.slurm("scontrol", "requeue", job)
-
-    def hurry():
-        box.slurm("scontrol", "update", f"JobId={job}", "StartTime=now")
-        return process.poll() is not None
-
-    wait_until(hurry, 60)
+    wait_until(lambda: box.slurm("squeue", "--noheader", f"--jobs={job}", "--format=%T") == ["PENDING"], 20)
+    # Slurm would wait two minutes. It fails a job that restarts in the second in which its credential was revoked.
+    box.slurm("scontrol", "update", f"JobId={job}", "StartTime=now+1")
+    process.wait(60)
 
 
 def test_a_grid_fits_the_array_limit_and_asks_for_no_gpu(cluster):
