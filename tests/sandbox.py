@@ -18,7 +18,7 @@ KNOBS = ("core_lock", "core_floor", "mem_lock", "app_core", "app_mem", "limit_mw
 UNSET = (
     "lag_s has_mem_locks has_app_clocks mig hidden faster_model no_driver no_cuda other_process throttled_to lost "
     "overheated stuck_events open_handles denied root_only failing_writes writes runs last_core "
-    "has_gpm gpm_fails gpm_delay_s"
+    "has_gpm gpm_fails gpm_delay_s held_up"
 )
 # The limit is an administrator's, below the factory's 350 W.
 VOLTA = dict.fromkeys([*KNOBS, *UNSET.split()], 0) | {

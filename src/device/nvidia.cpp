@@ -120,16 +120,16 @@ PowerPoll Gpu::poll() const {
     result.lost = result.lost || status == nvml::kGpuIsLost || status == nvml::kResetRequired;
     return status == nvml::kSuccess;
   };
-  const double before_s = monotonic_s();
-  if (unsigned long long millijoules = 0; sensors.has_counter && succeeded(nvml::total_energy(handle_, &millijoules))) {
-    result.counter_j = static_cast<double>(millijoules) / 1e3;
-  }
-  result.t_s = (before_s + monotonic_s()) / 2;
   if (sensors.has_instant_field) {
     if (double watts = 0; succeeded(read_instant_power(handle_, watts))) result.power_w = watts;
   } else if (unsigned milliwatts = 0; succeeded(nvml::power_usage(handle_, &milliwatts))) {
     result.power_w = milliwatts / 1e3;
   }
+  if (unsigned long long millijoules = 0; sensors.has_counter && succeeded(nvml::total_energy(handle_, &millijoules))) {
+    result.counter_j = static_cast<double>(millijoules) / 1e3;
+  }
+  // Taken last: a call may be held up, and a reading must never be newer than its time.
+  result.t_s = monotonic_s();
   // A powered board never draws nothing; some drivers say 0 for "no data".
   if (result.power_w <= 0) result.power_w.reset();
   return result;

@@ -35,6 +35,14 @@ def test_phases_get_their_energy_and_preparation_is_left_out(box):
     assert profile["idle_power_w"] == pytest.approx(50, rel=0.1)
 
 
+def test_a_reading_that_was_held_up_does_not_bring_the_preparation_in(box):
+    job = box.script("job", f"{box.tool} draw 0 0.1:300; {box.tool} set 0 held_up=1")
+    prepare = box.script("prepare", f"{box.tool} draw 0 0.1:5000 & sleep 0.05; {box.tool} set 0 held_up=0; wait")
+    profile = box.json("profile", "--gpu", 0, "--duration", "3s", "--prepare", prepare, "--", job)
+    assert profile["energy_j"] == pytest.approx(25 + 50 * profile["time_s"], rel=0.1)
+    assert profile["idle_power_w"] == pytest.approx(50, rel=0.1)
+
+
 def test_measure_repeats_a_command_that_is_too_short(box):
     box.set(**HOPPER)
     result = box.json("measure", "--gpu", 0, "--repeat", "4s", "--", *box.load("0.01:350"))

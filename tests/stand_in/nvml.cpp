@@ -75,6 +75,7 @@ int answer_list(unsigned* count, unsigned* out, const std::vector<unsigned>& val
 }
 
 double milliwatts(Board* gpu, double window_s) {
+  while (has(gpu, "held_up")) std::this_thread::sleep_for(std::chrono::milliseconds(1));
   const double t_s = gpu->last_update_s();
   if (has(gpu, "lag_s")) return 1e3 * gpu->lagging_watts_at(t_s, (*gpu)["lag_s"]);
   return std::round(1e3 * (gpu->joules_until(t_s) - gpu->joules_until(t_s - window_s)) / window_s);
