@@ -49,6 +49,25 @@ void print_accuracy(const Sensor& sensor) {
              100 * solved, 100 * covered, 1e3 * resolution_s, 100 * worst_energy, energies_covered, kSeeds);
 }
 
+void print_phase_accuracy(const Sensor& sensor) {
+  const Workload work{.marked = true};
+  fmt::print("| {} |", sensor.name);
+  for (const bool late : {false, true}) {
+    int covered = 0;
+    for (int seed = 0; seed < kSeeds; ++seed) {
+      const Timeline timeline = late ? with_late_marks(repeat(work, seed)) : repeat(work, seed);
+      const PowerProfile profile = reconstruct_profile(record(timeline, sensor, seed), sensor.belief());
+      for (std::size_t i = 0; i < work.phases.size(); ++i) {
+        const auto [seconds, watts] = work.phases[i];
+        const PhaseEnergy& phase = profile.phases.at(i);
+        covered += std::abs(phase.energy_j.value_or(0) - seconds * watts) <= phase.energy_error_j.value_or(0);
+      }
+    }
+    fmt::print(" {} of {} |", covered, kSeeds * work.phases.size());
+  }
+  fmt::print("\n");
+}
+
 void print_speed(const Sensor& sensor) {
   fmt::print("| {} |", sensor.name);
   for (const int updates : {10'000, 100'000}) {
@@ -67,6 +86,8 @@ int main() {
       "| Sensor | Shape error, folding alone | Shape error, solved | Band covers | Resolution | Worst energy error | "
       "Energy within its error |\n|---|---|---|---|---|---|---|\n");
   for (const Sensor& sensor : kSensors) print_accuracy(sensor);
+  fmt::print("\n| Sensor | Phases within their error | With a mark 30 ms late in every eighth run |\n|---|---|---|\n");
+  for (const Sensor& sensor : kSensors) print_phase_accuracy(sensor);
   fmt::print("\n| Sensor | 10,000 updates | 100,000 updates |\n|---|---|---|\n");
   for (const Sensor& sensor : {kHopper, kK20}) print_speed(sensor);
 }

@@ -17,6 +17,15 @@ void expect_energy(const PowerProfile& profile, const Workload& work, double tol
   EXPECT_NEAR(*profile.energy_j, work.energy_j(), tolerance * work.energy_j());
 }
 
+void expect_phases(const PowerProfile& profile, const Workload& work) {
+  for (std::size_t i = 0; i < work.phases.size(); ++i) {
+    const PhaseEnergy& phase = profile.phases.at(i);
+    const double true_j = work.phases[i].watts * work.phases[i].seconds;
+    EXPECT_NEAR(phase.energy_j.value_or(0), true_j, phase.energy_error_j.value_or(0));
+    EXPECT_LT(phase.energy_error_j.value_or(0), 0.2 * true_j);
+  }
+}
+
 void expect_unresolved(const PowerProfile& profile, const std::string& cause) {
   EXPECT_TRUE(profile.points.empty());
   EXPECT_FALSE(profile.resolution_s);
@@ -91,6 +100,45 @@ TEST(Reconstruction, SetsAsideRunsOfAnotherLength) {
   const PowerProfile profile = reconstruct_profile(record(timeline, kHopper, 1), kHopper.belief());
   EXPECT_EQ(profile.runs_set_aside, 1u);
   expect_energy(profile, {}, 0.01);
+}
+
+TEST(Reconstruction, GivesEachPhaseAnErrorThatHoldsTheTruth) {
+  const Workload work{.marked = true};
+  for (const Sensor& sensor : kSensors) {
+    SCOPED_TRACE(sensor.name);
+    expect_phases(profile_of(work, sensor), work);
+  }
+}
+
+TEST(Reconstruction, IsNotBentByMarksThatAStalledHostNoticedLate) {
+  const Workload work{.marked = true};
+  const Timeline timeline = with_late_marks(repeat(work, 1));
+  for (const Sensor& sensor : {kHopper, kTuring, kPascal, kK40}) {
+    SCOPED_TRACE(sensor.name);
+    const PowerProfile profile = reconstruct_profile(record(timeline, sensor, 1), sensor.belief());
+    EXPECT_EQ(profile.runs_set_aside, (timeline.runs.size() + 7) / 8);
+    EXPECT_NEAR(profile.peak_w.value_or(0), 370, 20);
+    expect_phases(profile, work);
+  }
+}
+
+TEST(Reconstruction, CoversTheMeanEnergyWhenAFewRunsWorkLonger) {
+  for (const double usual_s : {0.02, 0.2}) {
+    std::mt19937 random(1);
+    Timeline timeline;
+    double mean_j = 0;
+    constexpr int kRuns = 200;
+    for (int i = 0; i < kRuns; ++i) {
+      const Stretch run{usual_s * (i % 5 == 0 ? 1.2 : 1), 300};
+      timeline.add({i == 0 ? 1 : std::uniform_real_distribution(0.0, 0.1)(random), kIdleW});
+      timeline.runs.push_back({timeline.now_s(), timeline.now_s() + run.seconds});
+      timeline.add(run);
+      mean_j += run.seconds * run.watts / kRuns;
+    }
+    timeline.add({1, kIdleW});
+    const PowerProfile profile = reconstruct_profile(record(timeline, kTuring, 1), kTuring.belief());
+    EXPECT_NEAR(profile.energy_j.value_or(0), mean_j, profile.energy_error_j.value_or(0)) << usual_s;
+  }
 }
 
 TEST(Reconstruction, ResolvesOneLongRunAsFarAsTheSensorDoes) {

@@ -99,6 +99,12 @@ inline Timeline repeat(const Workload& work, unsigned seed) {
   return timeline;
 }
 
+// A host that stalls notices a mark late: here the second of every eighth run.
+inline Timeline with_late_marks(Timeline timeline) {
+  for (std::size_t i = 0; i < timeline.runs.size(); i += 8) timeline.runs[i].phases.at(1).start_s += 0.03;
+  return timeline;
+}
+
 // Polls jitter, and now and then stall.
 inline PowerRecording record(const Timeline& timeline, const Sensor& sensor, unsigned seed) {
   std::mt19937 random(seed + 1000);

@@ -33,13 +33,30 @@ int bin_count(const RunLayout& layout, const SensorUpdates& updates) {
   return std::clamp<double>(std::round(wanted), 1, kMostBins);
 }
 
+std::vector<PowerSample> clear_of_runs_set_aside(std::span<const PowerSample> readings, const RunLayout& layout,
+                                                 double memory_s) {
+  std::vector<PowerSample> clear;
+  auto run = layout.runs.begin();
+  double remembered_until_s = -HUGE_VAL;
+  for (const PowerSample& reading : readings) {
+    for (; run != layout.runs.end() && run->start_s < reading.t_s; ++run)
+      if (run->set_aside) remembered_until_s = run->end_s + memory_s;
+    if (reading.t_s > remembered_until_s) clear.push_back(reading);
+  }
+  return clear;
+}
+
 SensorResponse choose_response(const SensorUpdates& updates, const RunLayout& layout, int bins,
                                const SensorBelief& belief) {
+  // A delay would be bent to explain a mark that came late.
+  const double memory_s =
+      if_plausible(belief.window_s).value_or(updates.period_s) + 3 * if_plausible(belief.lag_s).value_or(0);
+  const std::vector<PowerSample> clear = clear_of_runs_set_aside(updates.readings, layout, memory_s);
   std::vector<PowerSample> some;
   // Taken in stretches, since a lag's shares cost as much for the updates skipped as for those used.
-  const std::size_t stride = 1 + updates.readings.size() / kMostSearchUpdates;
-  for (std::size_t i = 0; i < updates.readings.size(); ++i)
-    if (i / 100 % stride == 0) some.push_back(updates.readings[i]);
+  const std::size_t stride = 1 + clear.size() / kMostSearchUpdates;
+  for (std::size_t i = 0; i < clear.size(); ++i)
+    if (i / 100 % stride == 0) some.push_back(clear[i]);
   const ResponseCost cost = [&](const SensorResponse& response) {
     return smooth_fit_cost(gather_equations(some, layout, {std::min(bins, kMostSearchBins)}, response));
   };
@@ -82,14 +99,7 @@ std::optional<double> idle_if_seen(const LevelFit& fit, const UpdateEquations& e
   return fit.levels_w[idle];
 }
 
-}  // namespace
-
-PowerProfile reconstruct_profile(const PowerRecording& recording, const SensorBelief& belief) {
-  const PowerRecording usable = usable_part(recording);
-  const RunLayout layout = align_runs(usable.runs);
-  SensorUpdates updates = find_updates(usable.samples, if_plausible(belief.period_s));
-  keep_near_runs(updates.readings, layout, 2 + 3 * if_plausible(belief.lag_s).value_or(0));
-
+PowerProfile solve_profile(const SensorUpdates& updates, const RunLayout& layout, const SensorBelief& belief) {
   const PowerLevels levels{bin_count(layout, updates)};
   const SensorResponse response = choose_response(updates, layout, levels.bins, belief);
   const UpdateEquations equations = gather_equations(updates.readings, layout, levels, response);
@@ -102,7 +112,6 @@ PowerProfile reconstruct_profile(const PowerRecording& recording, const SensorBe
   profile.sensor = {updates.period_s, response.window_s, response.lag_s};
   if (resolution.hiding_window_s && !belief.lag_s) profile.sensor = {updates.period_s, *resolution.hiding_window_s, 0};
   profile.runs = layout.runs.size() - layout.set_aside;
-  profile.runs_set_aside = recording.runs.size() - profile.runs;
   profile.updates = updates.readings.size();
   profile.run_s = layout.run_s();
   profile.idle_w = idle_if_seen(fit, equations);
@@ -121,6 +130,30 @@ PowerProfile reconstruct_profile(const PowerRecording& recording, const SensorBe
   const PhaseEnergy whole = run.with_energy({.end_s = profile.run_s}, least_error_j);
   profile.energy_j = whole.energy_j;
   profile.energy_error_j = whole.energy_error_j;
+  return profile;
+}
+
+// Stalled runs spoil a shape. Where none can be had without them, they count towards the mean energy.
+PowerProfile solve_steady_runs_or_all(const SensorUpdates& updates, const RunLayout& all, const SensorBelief& belief) {
+  const RunLayout steady = without_stalled_runs(all);
+  PowerProfile profile = solve_profile(updates, steady, belief);
+  if (steady.set_aside == all.set_aside) return profile;
+  if (!profile.resolution_s) return solve_profile(updates, all, belief);
+  // Their extra time may have been work.
+  if (profile.energy_error_j)
+    *profile.energy_error_j += profile.energy_j.value() * std::abs(all.run_s() / steady.run_s() - 1);
+  return profile;
+}
+
+}  // namespace
+
+PowerProfile reconstruct_profile(const PowerRecording& recording, const SensorBelief& belief) {
+  const PowerRecording usable = usable_part(recording);
+  const RunLayout layout = align_runs(usable.runs);
+  SensorUpdates updates = find_updates(usable.samples, if_plausible(belief.period_s));
+  keep_near_runs(updates.readings, layout, 2 + 3 * if_plausible(belief.lag_s).value_or(0));
+  PowerProfile profile = solve_steady_runs_or_all(updates, layout, belief);
+  profile.runs_set_aside = recording.runs.size() - profile.runs;
   return profile;
 }
 

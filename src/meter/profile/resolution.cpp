@@ -9,8 +9,6 @@ namespace wattune {
 namespace {
 
 constexpr int kFewestParts = 4;
-constexpr double kFinestPartS = 0.0025;  // marks and the sensor's delay are known no better
-
 constexpr double kResolvedDeviation = 0.06;  // of mean power
 
 // Repeats of about the window's length, or shorter, average to a flat line.
@@ -37,7 +35,7 @@ bool locked_to_sensor(const SensorUpdates& updates, const RunLayout& layout) {
 
 std::string why_too_coarse(const SensorUpdates& updates, const RunLayout& layout, SensorResponse response) {
   const double period_ms = updates.period_s * 1e3, blur_s = response.window_s + response.lag_s;
-  if (layout.run_s() < blur_s / 4 || layout.run_s() < kFinestPartS * kFewestParts)
+  if (layout.run_s() < blur_s / 4 || layout.run_s() < kTimingDoubtS * kFewestParts)
     return fmt::format(
         "a run of {:.3g} ms is too short for a sensor that blurs {:.0f} ms; profile a longer run, or read a faster "
         "sensor",
@@ -72,7 +70,7 @@ Resolution find_resolution(const SensorUpdates& updates, const RunLayout& layout
   const double allowed_w = kResolvedDeviation * std::max(fit.levels_w.head(bins).mean(), equations.scale_w);
   for (int parts = bins; parts >= kFewestParts; parts = parts * 5 / 6) {
     const double part_s = layout.run_s() / parts;
-    if (part_s >= std::max(2 * updates.time_error_s, kFinestPartS) &&
+    if (part_s >= std::max(2 * updates.time_error_s, kTimingDoubtS) &&
         covariance_of_parts(equations, fit.noise_w, parts).trace() / parts <= allowed_w * allowed_w)
       return {part_s};
   }

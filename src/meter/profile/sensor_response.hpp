@@ -8,6 +8,9 @@
 
 namespace wattune {
 
+// Marks and the sensor's delay are known no better.
+constexpr double kTimingDoubtS = 0.0025;
+
 // What an update shows: the mean over a window, or else an exponential lag, as of a little earlier.
 struct SensorResponse {
   double window_s = 0, lag_s = 0, delay_s = 0;

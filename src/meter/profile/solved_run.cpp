@@ -49,8 +49,11 @@ PhaseEnergy SolvedRun::with_energy(PhaseEnergy phase, double least_error_j) cons
 }
 
 double SolvedRun::error_at_mark_j(double t_s) const {
-  const double reach_s = edge_error_s(*this);
-  return std::abs(level_at(*this, t_s + reach_s) - level_at(*this, t_s - reach_s)) * reach_s / 2;
+  const auto level_or_idle = [&](double at_s) {
+    return at_s >= 0 && at_s < bins * bin_s ? level_at(*this, at_s) : fit.levels_w[PowerLevels{bins}.idle()];
+  };
+  const double doubt_s = std::max(edge_error_s(*this) / 2, kTimingDoubtS);
+  return std::abs(level_or_idle(t_s + 2 * doubt_s) - level_or_idle(t_s - 2 * doubt_s)) * doubt_s;
 }
 
 }  // namespace wattune
