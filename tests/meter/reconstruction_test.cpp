@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 
 #include "core/error.hpp"
+#include "meter/profile/update_clock.hpp"
 #include "meter/simulated_sensor.hpp"
 
 namespace wattune::simulated_sensor {
@@ -53,6 +54,24 @@ TEST(Reconstruction, CountsUpdatesThatChangeNothing) {
   EXPECT_NEAR(profile.sensor.period_s, 0.1003, 0.001);
   EXPECT_GT(profile.updates, 210u);
   expect_energy(profile, steady, 0.01);
+}
+
+TEST(Reconstruction, KeepsTheExpectedPeriodThatAFewChangesAllow) {
+  Sensor noiseless = kPascal;
+  noiseless.noise_w = 0;
+  for (unsigned seed = 0; seed < 100; ++seed) {
+    Timeline timeline;
+    std::mt19937 random(seed);
+    for (int run = 0; run < 10; ++run) {
+      timeline.add({std::uniform_real_distribution(0.19, 0.22)(random), kIdleW});
+      timeline.runs.push_back({timeline.now_s(), timeline.now_s() + 0.11});
+      timeline.add({0.11, 300});
+    }
+    std::vector<PowerSample> samples = record(timeline, noiseless, seed).samples;
+    for (const MarkedRun& run : timeline.runs)  // as when the time of a reset is left out
+      std::erase_if(samples, [&](PowerSample poll) { return poll.t_s > run.end_s && poll.t_s < run.end_s + 0.18; });
+    EXPECT_NEAR(find_updates(samples, 0.02).period_s, 0.02, 0.0004) << seed;
+  }
 }
 
 TEST(Reconstruction, CopesWithSlowPollsDelayDriftAndATail) {

@@ -65,6 +65,19 @@ std::optional<double> rough_period_s(const std::vector<double>& changes, double 
   return best;
 }
 
+// Readings that seldom change fit many periods by chance, so they overrule the expected one only by contradicting it.
+bool changes_allow(double expected_s, double found_s, const std::vector<double>& changes) {
+  const bool plenty =
+      changes.size() >= 2 * kFewestChanges && 2 * changes.size() * found_s > changes.back() - changes.front();
+  const bool is_multiple = std::abs(std::remainder(found_s, expected_s)) < 0.01 * found_s && found_s < 6 * expected_s;
+  if (plenty || is_multiple) return false;
+  double agreement = 0, count = 0;
+  for (std::size_t i = 1; i < changes.size(); ++i)
+    if (const double ticks = (changes[i] - changes[i - 1]) / expected_s; ticks < 40)
+      agreement += std::cos(kTurn * ticks), ++count;
+  return agreement > 0.8 * count;
+}
+
 struct Tick {
   double number = 0, t_s = 0;
 };
@@ -139,7 +152,8 @@ SensorUpdates updates_without_clock(std::span<const PowerSample> samples, double
 SensorUpdates find_updates(std::span<const PowerSample> samples, std::optional<double> expected_period_s) {
   const double poll_s = typical_poll_s(samples);
   const std::vector<double> changes = change_times(samples, poll_s);
-  const std::optional<double> rough_s = rough_period_s(changes, poll_s);
+  std::optional<double> rough_s = rough_period_s(changes, poll_s);
+  if (rough_s && expected_period_s && changes_allow(*expected_period_s, *rough_s, changes)) rough_s = expected_period_s;
   double usual_s = SensorTiming{}.period_s;
   if (changes.size() >= kFewestChanges) usual_s = std::min(usual_s, longest_possible_period_s(changes, poll_s));
   double period_s = rough_s.value_or(expected_period_s.value_or(usual_s));
