@@ -12,7 +12,7 @@ namespace wattune {
 namespace {
 
 constexpr double kTurn = 2 * std::numbers::pi;
-constexpr std::size_t kFewestChanges = 6;
+constexpr std::size_t kFewestChanges = 6, kEnoughChanges = 2 * kFewestChanges;
 
 double typical_poll_s(std::span<const PowerSample> samples) {
   std::vector<double> steps;
@@ -41,6 +41,13 @@ double longest_possible_period_s(const std::vector<double>& changes, double poll
   return longest_s;
 }
 
+// 1 when every span is a whole number of ticks at this rate, and about 0 when they bear no relation to it.
+double agreement_with(double hz, const std::vector<double>& spans) {
+  double agreement = 0;
+  for (const double span_s : spans) agreement += std::cos(kTurn * hz * span_s) / spans.size();
+  return agreement;
+}
+
 // The longest period of which the spans between nearby changes are multiples.
 std::optional<double> rough_period_s(const std::vector<double>& changes, double poll_s) {
   if (changes.size() < kFewestChanges) return {};
@@ -55,8 +62,7 @@ std::optional<double> rough_period_s(const std::vector<double>& changes, double 
   double best_agreement = 0;
   const double highest_hz = std::min(1 / (1.15 * poll_s), 12 / longest_s);
   for (double hz = 0.97 / longest_s; hz < highest_hz && (!best || hz * *best < 1.2); hz += 1 / (12 * reach_s)) {
-    double agreement = 0;
-    for (const double span_s : spans) agreement += std::cos(kTurn * hz * span_s) / spans.size();
+    const double agreement = agreement_with(hz, spans);
     // Polling blurs each change, so even the true period agrees only this far.
     const double blur = std::numbers::pi * hz * poll_s, attainable = std::pow(std::sin(blur) / blur, 2);
     if (agreement > std::max({best_agreement, 0.45 * attainable, 1.5 / std::sqrt(spans.size())}))
@@ -68,14 +74,13 @@ std::optional<double> rough_period_s(const std::vector<double>& changes, double 
 // Readings that seldom change fit many periods by chance, so they overrule the expected one only by contradicting it.
 bool changes_allow(double expected_s, double found_s, const std::vector<double>& changes) {
   const bool plenty =
-      changes.size() >= 2 * kFewestChanges && 2 * changes.size() * found_s > changes.back() - changes.front();
+      changes.size() >= kEnoughChanges && 2 * changes.size() * found_s > changes.back() - changes.front();
   const bool is_multiple = std::abs(std::remainder(found_s, expected_s)) < 0.01 * found_s && found_s < 6 * expected_s;
   if (plenty || is_multiple) return false;
-  double agreement = 0, count = 0;
+  std::vector<double> spans;
   for (std::size_t i = 1; i < changes.size(); ++i)
-    if (const double ticks = (changes[i] - changes[i - 1]) / expected_s; ticks < 40)
-      agreement += std::cos(kTurn * ticks), ++count;
-  return agreement > 0.8 * count;
+    if (const double span_s = changes[i] - changes[i - 1]; span_s / expected_s < 40) spans.push_back(span_s);
+  return agreement_with(1 / expected_s, spans) > 0.8;
 }
 
 struct Tick {
@@ -158,7 +163,7 @@ SensorUpdates find_updates(std::span<const PowerSample> samples, std::optional<d
   if (changes.size() >= kFewestChanges) usual_s = std::min(usual_s, longest_possible_period_s(changes, poll_s));
   double period_s = rough_s.value_or(expected_period_s.value_or(usual_s));
   // A few changes cannot show the period, but they do show the phase of the expected one.
-  const bool few_changes = !changes.empty() && changes.size() < 2 * kFewestChanges && poll_s < period_s / 2;
+  const bool few_changes = !changes.empty() && changes.size() < kEnoughChanges && poll_s < period_s / 2;
   if (!rough_s && !few_changes) return updates_without_clock(samples, period_s);
 
   if (rough_s)
