@@ -37,14 +37,15 @@ function(collect_sources)
 endfunction()
 
 # All that the guardian, which may run as root, is allowed to contain.
-collect_sources(src/core src/system src/device)
+collect_sources(src/base src/os src/device src/control)
+list(FILTER sources EXCLUDE REGEX /guardian/)
 add_library(wattune_base STATIC ${sources})
 target_include_directories(wattune_base PUBLIC src)
 target_compile_definitions(wattune_base PUBLIC WATTUNE_VERSION="${PROJECT_VERSION}")
 target_link_libraries(wattune_base PUBLIC fmt::fmt nlohmann_json::nlohmann_json Boost::headers Threads::Threads
                                           ${CMAKE_DL_LIBS})
 
-collect_sources(src/meter src/space src/runner src/kernel src/model
+collect_sources(src/meter src/profile src/space src/runner src/kernel src/model
                 src/search src/study src/store src/formats src/report src/workflow)
 file(GLOB_RECURSE assets CONFIGURE_DEPENDS assets/*)
 embed_files(${PROJECT_BINARY_DIR}/embedded_files.cpp ${assets} ${CHART_JS})
@@ -53,7 +54,7 @@ target_link_libraries(wattune_engine PUBLIC wattune_base Eigen3::Eigen
                                      PRIVATE SQLiteCpp SQLite::SQLite3 ZLIB::ZLIB ICU::uc PkgConfig::RE2 ${CSV_LIBRARY}
                                              tomlplusplus::tomlplusplus PkgConfig::NLOPT ${XGBOOST_LIBRARY})
 
-collect_sources(src/guardian)
+collect_sources(src/control/guardian)
 add_executable(wattune-guardian ${sources})
 target_link_libraries(wattune-guardian PRIVATE wattune_base)
 

@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <chrono>
 
-#include "core/statistics.hpp"
+#include "base/statistics.hpp"
 #include "runner/simulated_runner.hpp"
 #include "search/knob_search.hpp"
 #include "search/other_workloads.hpp"

@@ -5,7 +5,7 @@
 #include <chrono>
 #include <cmath>
 
-#include "core/statistics.hpp"
+#include "base/statistics.hpp"
 #include "search/parameter_search.hpp"
 
 namespace {

@@ -4,7 +4,7 @@
 #include <chrono>
 
 #include "../tests/meter/simulated_sensor.hpp"
-#include "meter/profile/update_clock.hpp"
+#include "profile/update_clock.hpp"
 
 namespace {
 

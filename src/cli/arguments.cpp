@@ -4,11 +4,11 @@
 #include <algorithm>
 #include <charconv>
 
+#include "base/error.hpp"
+#include "base/names.hpp"
+#include "base/units.hpp"
 #include "cli/commands.hpp"
 #include "cli/output.hpp"
-#include "core/error.hpp"
-#include "core/names.hpp"
-#include "core/units.hpp"
 
 namespace wattune {
 namespace {

@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "system/spawn.hpp"
+#include "os/spawn.hpp"
 
 namespace CLI {
 class App;

@@ -2,12 +2,12 @@
 
 #include <csignal>
 
+#include "base/json.hpp"
+#include "base/log.hpp"
 #include "cli/output.hpp"
-#include "core/json.hpp"
-#include "core/log.hpp"
 #include "device/rapl.hpp"
+#include "os/interrupt.hpp"
 #include "report/measurement_report.hpp"
-#include "system/interrupt.hpp"
 
 namespace wattune {
 

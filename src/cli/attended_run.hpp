@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/best.hpp"
+#include "base/best.hpp"
 #include "runner/command_runner.hpp"
 #include "store/store.hpp"
 

@@ -1,6 +1,6 @@
 #include "cli/bench_options.hpp"
 
-#include "core/units.hpp"
+#include "base/units.hpp"
 
 namespace wattune {
 namespace {

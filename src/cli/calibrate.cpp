@@ -1,11 +1,11 @@
+#include "base/json.hpp"
+#include "base/log.hpp"
+#include "base/units.hpp"
 #include "cli/commands.hpp"
 #include "cli/output.hpp"
 #include "cli/shared_options.hpp"
-#include "core/json.hpp"
-#include "core/log.hpp"
-#include "core/units.hpp"
+#include "os/interrupt.hpp"
 #include "report/profile_report.hpp"
-#include "system/interrupt.hpp"
 #include "workflow/calibrating.hpp"
 
 namespace wattune {

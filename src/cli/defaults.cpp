@@ -1,10 +1,10 @@
+#include "base/json.hpp"
 #include "cli/commands.hpp"
 #include "cli/output.hpp"
 #include "cli/report_option.hpp"
 #include "cli/shared_options.hpp"
-#include "core/json.hpp"
+#include "os/files.hpp"
 #include "report/defaults_report.hpp"
-#include "system/files.hpp"
 #include "workflow/share_input.hpp"
 
 namespace wattune {

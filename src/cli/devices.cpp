@@ -1,11 +1,11 @@
+#include "base/json.hpp"
 #include "cli/commands.hpp"
 #include "cli/output.hpp"
 #include "cli/shared_options.hpp"
-#include "core/json.hpp"
 #include "device/knob_errors.hpp"
 #include "device/rapl.hpp"
+#include "os/privilege.hpp"
 #include "report/device_report.hpp"
-#include "system/privilege.hpp"
 
 namespace wattune {
 namespace {

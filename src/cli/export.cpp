@@ -1,6 +1,6 @@
+#include "base/json.hpp"
 #include "cli/commands.hpp"
 #include "cli/output.hpp"
-#include "core/json.hpp"
 #include "formats/archive.hpp"
 #include "formats/sweep_csv.hpp"
 #include "formats/tuners/tuner_formats.hpp"

@@ -1,14 +1,14 @@
+#include "base/json.hpp"
+#include "base/log.hpp"
+#include "base/units.hpp"
 #include "cli/commands.hpp"
 #include "cli/model_options.hpp"
 #include "cli/output.hpp"
 #include "cli/shared_options.hpp"
-#include "core/json.hpp"
-#include "core/log.hpp"
-#include "core/units.hpp"
 #include "formats/gpu_spec_file.hpp"
 #include "formats/model_file.hpp"
+#include "os/files.hpp"
 #include "report/prediction_report.hpp"
-#include "system/files.hpp"
 
 namespace wattune {
 namespace {

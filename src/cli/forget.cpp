@@ -1,7 +1,7 @@
+#include "base/json.hpp"
 #include "cli/commands.hpp"
 #include "cli/output.hpp"
 #include "cli/shared_options.hpp"
-#include "core/json.hpp"
 #include "store/store.hpp"
 
 namespace wattune {

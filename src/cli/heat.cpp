@@ -1,9 +1,9 @@
+#include "base/json.hpp"
+#include "base/units.hpp"
 #include "cli/commands.hpp"
 #include "cli/output.hpp"
 #include "cli/shared_options.hpp"
-#include "core/json.hpp"
-#include "core/units.hpp"
-#include "system/interrupt.hpp"
+#include "os/interrupt.hpp"
 
 namespace wattune {
 

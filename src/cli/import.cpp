@@ -1,7 +1,7 @@
+#include "base/json.hpp"
+#include "base/log.hpp"
 #include "cli/commands.hpp"
 #include "cli/output.hpp"
-#include "core/json.hpp"
-#include "core/log.hpp"
 #include "formats/results_file.hpp"
 #include "store/store.hpp"
 

@@ -1,7 +1,7 @@
+#include "base/json.hpp"
+#include "base/units.hpp"
 #include "cli/commands.hpp"
 #include "cli/output.hpp"
-#include "core/json.hpp"
-#include "core/units.hpp"
 #include "report/text_table.hpp"
 #include "store/store.hpp"
 

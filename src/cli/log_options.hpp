@@ -1,7 +1,7 @@
 #pragma once
 
+#include "base/text.hpp"
 #include "cli/arguments.hpp"
-#include "core/text.hpp"
 #include "formats/logs/power_log.hpp"
 
 namespace wattune {

@@ -1,14 +1,14 @@
 #include <fcntl.h>
 
+#include "base/error.hpp"
+#include "base/log.hpp"
+#include "base/text.hpp"
 #include "cli/commands.hpp"
 #include "cli/output.hpp"
-#include "core/error.hpp"
-#include "core/log.hpp"
-#include "core/text.hpp"
-#include "device/guardian_client.hpp"
+#include "control/guardian_client.hpp"
 #include "device/rapl.hpp"
-#include "system/interrupt.hpp"
-#include "system/privilege.hpp"
+#include "os/interrupt.hpp"
+#include "os/privilege.hpp"
 #include "workflow/kernel_runner.hpp"
 
 namespace wattune {

@@ -1,8 +1,8 @@
+#include "base/log.hpp"
 #include "cli/attended_run.hpp"
 #include "cli/commands.hpp"
 #include "cli/shared_options.hpp"
-#include "core/log.hpp"
-#include "system/interrupt.hpp"
+#include "os/interrupt.hpp"
 #include "workflow/profiling.hpp"
 
 namespace wattune {

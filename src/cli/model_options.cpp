@@ -1,6 +1,6 @@
 #include "cli/model_options.hpp"
 
-#include "core/log.hpp"
+#include "base/log.hpp"
 #include "formats/gpu_spec_file.hpp"
 
 namespace wattune {

@@ -2,8 +2,8 @@
 
 #include <unistd.h>
 
-#include "core/json.hpp"
-#include "system/descriptor.hpp"
+#include "base/json.hpp"
+#include "os/descriptor.hpp"
 
 namespace wattune {
 

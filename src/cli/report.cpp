@@ -1,7 +1,7 @@
+#include "base/text.hpp"
 #include "cli/commands.hpp"
 #include "cli/output.hpp"
 #include "cli/shared_options.hpp"
-#include "core/text.hpp"
 #include "report/page/page.hpp"
 #include "report/page/results_page.hpp"
 

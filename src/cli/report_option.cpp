@@ -1,7 +1,7 @@
 #include "cli/report_option.hpp"
 
+#include "base/log.hpp"
 #include "cli/shared_options.hpp"
-#include "core/log.hpp"
 
 namespace wattune {
 

@@ -1,7 +1,7 @@
+#include "base/json.hpp"
 #include "cli/commands.hpp"
 #include "cli/output.hpp"
-#include "core/json.hpp"
-#include "device/recovery.hpp"
+#include "control/recovery.hpp"
 
 namespace wattune {
 

@@ -1,9 +1,9 @@
+#include "base/log.hpp"
 #include "cli/attended_run.hpp"
 #include "cli/commands.hpp"
 #include "cli/shared_options.hpp"
-#include "core/log.hpp"
-#include "device/limits.hpp"
-#include "system/interrupt.hpp"
+#include "control/limits.hpp"
+#include "os/interrupt.hpp"
 #include "workflow/stored_best.hpp"
 
 namespace wattune {

@@ -1,9 +1,9 @@
+#include "base/json.hpp"
+#include "base/units.hpp"
 #include "cli/commands.hpp"
 #include "cli/model_options.hpp"
 #include "cli/output.hpp"
 #include "cli/report_option.hpp"
-#include "core/json.hpp"
-#include "core/units.hpp"
 #include "report/savings_report.hpp"
 
 namespace wattune {

@@ -2,9 +2,9 @@
 
 #include <filesystem>
 
-#include "core/units.hpp"
+#include "base/units.hpp"
+#include "os/files.hpp"
 #include "store/database.hpp"
-#include "system/files.hpp"
 
 namespace wattune {
 

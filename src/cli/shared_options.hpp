@@ -3,9 +3,9 @@
 
 #include <string>
 
+#include "base/best.hpp"
 #include "cli/arguments.hpp"
-#include "core/best.hpp"
-#include "device/hold.hpp"
+#include "control/hold.hpp"
 #include "device/selection.hpp"
 #include "runner/command_runner.hpp"
 #include "workflow/calibrating.hpp"

@@ -1,6 +1,6 @@
+#include "base/text.hpp"
 #include "cli/commands.hpp"
 #include "cli/output.hpp"
-#include "core/text.hpp"
 #include "formats/csv.hpp"
 #include "formats/space_file.hpp"
 #include "report/space_report.hpp"

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "core/sensor_timing.hpp"
+#include "base/sensor_timing.hpp"
 
 namespace wattune {
 

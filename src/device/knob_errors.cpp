@@ -1,6 +1,6 @@
 #include "device/knob_errors.hpp"
 
-#include "system/host.hpp"
+#include "os/host.hpp"
 
 namespace wattune {
 

@@ -5,11 +5,11 @@
 
 #include <array>
 
-#include "core/error.hpp"
-#include "core/text.hpp"
-#include "system/files.hpp"
-#include "system/host.hpp"
-#include "system/privilege.hpp"
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "os/files.hpp"
+#include "os/host.hpp"
+#include "os/privilege.hpp"
 
 namespace wattune {
 namespace {

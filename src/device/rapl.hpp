@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "system/descriptor.hpp"
+#include "os/descriptor.hpp"
 
 namespace wattune {
 

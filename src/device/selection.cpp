@@ -5,11 +5,11 @@
 #include <cstdlib>
 #include <set>
 
-#include "core/error.hpp"
-#include "core/log.hpp"
-#include "core/text.hpp"
-#include "device/cuda.hpp"
-#include "system/host.hpp"
+#include "base/error.hpp"
+#include "base/log.hpp"
+#include "base/text.hpp"
+#include "device/nvidia/cuda.hpp"
+#include "os/host.hpp"
 
 namespace wattune {
 namespace {

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "device/gpu.hpp"
-#include "system/spawn.hpp"
+#include "os/spawn.hpp"
 
 namespace wattune {
 

@@ -4,11 +4,11 @@
 #include <functional>
 #include <vector>
 
-#include "core/best.hpp"
-#include "core/document.hpp"
-#include "core/json.hpp"
+#include "base/best.hpp"
+#include "base/document.hpp"
+#include "base/json.hpp"
 #include "formats/text_input.hpp"
-#include "system/files.hpp"
+#include "os/files.hpp"
 
 namespace wattune {
 

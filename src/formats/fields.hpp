@@ -4,7 +4,7 @@
 #include <set>
 #include <string>
 
-#include "core/json.hpp"
+#include "base/json.hpp"
 
 namespace wattune {
 

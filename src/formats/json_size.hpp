@@ -1,7 +1,7 @@
 #pragma once
 
-#include "core/held_values.hpp"
-#include "core/json.hpp"
+#include "base/held_values.hpp"
+#include "base/json.hpp"
 
 namespace wattune {
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/log.hpp"
+#include "base/log.hpp"
 #include "formats/python_json.hpp"
 
 namespace wattune {

@@ -3,7 +3,7 @@
 #include <functional>
 #include <string>
 
-#include "core/json.hpp"
+#include "base/json.hpp"
 #include "formats/text_input.hpp"
 
 namespace wattune {

@@ -3,7 +3,7 @@
 #include <boost/algorithm/string/replace.hpp>
 #include <cmath>
 
-#include "core/text.hpp"
+#include "base/text.hpp"
 #include "formats/unit_names.hpp"
 
 namespace wattune {

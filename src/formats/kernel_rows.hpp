@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "core/held_values.hpp"
+#include "base/held_values.hpp"
 #include "formats/table.hpp"
 
 namespace wattune {

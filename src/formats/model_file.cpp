@@ -3,7 +3,7 @@
 #include "formats/gpu_spec_file.hpp"
 #include "formats/json_size.hpp"
 #include "formats/json_stream.hpp"
-#include "system/files.hpp"
+#include "os/files.hpp"
 
 namespace wattune {
 namespace {

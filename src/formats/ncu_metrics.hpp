@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "core/measurement.hpp"
+#include "base/measurement.hpp"
 
 namespace wattune {
 

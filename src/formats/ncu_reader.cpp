@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/text.hpp"
+#include "base/text.hpp"
 #include "formats/kernel_rows.hpp"
 #include "formats/ncu_metrics.hpp"
 #include "formats/profile_csv.hpp"

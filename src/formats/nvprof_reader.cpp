@@ -2,7 +2,7 @@
 #include <cctype>
 #include <cmath>
 
-#include "core/text.hpp"
+#include "base/text.hpp"
 #include "formats/kernel_rows.hpp"
 #include "formats/profile_csv.hpp"
 

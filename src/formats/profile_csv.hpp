@@ -1,7 +1,7 @@
 // The CSV exports of NVIDIA's profilers. They give times and counters of kernels, and no power or setting.
 #pragma once
 
-#include "core/measurement.hpp"
+#include "base/measurement.hpp"
 #include "formats/table.hpp"
 
 namespace wattune {

@@ -1,8 +1,8 @@
 #include "formats/published_tables.hpp"
 
-#include "core/held_values.hpp"
-#include "core/log.hpp"
-#include "core/statistics.hpp"
+#include "base/held_values.hpp"
+#include "base/log.hpp"
+#include "base/statistics.hpp"
 #include "formats/table.hpp"
 
 namespace wattune {

@@ -1,6 +1,6 @@
 #include "formats/results_file.hpp"
 
-#include "core/held_values.hpp"
+#include "base/held_values.hpp"
 #include "formats/json_results.hpp"
 #include "formats/json_stream.hpp"
 #include "formats/profile_csv.hpp"

@@ -3,7 +3,7 @@
 #include <array>
 #include <string_view>
 
-#include "core/measurement.hpp"
+#include "base/measurement.hpp"
 
 namespace wattune {
 

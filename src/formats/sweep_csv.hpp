@@ -4,7 +4,7 @@
 #include <set>
 #include <string>
 
-#include "core/measurement.hpp"
+#include "base/measurement.hpp"
 #include "formats/table.hpp"
 
 namespace wattune {

@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "core/json.hpp"
+#include "base/json.hpp"
 #include "formats/sweep_columns.hpp"
 #include "formats/sweep_csv.hpp"
 

@@ -1,4 +1,4 @@
-#include "core/json.hpp"
+#include "base/json.hpp"
 #include "formats/sweep_columns.hpp"
 #include "formats/sweep_csv.hpp"
 

@@ -5,7 +5,7 @@
 #include <cmath>
 #include <utility>
 
-#include "core/text.hpp"
+#include "base/text.hpp"
 #include "formats/table_layout.hpp"
 #include "formats/unit_names.hpp"
 

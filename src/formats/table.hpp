@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "core/error.hpp"
+#include "base/error.hpp"
 #include "formats/csv.hpp"
 #include "formats/numbers.hpp"
 #include "formats/text_input.hpp"

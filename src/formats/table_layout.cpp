@@ -1,6 +1,6 @@
 #include "formats/table_layout.hpp"
 
-#include "core/text.hpp"
+#include "base/text.hpp"
 #include "formats/numbers.hpp"
 #include "formats/unit_names.hpp"
 

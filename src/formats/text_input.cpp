@@ -10,8 +10,8 @@
 #include <utility>
 #include <vector>
 
-#include "core/error.hpp"
-#include "system/descriptor.hpp"
+#include "base/error.hpp"
+#include "os/descriptor.hpp"
 
 namespace wattune {
 namespace {

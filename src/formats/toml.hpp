@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-#include "core/json.hpp"
+#include "base/json.hpp"
 #include "formats/text_input.hpp"
 
 namespace wattune {

@@ -4,7 +4,7 @@
 #include <array>
 #include <span>
 
-#include "core/text.hpp"
+#include "base/text.hpp"
 
 namespace wattune {
 namespace {

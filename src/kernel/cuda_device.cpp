@@ -1,8 +1,8 @@
 #include <algorithm>
 #include <deque>
 
-#include "device/cuda_context.hpp"
-#include "device/nvrtc.hpp"
+#include "device/nvidia/cuda_context.hpp"
+#include "device/nvidia/nvrtc.hpp"
 #include "kernel/kernel_device.hpp"
 
 namespace wattune {

@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "core/names.hpp"
-#include "core/setting.hpp"
+#include "base/names.hpp"
+#include "base/setting.hpp"
 
 namespace wattune {
 

@@ -3,13 +3,13 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/statistics.hpp"
-#include "core/units.hpp"
+#include "base/statistics.hpp"
+#include "base/units.hpp"
 #include "kernel/kernel_data.hpp"
 #include "kernel/kernel_device.hpp"
 #include "meter/meter.hpp"
+#include "os/host.hpp"
 #include "space/expression.hpp"
-#include "system/host.hpp"
 
 namespace wattune {
 namespace {

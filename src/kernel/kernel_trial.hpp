@@ -1,7 +1,7 @@
 // What the child process does, in which a kernel may crash or hang.
 #pragma once
 
-#include "core/measurement.hpp"
+#include "base/measurement.hpp"
 #include "device/gpu.hpp"
 #include "kernel/kernel_spec.hpp"
 

@@ -4,7 +4,7 @@
 #include <algorithm>
 
 #include "kernel/kernel_device.hpp"
-#include "system/shared_library.hpp"
+#include "os/shared_library.hpp"
 
 namespace wattune {
 namespace {

@@ -5,7 +5,7 @@
 
 #include <memory>
 
-#include "device/hold.hpp"
+#include "control/hold.hpp"
 #include "device/selection.hpp"
 #include "wattune/wattune.hpp"
 

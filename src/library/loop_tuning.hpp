@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/best.hpp"
+#include "base/best.hpp"
 #include "device/selection.hpp"
 #include "library/step_windows.hpp"
 #include "runner/command_runner.hpp"

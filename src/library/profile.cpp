@@ -1,8 +1,8 @@
-#include "core/json.hpp"
-#include "core/log.hpp"
+#include "base/json.hpp"
+#include "base/log.hpp"
 #include "library/in_process.hpp"
+#include "os/host.hpp"
 #include "store/store.hpp"
-#include "system/host.hpp"
 #include "workflow/calibrating.hpp"
 #include "workflow/profiling.hpp"
 

@@ -1,4 +1,4 @@
-#include "device/limits.hpp"
+#include "control/limits.hpp"
 #include "library/in_process.hpp"
 #include "workflow/calibrating.hpp"
 #include "workflow/stored_best.hpp"

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "core/statistics.hpp"
-#include "system/host.hpp"
+#include "base/statistics.hpp"
+#include "os/host.hpp"
 
 namespace wattune {
 namespace {

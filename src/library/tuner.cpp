@@ -1,9 +1,9 @@
 #include <filesystem>
 
-#include "core/log.hpp"
+#include "base/log.hpp"
 #include "library/in_process.hpp"
 #include "library/loop_tuning.hpp"
-#include "system/files.hpp"
+#include "os/files.hpp"
 
 namespace wattune {
 namespace {

@@ -3,7 +3,7 @@
 #include <map>
 #include <set>
 
-#include "core/measurement.hpp"
+#include "base/measurement.hpp"
 #include "device/gpu.hpp"
 
 namespace wattune {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/units.hpp"
+#include "base/units.hpp"
 
 namespace wattune {
 namespace {

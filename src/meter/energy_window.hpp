@@ -3,7 +3,7 @@
 #include <optional>
 #include <string>
 
-#include "core/measurement.hpp"
+#include "base/measurement.hpp"
 #include "device/gpu.hpp"
 
 namespace wattune {

@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "core/names.hpp"
+#include "base/names.hpp"
 
 namespace wattune {
 

@@ -3,12 +3,12 @@
 #include <algorithm>
 #include <list>
 
-#include "core/log.hpp"
-#include "core/units.hpp"
-#include "meter/matrix_load.hpp"
-#include "system/host.hpp"
-#include "system/interrupt.hpp"
-#include "system/process.hpp"
+#include "base/log.hpp"
+#include "base/units.hpp"
+#include "device/nvidia/matrix_load.hpp"
+#include "os/host.hpp"
+#include "os/interrupt.hpp"
+#include "os/process.hpp"
 
 namespace wattune {
 namespace {

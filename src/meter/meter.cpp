@@ -6,7 +6,7 @@
 
 #include "device/rapl.hpp"
 #include "device/selection.hpp"
-#include "system/host.hpp"
+#include "os/host.hpp"
 
 namespace wattune {
 namespace {

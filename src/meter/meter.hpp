@@ -7,7 +7,7 @@
 #include <thread>
 #include <vector>
 
-#include "device/gpm.hpp"
+#include "device/nvidia/gpm.hpp"
 #include "meter/activity.hpp"
 #include "meter/energy_window.hpp"
 

@@ -3,7 +3,7 @@
 
 #include <set>
 
-#include "core/measurement.hpp"
+#include "base/measurement.hpp"
 #include "model/gpu_spec.hpp"
 #include "model/learned/learned_model.hpp"
 

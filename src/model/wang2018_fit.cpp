@@ -6,7 +6,7 @@
 #include <cmath>
 #include <memory>
 
-#include "core/statistics.hpp"
+#include "base/statistics.hpp"
 
 namespace wattune::wang2018 {
 namespace {

@@ -4,7 +4,7 @@
 #include <optional>
 #include <vector>
 
-#include "core/recording.hpp"
+#include "base/recording.hpp"
 #include "model/wang2018.hpp"
 
 namespace wattune::wang2018 {

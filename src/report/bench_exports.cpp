@@ -1,4 +1,4 @@
-#include "core/json.hpp"
+#include "base/json.hpp"
 #include "formats/csv.hpp"
 #include "report/bench_report.hpp"
 

@@ -3,9 +3,9 @@
 #include <functional>
 #include <nlohmann/json_fwd.hpp>
 
+#include "os/files.hpp"
 #include "study/bench_plan.hpp"
 #include "study/bench_summary.hpp"
-#include "system/files.hpp"
 
 namespace wattune {
 

@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <set>
 
-#include "core/units.hpp"
+#include "base/units.hpp"
 #include "report/bench_report.hpp"
 #include "report/text_table.hpp"
 

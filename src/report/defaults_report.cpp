@@ -1,7 +1,7 @@
 #include "report/defaults_report.hpp"
 
-#include "core/json.hpp"
-#include "core/units.hpp"
+#include "base/json.hpp"
+#include "base/units.hpp"
 #include "report/parameter_report.hpp"
 #include "report/text_table.hpp"
 

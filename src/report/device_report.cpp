@@ -1,6 +1,6 @@
 #include "report/device_report.hpp"
 
-#include "core/json.hpp"
+#include "base/json.hpp"
 #include "report/profile_report.hpp"
 
 namespace wattune {

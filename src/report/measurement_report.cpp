@@ -1,8 +1,8 @@
 #include "report/measurement_report.hpp"
 
-#include "core/json.hpp"
-#include "core/log.hpp"
-#include "core/units.hpp"
+#include "base/json.hpp"
+#include "base/log.hpp"
+#include "base/units.hpp"
 #include "report/text_table.hpp"
 
 namespace wattune {

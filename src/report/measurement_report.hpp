@@ -3,7 +3,7 @@
 #include <nlohmann/json_fwd.hpp>
 #include <string>
 
-#include "core/measurement.hpp"
+#include "base/measurement.hpp"
 
 namespace wattune {
 

@@ -1,7 +1,7 @@
 #include "report/parameter_report.hpp"
 
-#include "core/json.hpp"
-#include "core/units.hpp"
+#include "base/json.hpp"
+#include "base/units.hpp"
 #include "report/text_table.hpp"
 #include "report/tuning_report.hpp"
 #include "study/parameter_choice.hpp"

@@ -1,8 +1,8 @@
 #include "report/prediction_report.hpp"
 
-#include "core/json.hpp"
-#include "core/statistics.hpp"
-#include "core/units.hpp"
+#include "base/json.hpp"
+#include "base/statistics.hpp"
+#include "base/units.hpp"
 #include "report/text_table.hpp"
 
 namespace wattune {

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/json.hpp"
-#include "core/units.hpp"
+#include "base/json.hpp"
+#include "base/units.hpp"
 #include "report/text_table.hpp"
 
 namespace wattune {

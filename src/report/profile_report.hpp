@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "core/power_profile.hpp"
+#include "base/power_profile.hpp"
 
 namespace wattune {
 

@@ -2,9 +2,9 @@
 
 #include <unistd.h>
 
-#include "core/log.hpp"
-#include "system/descriptor.hpp"
-#include "system/host.hpp"
+#include "base/log.hpp"
+#include "os/descriptor.hpp"
+#include "os/host.hpp"
 
 namespace wattune {
 namespace {

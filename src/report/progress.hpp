@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "core/measurement.hpp"
+#include "base/measurement.hpp"
 
 namespace wattune {
 

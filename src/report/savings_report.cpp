@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "core/json.hpp"
-#include "core/units.hpp"
+#include "base/json.hpp"
+#include "base/units.hpp"
 #include "report/text_table.hpp"
 
 namespace wattune {

@@ -1,6 +1,6 @@
 #include "report/space_report.hpp"
 
-#include "core/text.hpp"
+#include "base/text.hpp"
 #include "report/text_table.hpp"
 #include "space/enumeration.hpp"
 

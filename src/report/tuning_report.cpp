@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "core/json.hpp"
-#include "core/recording.hpp"
-#include "core/units.hpp"
+#include "base/json.hpp"
+#include "base/recording.hpp"
+#include "base/units.hpp"
 #include "report/parameter_report.hpp"
 #include "report/text_table.hpp"
 #include "study/baselines.hpp"

@@ -4,10 +4,10 @@
 
 #include <cstring>
 
-#include "core/log.hpp"
-#include "core/units.hpp"
-#include "system/host.hpp"
-#include "system/interrupt.hpp"
+#include "base/log.hpp"
+#include "base/units.hpp"
+#include "os/host.hpp"
+#include "os/interrupt.hpp"
 
 namespace wattune {
 namespace {

@@ -4,13 +4,13 @@
 #include <optional>
 #include <string>
 
-#include "device/hold.hpp"
+#include "control/hold.hpp"
 #include "meter/heater.hpp"
 #include "meter/meter.hpp"
+#include "os/process.hpp"
 #include "runner/command_template.hpp"
 #include "runner/output_watcher.hpp"
 #include "runner/runner.hpp"
-#include "system/process.hpp"
 
 namespace wattune {
 

@@ -2,8 +2,8 @@
 
 #include <string>
 
-#include "core/setting.hpp"
-#include "system/spawn.hpp"
+#include "base/setting.hpp"
+#include "os/spawn.hpp"
 
 namespace wattune {
 

@@ -1,6 +1,6 @@
 #include "runner/output_watcher.hpp"
 
-#include "core/text.hpp"
+#include "base/text.hpp"
 
 namespace wattune {
 namespace {

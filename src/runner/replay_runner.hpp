@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/recording.hpp"
+#include "base/recording.hpp"
 #include "runner/runner.hpp"
 
 namespace wattune {

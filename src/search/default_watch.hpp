@@ -3,7 +3,7 @@
 #include <optional>
 #include <vector>
 
-#include "core/measurement.hpp"
+#include "base/measurement.hpp"
 
 namespace wattune {
 

@@ -2,7 +2,7 @@
 
 #include <span>
 
-#include "core/goal.hpp"
+#include "base/goal.hpp"
 #include "model/posterior.hpp"
 
 namespace wattune {

@@ -3,7 +3,7 @@
 #include <optional>
 #include <span>
 
-#include "core/measurement.hpp"
+#include "base/measurement.hpp"
 #include "model/curve.hpp"
 
 namespace wattune {

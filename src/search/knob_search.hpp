@@ -4,8 +4,8 @@
 #include <map>
 #include <vector>
 
-#include "core/goal.hpp"
-#include "core/recording.hpp"
+#include "base/goal.hpp"
+#include "base/recording.hpp"
 #include "model/posterior.hpp"
 #include "search/search.hpp"
 

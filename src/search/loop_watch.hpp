@@ -6,7 +6,7 @@
 #include <cstddef>
 #include <vector>
 
-#include "core/statistics.hpp"
+#include "base/statistics.hpp"
 
 namespace wattune {
 

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "core/recording.hpp"
+#include "base/recording.hpp"
 #include "model/measured_prior.hpp"
 #include "search/knob_grid.hpp"
 

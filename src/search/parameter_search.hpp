@@ -3,8 +3,8 @@
 #include <cstdint>
 #include <memory>
 
-#include "core/goal.hpp"
-#include "core/recording.hpp"
+#include "base/goal.hpp"
+#include "base/recording.hpp"
 #include "search/search.hpp"
 #include "space/space.hpp"
 

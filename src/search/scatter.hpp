@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "core/goal.hpp"
+#include "base/goal.hpp"
 
 namespace wattune {
 

@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "core/measurement.hpp"
+#include "base/measurement.hpp"
 
 namespace wattune {
 

@@ -2,7 +2,7 @@
 
 #include <cstddef>
 
-#include "core/setting.hpp"
+#include "base/setting.hpp"
 
 namespace wattune {
 

@@ -1,6 +1,6 @@
 #include "space/expression.hpp"
 
-#include "core/text.hpp"
+#include "base/text.hpp"
 #include "space/expression/evaluator.hpp"
 #include "space/parameter.hpp"
 

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "core/setting.hpp"
+#include "base/setting.hpp"
 
 namespace wattune {
 

@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-#include "core/setting.hpp"
+#include "base/setting.hpp"
 
 namespace wattune {
 

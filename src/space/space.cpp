@@ -4,8 +4,8 @@
 #include <set>
 #include <utility>
 
-#include "core/error.hpp"
-#include "core/text.hpp"
+#include "base/error.hpp"
+#include "base/text.hpp"
 #include "space/enumeration.hpp"
 
 namespace wattune {

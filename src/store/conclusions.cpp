@@ -1,9 +1,9 @@
 // What the store keeps beside measurements: studies, best settings and documents.
-#include "core/json.hpp"
-#include "core/log.hpp"
+#include "base/json.hpp"
+#include "base/log.hpp"
+#include "os/host.hpp"
 #include "store/statements.hpp"
 #include "store/store.hpp"
-#include "system/host.hpp"
 
 namespace wattune {
 

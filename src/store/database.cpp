@@ -10,9 +10,9 @@
 #include <array>
 #include <filesystem>
 
-#include "core/error.hpp"
-#include "system/files.hpp"
-#include "system/host.hpp"
+#include "base/error.hpp"
+#include "os/files.hpp"
+#include "os/host.hpp"
 
 namespace wattune {
 namespace {

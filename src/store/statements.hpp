@@ -4,7 +4,7 @@
 #include <SQLiteCpp/VariadicBind.h>
 #include <sqlite3.h>
 
-#include "core/error.hpp"
+#include "base/error.hpp"
 
 namespace wattune {
 

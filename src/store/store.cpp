@@ -2,7 +2,7 @@
 
 #include <unordered_map>
 
-#include "core/json.hpp"
+#include "base/json.hpp"
 #include "runner/digest.hpp"
 #include "store/statements.hpp"
 

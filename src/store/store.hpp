@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
-#include "core/best.hpp"
-#include "core/document.hpp"
+#include "base/best.hpp"
+#include "base/document.hpp"
 #include "store/database.hpp"
 
 namespace wattune {

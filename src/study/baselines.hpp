@@ -4,8 +4,8 @@
 #include <optional>
 #include <span>
 
-#include "core/goal.hpp"
-#include "core/recording.hpp"
+#include "base/goal.hpp"
+#include "base/recording.hpp"
 
 namespace wattune {
 

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <set>
 
-#include "core/statistics.hpp"
+#include "base/statistics.hpp"
 
 namespace wattune {
 namespace {

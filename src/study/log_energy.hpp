@@ -5,7 +5,7 @@
 #include <optional>
 #include <vector>
 
-#include "meter/profile/power_recording.hpp"
+#include "profile/power_recording.hpp"
 
 namespace wattune {
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/log.hpp"
+#include "base/log.hpp"
 #include "study/baselines.hpp"
 
 namespace wattune {

@@ -1,6 +1,6 @@
 #include "study/replay_summary.hpp"
 
-#include "core/statistics.hpp"
+#include "base/statistics.hpp"
 
 namespace wattune {
 

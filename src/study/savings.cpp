@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/statistics.hpp"
+#include "base/statistics.hpp"
 
 namespace wattune {
 namespace {

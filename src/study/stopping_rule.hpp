@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <span>
 
-#include "core/statistics.hpp"
+#include "base/statistics.hpp"
 
 namespace wattune {
 

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "core/goal.hpp"
+#include "base/goal.hpp"
 
 namespace wattune {
 

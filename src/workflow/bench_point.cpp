@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "core/log.hpp"
-#include "device/limits.hpp"
-#include "system/interrupt.hpp"
+#include "base/log.hpp"
+#include "control/limits.hpp"
+#include "os/interrupt.hpp"
 
 namespace wattune {
 namespace {

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "core/json.hpp"
-#include "core/log.hpp"
+#include "base/json.hpp"
+#include "base/log.hpp"
 #include "report/progress.hpp"
 #include "workflow/bench_point.hpp"
 

@@ -2,14 +2,14 @@
 
 #include <filesystem>
 
-#include "core/json.hpp"
-#include "core/log.hpp"
-#include "device/recovery.hpp"
-#include "meter/matrix_load.hpp"
-#include "meter/power_recorder.hpp"
+#include "base/json.hpp"
+#include "base/log.hpp"
+#include "control/recovery.hpp"
+#include "device/nvidia/matrix_load.hpp"
+#include "os/host.hpp"
+#include "os/interrupt.hpp"
+#include "profile/power_recorder.hpp"
 #include "store/store.hpp"
-#include "system/host.hpp"
-#include "system/interrupt.hpp"
 
 namespace wattune {
 namespace {

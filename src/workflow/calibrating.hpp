@@ -1,8 +1,8 @@
 #pragma once
 
-#include "core/document.hpp"
+#include "base/document.hpp"
 #include "device/selection.hpp"
-#include "meter/profile/calibration.hpp"
+#include "profile/calibration.hpp"
 
 namespace wattune {
 

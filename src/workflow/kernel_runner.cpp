@@ -10,7 +10,7 @@
 
 #include "formats/kernel_study.hpp"
 #include "kernel/kernel_trial.hpp"
-#include "system/interrupt.hpp"
+#include "os/interrupt.hpp"
 
 namespace wattune {
 namespace {

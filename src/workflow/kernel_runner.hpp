@@ -3,8 +3,8 @@
 #include <nlohmann/json_fwd.hpp>
 
 #include "kernel/kernel_spec.hpp"
+#include "os/descriptor.hpp"
 #include "runner/command_runner.hpp"
-#include "system/descriptor.hpp"
 
 namespace wattune {
 

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/log.hpp"
+#include "base/log.hpp"
+#include "control/limits.hpp"
 #include "device/knob_errors.hpp"
-#include "device/limits.hpp"
 #include "device/selection.hpp"
 
 namespace wattune {

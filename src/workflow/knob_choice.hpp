@@ -3,8 +3,8 @@
 #include <string>
 #include <vector>
 
-#include "core/measurement.hpp"
-#include "device/hold.hpp"
+#include "base/measurement.hpp"
+#include "control/hold.hpp"
 
 namespace wattune {
 

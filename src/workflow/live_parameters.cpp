@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
-#include "core/json.hpp"
-#include "device/limits.hpp"
+#include "base/json.hpp"
+#include "control/limits.hpp"
 #include "formats/kernel_study.hpp"
-#include "system/host.hpp"
-#include "system/interrupt.hpp"
+#include "os/host.hpp"
+#include "os/interrupt.hpp"
 #include "workflow/kernel_runner.hpp"
 
 namespace wattune {

@@ -2,16 +2,16 @@
 
 #include <algorithm>
 
-#include "core/json.hpp"
-#include "core/log.hpp"
-#include "core/text.hpp"
-#include "core/units.hpp"
-#include "device/limits.hpp"
+#include "base/json.hpp"
+#include "base/log.hpp"
+#include "base/text.hpp"
+#include "base/units.hpp"
+#include "control/limits.hpp"
+#include "os/host.hpp"
+#include "os/interrupt.hpp"
 #include "report/measurement_report.hpp"
 #include "search/other_workloads.hpp"
 #include "store/store.hpp"
-#include "system/host.hpp"
-#include "system/interrupt.hpp"
 #include "workflow/knob_choice.hpp"
 #include "workflow/stored_best.hpp"
 #include "workflow/tuning_loop.hpp"

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "core/best.hpp"
+#include "base/best.hpp"
 #include "device/selection.hpp"
 #include "runner/command_runner.hpp"
 #include "store/store.hpp"

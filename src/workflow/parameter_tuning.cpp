@@ -2,12 +2,12 @@
 
 #include <algorithm>
 
-#include "core/log.hpp"
-#include "core/units.hpp"
+#include "base/log.hpp"
+#include "base/units.hpp"
+#include "os/host.hpp"
+#include "os/interrupt.hpp"
 #include "study/bench_summary.hpp"
 #include "study/parameter_choice.hpp"
-#include "system/host.hpp"
-#include "system/interrupt.hpp"
 #include "workflow/tuning_loop.hpp"
 
 namespace wattune {

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <map>
 
-#include "core/error.hpp"
-#include "core/gpu_name.hpp"
-#include "core/log.hpp"
+#include "base/error.hpp"
+#include "base/gpu_name.hpp"
+#include "base/log.hpp"
 #include "formats/results_file.hpp"
 #include "search/confirmed_search.hpp"
 #include "store/store.hpp"

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "core/recording.hpp"
+#include "base/recording.hpp"
 
 namespace wattune {
 

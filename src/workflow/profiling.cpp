@@ -3,13 +3,13 @@
 #include <algorithm>
 #include <random>
 
-#include "core/json.hpp"
+#include "base/json.hpp"
 #include "formats/logs/marks.hpp"
 #include "formats/logs/timestamp.hpp"
-#include "meter/power_recorder.hpp"
+#include "os/host.hpp"
+#include "os/interrupt.hpp"
+#include "profile/power_recorder.hpp"
 #include "runner/command_runner.hpp"
-#include "system/host.hpp"
-#include "system/interrupt.hpp"
 
 namespace wattune {
 namespace {

@@ -3,12 +3,12 @@
 #include <functional>
 #include <string>
 
-#include "core/document.hpp"
-#include "core/power_profile.hpp"
+#include "base/document.hpp"
+#include "base/power_profile.hpp"
 #include "device/selection.hpp"
 #include "formats/logs/power_log.hpp"
 #include "meter/heater.hpp"
-#include "meter/profile/reconstruction.hpp"
+#include "profile/reconstruction.hpp"
 
 namespace wattune {
 

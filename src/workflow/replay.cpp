@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <set>
 
-#include "core/gpu_name.hpp"
-#include "core/log.hpp"
+#include "base/gpu_name.hpp"
+#include "base/log.hpp"
 #include "formats/results_file.hpp"
 #include "runner/replay_runner.hpp"
 #include "search/knob_search.hpp"

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "core/recording.hpp"
+#include "base/recording.hpp"
 #include "study/tuning_result.hpp"
 #include "workflow/tuning_plan.hpp"
 

@@ -3,7 +3,7 @@
 #include <filesystem>
 #include <set>
 
-#include "core/log.hpp"
+#include "base/log.hpp"
 #include "formats/results_file.hpp"
 #include "store/store.hpp"
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "device/selection.hpp"
-#include "system/host.hpp"
+#include "os/host.hpp"
 
 namespace wattune {
 

@@ -3,7 +3,7 @@
 #include <optional>
 #include <vector>
 
-#include "core/best.hpp"
+#include "base/best.hpp"
 #include "device/gpu.hpp"
 #include "runner/command_runner.hpp"
 #include "store/store.hpp"

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "core/gpu_name.hpp"
-#include "core/log.hpp"
+#include "base/gpu_name.hpp"
+#include "base/log.hpp"
 #include "formats/published_tables.hpp"
 #include "formats/results_file.hpp"
 #include "study/prediction.hpp"

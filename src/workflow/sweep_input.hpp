@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "core/recording.hpp"
+#include "base/recording.hpp"
 #include "model/gpu_spec.hpp"
 #include "study/savings.hpp"
 

@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
-#include "core/log.hpp"
-#include "core/units.hpp"
+#include "base/log.hpp"
+#include "base/units.hpp"
+#include "os/host.hpp"
+#include "os/interrupt.hpp"
 #include "runner/simulated_runner.hpp"
-#include "system/host.hpp"
-#include "system/interrupt.hpp"
 
 namespace wattune {
 namespace {

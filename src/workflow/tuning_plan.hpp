@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <optional>
 
-#include "core/goal.hpp"
+#include "base/goal.hpp"
 #include "search/parameter_search.hpp"
 #include "workflow/prior.hpp"
 

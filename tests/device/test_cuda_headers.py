@@ -20,8 +20,8 @@ PRELUDE = """
 #include <cublas_v2.h>
 #include <cuda.h>
 #include <nvrtc.h>
-#include "device/cublas.hpp"
-#include "device/nvrtc.hpp"
+#include "device/nvidia/cublas.hpp"
+#include "device/nvidia/nvrtc.hpp"
 template <auto kLibrary, int kMissing, class... Ours, class Status, class... Theirs>
 constexpr bool same(const wattune::LibraryFunction<kLibrary, kMissing, Ours...>&, Status (*)(Theirs...)) {
   return sizeof(Status) == sizeof(int) && ((sizeof(Ours) == sizeof(Theirs)) && ...);
@@ -34,7 +34,7 @@ def test_declarations_match_the_headers():
         pytest.skip("the CUDA toolkit is not installed")
     checks = [f"(int)wattune::{ours} == (int){theirs}" for ours, theirs in CONSTANTS.items()]
     for library in ("cuda", "nvrtc", "cublas"):
-        for ours, theirs in re.findall(r'(\w+)\{\s*"(\w+)"\}', (ROOT / f"src/device/{library}.hpp").read_text()):
+        for ours, theirs in re.findall(r'(\w+)\{\s*"(\w+)"\}', (ROOT / f"src/device/nvidia/{library}.hpp").read_text()):
             checks.append(f"same(wattune::{library}::{ours}, &{theirs})")
     assert len(checks) > 35
     source = PRELUDE + "".join(f"static_assert({check});\n" for check in checks)

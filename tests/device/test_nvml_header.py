@@ -39,7 +39,7 @@ offsetof(FieldValue,value) offsetof(nvmlFieldValue_t,value)
 PRELUDE = """
 #include <nvml.h>
 #include <cstddef>
-#include "device/nvml.hpp"
+#include "device/nvidia/nvml.hpp"
 using namespace wattune::nvml;
 // An argument's size, and for a pointer to data also the size of that.
 template <class T> constexpr int shape = sizeof(T);
@@ -59,7 +59,7 @@ def test_declarations_match_the_header():
     header = next((Path(place) for place in PLACES if place and Path(place).is_file()), None)
     if not header or not re.search(r"NVML_API_VERSION +(1[3-9]|[2-9]\d)", header.read_text()):
         pytest.skip("nvml.h 13 or later is not installed; NVML_HEADER may name it")
-    sources = (ROOT / "src/device/nvml.hpp").read_text() + (ROOT / "src/guardian/controls.cpp").read_text()
+    sources = (ROOT / "src/device/nvidia/nvml.hpp").read_text() + (ROOT / "src/device/nvidia/nvidia_controls.cpp").read_text()
     functions = re.findall(r'(Function<[^>]*>)\s+\w+\{\s*"(\w+)"', sources)
     assert len(functions) > 30
     # The header declares only the newest version of a call.

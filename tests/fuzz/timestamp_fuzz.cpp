@@ -1,6 +1,6 @@
 #include <cmath>
 
-#include "core/text.hpp"
+#include "base/text.hpp"
 #include "formats/logs/timestamp.hpp"
 #include "fuzzing.hpp"
 

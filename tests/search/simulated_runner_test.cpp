@@ -2,7 +2,7 @@
 
 #include <gtest/gtest.h>
 
-#include "core/statistics.hpp"
+#include "base/statistics.hpp"
 
 namespace wattune {
 namespace {

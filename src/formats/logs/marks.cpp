@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "core/held_values.hpp"
-#include "core/text.hpp"
+#include "base/held_values.hpp"
+#include "base/text.hpp"
 #include "formats/logs/timestamp.hpp"
 #include "formats/table.hpp"
 

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "meter/profile/power_recording.hpp"
+#include "profile/power_recording.hpp"
 
 namespace wattune {
 

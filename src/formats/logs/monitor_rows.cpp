@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "core/text.hpp"
+#include "base/text.hpp"
 #include "formats/logs/log_rows.hpp"
 #include "formats/logs/timestamp.hpp"
 #include "formats/table.hpp"

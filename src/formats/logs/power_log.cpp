@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "core/error.hpp"
-#include "core/log.hpp"
-#include "core/text.hpp"
+#include "base/error.hpp"
+#include "base/log.hpp"
+#include "base/text.hpp"
 #include "formats/logs/log_rows.hpp"
 #include "formats/logs/turn_taking.hpp"
 

@@ -6,8 +6,8 @@
 #include <chrono>
 #include <cmath>
 
-#include "core/error.hpp"
-#include "core/text.hpp"
+#include "base/error.hpp"
+#include "base/text.hpp"
 #include "formats/table.hpp"
 
 namespace wattune {

@@ -4,8 +4,8 @@
 #include <cmath>
 #include <span>
 
-#include "core/error.hpp"
-#include "core/statistics.hpp"
+#include "base/error.hpp"
+#include "base/statistics.hpp"
 
 namespace wattune {
 namespace {

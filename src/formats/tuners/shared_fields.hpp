@@ -1,7 +1,7 @@
 // What the autotuners' formats have in common.
 #pragma once
 
-#include "core/json.hpp"
+#include "base/json.hpp"
 
 namespace wattune {
 

@@ -1,4 +1,4 @@
-#include "core/statistics.hpp"
+#include "base/statistics.hpp"
 #include "formats/tuners/shared_fields.hpp"
 #include "formats/tuners/tuner_formats.hpp"
 #include "formats/unit_names.hpp"

@@ -4,9 +4,9 @@
 #include <optional>
 #include <string>
 
-#include "core/json.hpp"
-#include "core/recording.hpp"
-#include "system/files.hpp"
+#include "base/json.hpp"
+#include "base/recording.hpp"
+#include "os/files.hpp"
 
 namespace wattune {
 

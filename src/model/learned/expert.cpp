@@ -5,7 +5,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "core/statistics.hpp"
+#include "base/statistics.hpp"
 
 namespace wattune::learned {
 namespace {

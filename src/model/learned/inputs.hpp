@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "core/measurement.hpp"
+#include "base/measurement.hpp"
 
 namespace wattune::learned {
 

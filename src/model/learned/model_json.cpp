@@ -1,8 +1,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/error.hpp"
-#include "core/json.hpp"
+#include "base/error.hpp"
+#include "base/json.hpp"
 #include "model/learned/predictor.hpp"
 
 namespace wattune {

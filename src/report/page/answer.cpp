@@ -1,7 +1,7 @@
 #include <algorithm>
 
-#include "core/log.hpp"
-#include "core/text.hpp"
+#include "base/log.hpp"
+#include "base/text.hpp"
 #include "report/page/results_page.hpp"
 #include "study/defaults/shares.hpp"
 #include "study/parameter_choice.hpp"

@@ -1,7 +1,7 @@
 // The pages of --report.
 #include <algorithm>
 
-#include "core/text.hpp"
+#include "base/text.hpp"
 #include "report/defaults_report.hpp"
 #include "report/page/page.hpp"
 #include "report/page/sweep_view.hpp"

@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "core/json.hpp"
-#include "core/recording.hpp"
+#include "base/json.hpp"
+#include "base/recording.hpp"
 #include "report/bench_report.hpp"
 #include "study/defaults/defaults.hpp"
 #include "study/savings.hpp"

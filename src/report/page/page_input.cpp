@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "core/held_values.hpp"
-#include "core/text.hpp"
+#include "base/held_values.hpp"
+#include "base/text.hpp"
 #include "formats/results_file.hpp"
 #include "report/page/page.hpp"
 

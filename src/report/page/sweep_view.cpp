@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <set>
 
-#include "core/text.hpp"
+#include "base/text.hpp"
 #include "study/parameter_choice.hpp"
 
 namespace wattune {

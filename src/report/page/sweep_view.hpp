@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "core/json.hpp"
-#include "core/recording.hpp"
+#include "base/json.hpp"
+#include "base/recording.hpp"
 #include "study/tuning_result.hpp"
 
 namespace wattune {

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <limits>
 
-#include "core/statistics.hpp"
+#include "base/statistics.hpp"
 
 namespace wattune {
 namespace {

@@ -3,7 +3,7 @@
 #include <optional>
 #include <vector>
 
-#include "core/goal.hpp"
+#include "base/goal.hpp"
 
 namespace wattune {
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "core/goal.hpp"
-#include "core/recording.hpp"
+#include "base/goal.hpp"
+#include "base/recording.hpp"
 #include "search/parameters/point_index.hpp"
 
 namespace wattune {

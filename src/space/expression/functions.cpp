@@ -2,7 +2,7 @@
 #include <charconv>
 #include <cmath>
 
-#include "core/text.hpp"
+#include "base/text.hpp"
 #include "space/expression/operators.hpp"
 
 namespace wattune::python {

@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
-#include "core/error.hpp"
-#include "core/setting.hpp"
+#include "base/error.hpp"
+#include "base/setting.hpp"
 
 namespace wattune::python {
 

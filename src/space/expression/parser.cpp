@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <array>
 
-#include "core/text.hpp"
+#include "base/text.hpp"
 #include "space/expression/tokens.hpp"
 #include "space/expression/tree.hpp"
 

@@ -5,7 +5,7 @@
 #include <cctype>
 #include <charconv>
 
-#include "core/text.hpp"
+#include "base/text.hpp"
 
 namespace wattune::python {
 namespace {

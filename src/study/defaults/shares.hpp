@@ -2,8 +2,8 @@
 
 #include <unordered_map>
 
-#include "core/goal.hpp"
-#include "core/held_values.hpp"
+#include "base/goal.hpp"
+#include "base/held_values.hpp"
 #include "study/defaults/gpu_family.hpp"
 
 namespace wattune {

@@ -1,8 +1,8 @@
 #include "workflow/cluster/bench_tasks.hpp"
 
-#include "core/log.hpp"
+#include "base/log.hpp"
+#include "os/host.hpp"
 #include "report/progress.hpp"
-#include "system/host.hpp"
 #include "workflow/bench_point.hpp"
 
 namespace wattune {

@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "core/json.hpp"
+#include "base/json.hpp"
 #include "store/store.hpp"
 
 namespace wattune {

@@ -6,11 +6,11 @@
 #include <filesystem>
 #include <fstream>
 
-#include "core/log.hpp"
-#include "device/recovery.hpp"
-#include "system/files.hpp"
-#include "system/host.hpp"
-#include "system/interrupt.hpp"
+#include "base/log.hpp"
+#include "control/recovery.hpp"
+#include "os/files.hpp"
+#include "os/host.hpp"
+#include "os/interrupt.hpp"
 #include "workflow/calibrating.hpp"
 
 namespace wattune {

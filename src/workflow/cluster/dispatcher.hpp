@@ -1,6 +1,6 @@
 #pragma once
 
-#include "device/hold.hpp"
+#include "control/hold.hpp"
 #include "device/selection.hpp"
 #include "store/store.hpp"
 #include "workflow/cluster/launcher.hpp"

@@ -1,6 +1,6 @@
 #include "workflow/cluster/knob_task.hpp"
 
-#include "system/host.hpp"
+#include "os/host.hpp"
 #include "workflow/cluster/board_studies.hpp"
 #include "workflow/tuning_loop.hpp"
 

@@ -3,7 +3,7 @@
 #include <memory>
 
 #include "device/gpu.hpp"
-#include "system/spawn.hpp"
+#include "os/spawn.hpp"
 
 namespace wattune {
 

@@ -3,8 +3,8 @@
 
 #include <filesystem>
 
-#include "core/log.hpp"
-#include "system/host.hpp"
+#include "base/log.hpp"
+#include "os/host.hpp"
 #include "workflow/cluster/launcher.hpp"
 #include "workflow/cluster/task_files.hpp"
 

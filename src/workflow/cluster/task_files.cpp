@@ -7,9 +7,9 @@
 #include <csignal>
 #include <fstream>
 
-#include "system/files.hpp"
-#include "system/host.hpp"
-#include "system/interrupt.hpp"
+#include "os/files.hpp"
+#include "os/host.hpp"
+#include "os/interrupt.hpp"
 
 namespace wattune {
 namespace {

@@ -4,8 +4,8 @@
 
 #include <functional>
 
-#include "core/json.hpp"
-#include "system/descriptor.hpp"
+#include "base/json.hpp"
+#include "os/descriptor.hpp"
 
 namespace wattune {
 

@@ -1,8 +1,8 @@
 #include "workflow/cluster/trial_tasks.hpp"
 
 #include "formats/kernel_study.hpp"
+#include "os/host.hpp"
 #include "search/confirmed_search.hpp"
-#include "system/host.hpp"
 #include "workflow/parameter_tuning.hpp"
 
 namespace wattune {

@@ -1,0 +1,106 @@
+#include "os/job.hpp"
+
+#include <unistd.h>
+
+#include <csignal>
+#include <map>
+#include <vector>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "os/files.hpp"
+#include "os/host.hpp"
+
+namespace wattune {
+namespace {
+
+constexpr double kGraceS = 2;
+constexpr double kGiveUpS = 5;  // a process stuck in the driver cannot be killed
+
+struct ProcessStatus {
+  pid_t parent;
+  std::uint64_t started;
+};
+
+// Empty for a process that has ended, even if nobody has collected it yet.
+std::optional<ProcessStatus> status_of(pid_t pid) {
+  const std::string text = read_small_file(fmt::format("/proc/{}/stat", pid)).value_or("");
+  const std::size_t name_end = text.rfind(") ");
+  if (name_end == std::string::npos) return std::nullopt;
+  const auto fields = split(std::string_view(text).substr(name_end + 2), ' ');
+  constexpr std::size_t kState = 0, kParent = 1, kThreads = 17, kStarted = 19;
+  if (fields.size() <= kStarted || (fields[kState] == "Z" && fields[kThreads] == "1")) return std::nullopt;
+  return ProcessStatus{static_cast<pid_t>(parse_number(fields[kParent]).value_or(0)),
+                       static_cast<std::uint64_t>(parse_number(fields[kStarted]).value_or(0))};
+}
+
+bool carries_marker(pid_t pid, const std::string& marker) {
+  const std::string variables = read_small_file(fmt::format("/proc/{}/environ", pid)).value_or("");
+  return !marker.empty() && variables.find(fmt::format("{}={}", kJobVariable, marker)) != std::string::npos;
+}
+
+// The running members of the job. `known` keeps those seen before, which may since have lost their parent.
+std::vector<pid_t> find_members(const std::string& marker, std::map<pid_t, std::uint64_t>& known) {
+  std::multimap<pid_t, ProcessId> others_by_parent;
+  std::vector<ProcessId> members;
+  for (const std::string& name : list_folder("/proc")) {
+    const auto pid = static_cast<pid_t>(parse_number(name).value_or(0));
+    const auto status = pid > 1 && pid != getpid() ? status_of(pid) : std::nullopt;
+    if (!status) continue;
+    if ((known.contains(pid) && known[pid] == status->started) || carries_marker(pid, marker)) {
+      members.push_back({pid, status->started});
+    } else {
+      others_by_parent.emplace(status->parent, ProcessId{pid, status->started});
+    }
+  }
+  std::vector<pid_t> pids;
+  for (std::size_t i = 0; i < members.size(); ++i) {
+    const ProcessId member = members[i];
+    known[member.pid] = member.started;
+    if (kill(member.pid, 0) == 0) pids.push_back(member.pid);
+    const auto [first, last] = others_by_parent.equal_range(member.pid);
+    for (auto child = first; child != last; ++child) members.push_back(child->second);
+  }
+  return pids;
+}
+
+}  // namespace
+
+std::optional<ProcessId> identify_process(pid_t pid) {
+  const auto status = status_of(pid);
+  if (!status) return std::nullopt;
+  return ProcessId{pid, status->started};
+}
+
+bool is_running(const ProcessId& process) {
+  const auto status = status_of(process.pid);
+  return status && status->started == process.started;
+}
+
+bool is_close_relative(pid_t pid) {
+  const auto status = status_of(pid);
+  return status && (status->parent == getpid() || status->parent == getppid());
+}
+
+void signal_job(const Job& job, int signal) {
+  std::map<pid_t, std::uint64_t> known{{job.root.pid, job.root.started}};
+  for (const pid_t pid : find_members(job.marker, known)) kill(pid, signal);
+}
+
+void end_job(const Job& job) {
+  std::map<pid_t, std::uint64_t> known{{job.root.pid, job.root.started}};
+  std::vector<pid_t> members = find_members(job.marker, known);
+  for (const pid_t pid : members) {
+    kill(pid, SIGTERM);
+    kill(pid, SIGCONT);
+  }
+  const double start_s = monotonic_s();
+  while (!members.empty() && monotonic_s() < start_s + kGiveUpS) {
+    sleep_for_s(0.02);
+    members = find_members(job.marker, known);
+    if (monotonic_s() < start_s + kGraceS) continue;
+    for (const pid_t pid : members) kill(pid, SIGKILL);
+  }
+}
+
+}  // namespace wattune

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string_view>
+
+#include "os/job.hpp"
+#include "os/spawn.hpp"
+
+namespace wattune {
+
+struct ProcessPlan {
+  Words words;
+  Variables variables;
+  Streams streams;
+  std::string marker;  // see Job
+  std::optional<double> timeout_s;
+
+  // A signal is passed on and the job decides, as under `time`. Otherwise it ends the job.
+  bool job_handles_signals = false;
+
+  // When set, it sees all output (stream 1 or 2), which still goes on to `streams`.
+  std::function<void(int stream, std::string_view bytes)> on_output;
+  std::function<void(pid_t)> on_start;
+  // Called a few times a second; true ends the job.
+  std::function<bool()> should_stop;
+};
+
+struct ProcessResult {
+  enum class End { exited, signalled, timed_out, stopped };
+  End end = End::exited;
+  int code = 0;  // the exit status, or the signal
+  double start_s = 0;
+  double end_s = 0;
+  double user_s = 0;
+  double system_s = 0;
+  std::optional<double> peak_memory_bytes;
+
+  // As a shell reports it.
+  int exit_status() const { return end == End::exited ? code : 128 + code; }
+};
+
+// Runs a job until its first process ends. A job that is cut off is ended whole.
+ProcessResult run_process(const ProcessPlan& plan);
+
+}  // namespace wattune
