@@ -22,41 +22,30 @@ include(GNUInstallDirs)
 include(cmake/dependencies.cmake)
 include(cmake/embed.cmake)
 
-# Sets `sources` to every C++ source in the given folders. Each folder is compiled as one unit, because most of the
-# time goes into library headers.
-set(CMAKE_UNITY_BUILD ON CACHE BOOL "Compile each folder as one unit")
-function(collect_sources)
-  list(TRANSFORM ARGN APPEND "/*.cpp")
-  file(GLOB_RECURSE found CONFIGURE_DEPENDS ${ARGN})
-  foreach(source ${found})
-    cmake_path(GET source PARENT_PATH folder)
-    cmake_path(GET folder FILENAME group)
-    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
-  endforeach()
-  set(sources ${found} PARENT_SCOPE)
-endfunction()
+include(cmake/layers.cmake)
 
-# All that the guardian, which may run as root, is allowed to contain.
-collect_sources(src/base src/os src/device src/control)
-list(FILTER sources EXCLUDE REGEX /guardian/)
-add_library(wattune_base STATIC ${sources})
-target_include_directories(wattune_base PUBLIC src)
+add_layer(base USES fmt::fmt nlohmann_json::nlohmann_json Boost::headers)
 target_compile_definitions(wattune_base PUBLIC WATTUNE_VERSION="${PROJECT_VERSION}")
-target_link_libraries(wattune_base PUBLIC fmt::fmt nlohmann_json::nlohmann_json Boost::headers Threads::Threads
-                                          ${CMAKE_DL_LIBS})
+add_layer(os USES wattune_base Threads::Threads ${CMAKE_DL_LIBS})
+add_layer(device USES wattune_os)
+add_layer(control USES wattune_device WITHOUT guardian)
+add_layer(meter USES wattune_device)
 
-collect_sources(src/meter src/profile src/space src/runner src/kernel src/model
+# The guardian may run as root, so it contains only these lowest layers.
+collect_sources(src/control/guardian)
+add_executable(wattune-guardian ${sources})
+target_link_libraries(wattune-guardian PRIVATE wattune_control)
+target_link_options(wattune-guardian PRIVATE LINKER:--gc-sections)
+
+collect_sources(src/profile src/doctor src/space src/runner src/kernel src/model
                 src/search src/study src/store src/formats src/report src/workflow)
 file(GLOB_RECURSE assets CONFIGURE_DEPENDS assets/*)
 embed_files(${PROJECT_BINARY_DIR}/embedded_files.cpp ${assets} ${CHART_JS})
 add_library(wattune_engine STATIC ${sources} ${PROJECT_BINARY_DIR}/embedded_files.cpp)
-target_link_libraries(wattune_engine PUBLIC wattune_base Eigen3::Eigen
+target_include_directories(wattune_engine PUBLIC src)
+target_link_libraries(wattune_engine PUBLIC wattune_control wattune_meter Eigen3::Eigen
                                      PRIVATE SQLiteCpp SQLite::SQLite3 ZLIB::ZLIB ICU::uc PkgConfig::RE2 ${CSV_LIBRARY}
                                              tomlplusplus::tomlplusplus PkgConfig::NLOPT ${XGBOOST_LIBRARY})
-
-collect_sources(src/control/guardian)
-add_executable(wattune-guardian ${sources})
-target_link_libraries(wattune-guardian PRIVATE wattune_base)
 
 collect_sources(src/cli)
 add_executable(wattune_cli ${sources})
@@ -65,7 +54,7 @@ set_target_properties(wattune_cli PROPERTIES OUTPUT_NAME wattune)
 target_link_libraries(wattune_cli PRIVATE wattune_engine CLI11::CLI11)
 add_dependencies(wattune_cli wattune-guardian)
 
-set_target_properties(wattune_base wattune_engine wattune-guardian wattune_cli PROPERTIES UNITY_BUILD_MODE GROUP)
+set_target_properties(wattune_engine wattune-guardian wattune_cli PROPERTIES UNITY_BUILD_MODE GROUP)
 
 include(cmake/library.cmake)
 

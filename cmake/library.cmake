@@ -1,15 +1,15 @@
 collect_sources(src/library)
 add_library(wattune_api OBJECT ${sources})
 set_target_properties(wattune_api PROPERTIES UNITY_BUILD_MODE GROUP)
-target_include_directories(wattune_api PUBLIC include)
-target_link_libraries(wattune_api PUBLIC wattune_base Eigen3::Eigen)
+target_include_directories(wattune_api PUBLIC include src)
+target_link_libraries(wattune_api PUBLIC wattune_control wattune_meter Eigen3::Eigen)
 
 # Takes only the parts of the engine that the API reaches, so that a user's process never loads XGBoost, ICU or any
 # other library that it might have in another version.
 function(link_into_other_programs target)
   add_dependencies(${target} wattune_engine wattune-guardian)
-  target_link_libraries(${target} PRIVATE wattune_api $<TARGET_FILE:wattune_engine> wattune_base SQLiteCpp
-                                          SQLite::SQLite3 ZLIB::ZLIB)
+  target_link_libraries(${target} PRIVATE wattune_api $<TARGET_FILE:wattune_engine> wattune_control wattune_meter
+                                          SQLiteCpp SQLite::SQLite3 ZLIB::ZLIB)
   target_link_options(${target} PRIVATE LINKER:--gc-sections)
 endfunction()
 

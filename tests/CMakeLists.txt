@@ -18,6 +18,20 @@ add_executable(stand_in_tool EXCLUDE_FROM_ALL stand_in/tool.cpp stand_in/machine
 set_target_properties(stand_in_tool PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/stand-in)
 target_link_libraries(stand_in_tool PRIVATE ${CMAKE_DL_LIBS})
 
+# Plays back a recording of a driver. It has one function for each call that the product declares.
+set(declarations ${PROJECT_SOURCE_DIR}/src/device/nvidia/nvml.hpp)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${declarations})
+file(READ ${declarations} text)
+string(REGEX MATCHALL "\"nvml[A-Za-z0-9_]+\"" calls "${text}")
+list(TRANSFORM calls REPLACE "\"(.*)\"" "REPLAYED(\\1)\n")
+string(JOIN "" calls ${calls})
+file(CONFIGURE OUTPUT replayed_calls.inc CONTENT "${calls}")
+add_library(replay_driver MODULE EXCLUDE_FROM_ALL stand_in/replay.cpp)
+set_target_properties(replay_driver PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/stand-in)
+target_include_directories(replay_driver PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+target_link_libraries(replay_driver PRIVATE nlohmann_json::nlohmann_json)
+target_compile_options(replay_driver PRIVATE $<$<CXX_COMPILER_ID:Clang>:-fno-sanitize=function>)
+
 add_library(full_disk MODULE EXCLUDE_FROM_ALL stand_in/full_disk.cpp)
 set_target_properties(full_disk PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/stand-in)
 
@@ -27,4 +41,4 @@ foreach(plain stand_in_tool full_disk)
   target_link_options(${plain} PRIVATE -fno-sanitize=all)
 endforeach()
 
-add_custom_target(test_programs DEPENDS unit_tests stand_in_driver stand_in_tool full_disk)
+add_custom_target(test_programs DEPENDS unit_tests stand_in_driver replay_driver stand_in_tool full_disk)

@@ -18,7 +18,10 @@ KNOBS = ("core_lock", "core_floor", "mem_lock", "app_core", "app_mem", "limit_mw
 UNSET = (
     "lag_s has_mem_locks has_app_clocks mig hidden faster_model no_driver no_cuda other_process throttled_to lost "
     "overheated stuck_events open_handles denied root_only failing_writes writes runs last_core "
-    "has_gpm gpm_fails gpm_delay_s held_up"
+    "has_gpm gpm_fails gpm_delay_s held_up boost_mhz extra_clocks geforce lists_mem_clocks ignores_locks "
+    "clock_delay_s clock_set_at earlier_mhz app_writes utilization_period_s frozen_w absurd_w counter_extra_w "
+    "read_loss_s costly_reads shown_at shown_j lost_j lost_until "
+    "worker hides_worker graphics_process mps_client no_process_list"
 )
 # The limit is an administrator's, below the factory's 350 W.
 VOLTA = dict.fromkeys([*KNOBS, *UNSET.split()], 0) | {
@@ -32,9 +35,14 @@ VOLTA = dict.fromkeys([*KNOBS, *UNSET.split()], 0) | {
     "has_locks": 1,
     "has_limit": 1,
     "limit_mw": 320_000,
+    "idle_mhz": 210,
+    "cuda_major": 9,
 }
 HOPPER = {"architecture": 9, "period_s": 0.1, "window_s": 0.025}
 PASCAL = {"architecture": 4, "has_counter": 0, "has_locks": 0, "has_app_clocks": 1}
+# As real cards do, these show their utilisation late and take a while to reach a new clock.
+SLOW = {"utilization_period_s": 1 / 6, "clock_delay_s": 0.05}
+GEFORCE = SLOW | {"geforce": 1, "boost_mhz": 1380, "has_mem_locks": 1}
 
 
 def wait_until(condition, seconds=10):
@@ -95,6 +103,9 @@ class Sandbox:
 
     def job(self, gpu=0, seconds=0.2, core_share=0.6):
         return [self.tool, "work", gpu, seconds, core_share]
+
+    def training(self, steps, gpu=0, step_s=0.05, core_share=0.6):
+        return [self.tool, "train", gpu, steps, step_s, core_share]
 
     def load(self, *phases, gpu=0):
         return [self.tool, "draw", gpu, *phases]

@@ -31,7 +31,7 @@ struct Reading {
   std::string note;  // why the energy is unknown or in doubt
 };
 
-// Measures from its construction until `stop`. An outermost region waits up to 0.1 s for the sensor at its start and
+// Measures from its construction until `stop`. An outermost region waits up to 0.2 s for the sensor at its start and
 // 0.3 s at its end. One inside another never waits, so that it does not distort the outer, and has a wider error.
 class Region {
  public:

@@ -50,7 +50,9 @@ inline std::size_t values_in(const Measurement& run) {
   for (const GpuReading& gpu : run.gpus) {
     values += HeldValues::kPerRow + values_in(gpu.counters);
     for (const std::string* text : {&gpu.uuid, &gpu.name, &gpu.energy_note}) values += values_in(*text);
-    for (const std::string& reason : gpu.throttle_reasons) values += 1 + values_in(reason);
+    for (const auto* list : {&gpu.throttle_reasons, &gpu.other_processes}) {
+      for (const std::string& text : *list) values += 1 + values_in(text);
+    }
   }
   return values;
 }

@@ -23,7 +23,11 @@ void visit_gpu(Gpu& gpu, Visit visit) {
   visit("mem_mhz", gpu.mem_mhz);
   visit("temperature_c", gpu.temperature_c);
   visit("busy_fraction", gpu.busy_fraction);
+  visit("working_s", gpu.working_s);
+  visit("working_energy_j", gpu.working_energy_j);
   visit("throttle_reasons", gpu.throttle_reasons);
+  visit("other_processes", gpu.other_processes);
+  visit("used_by_job", gpu.used_by_job);
   visit("counters", gpu.counters);
 }
 

@@ -49,8 +49,13 @@ struct GpuReading {
   std::optional<double> mem_mhz;
   std::optional<double> temperature_c;
   std::optional<double> busy_fraction;
+  // From its first work to its last, which leaves out the job's start-up.
+  std::optional<double> working_s;
+  std::optional<double> working_energy_j;
   std::vector<std::string> throttle_reasons;
-  Counters counters;  // its utilisation and the activity of its units
+  std::vector<std::string> other_processes;  // those that computed there and were not the job's
+  bool used_by_job = false;                  // a process of the job was seen computing there
+  Counters counters;                         // its utilisation and the activity of its units
 
   bool operator==(const GpuReading&) const = default;
 };

@@ -15,6 +15,7 @@ void show_and_store(const Measurement& measurement, int status, Store* store, co
                     bool json) {
   if (!measurement.ok()) warn("{}", measurement.detail);
   warn_about_energy(measurement);
+  warn_about_other_work(measurement);
   if (Rapl::instance().needs_permission()) note("CPU energy is unknown: {}", Rapl::instance().why_unavailable());
   try {
     if (store != nullptr) store->add(measurement);

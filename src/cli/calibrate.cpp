@@ -5,7 +5,7 @@
 #include "cli/output.hpp"
 #include "cli/shared_options.hpp"
 #include "os/interrupt.hpp"
-#include "report/profile_report.hpp"
+#include "profile/sensor_text.hpp"
 #include "workflow/calibrating.hpp"
 
 namespace wattune {

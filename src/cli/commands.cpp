@@ -33,6 +33,8 @@ std::span<const CommandInfo> commands() {
        report_command},
       {"space", "FILE", "Count or list the settings that a study or T1 file allows", "wattune space study.toml --list",
        space_command},
+      {"doctor", "", "Check what works on each GPU, and how to fix what does not", "wattune doctor --load",
+       doctor_command},
       {"devices", "", "List the GPUs with their sensors and knobs", "wattune devices", devices_command},
       {"restore", "", "Put back GPUs that a killed run left changed", "wattune restore", restore_command},
       {"list", "", "Show what the store holds", "wattune list", list_command},

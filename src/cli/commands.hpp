@@ -19,6 +19,7 @@ std::span<const CommandInfo> commands();
 int bench_command(Arguments& arguments);
 int calibrate_command(Arguments& arguments);
 int defaults_command(Arguments& arguments);
+int doctor_command(Arguments& arguments);
 int devices_command(Arguments& arguments);
 int energy_command(Arguments& arguments);
 int export_command(Arguments& arguments);

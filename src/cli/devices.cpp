@@ -14,7 +14,7 @@ Permission permission_for(const Gpu& gpu, bool test) {
   if (is_read_only()) return {false, "WATTUNE_READ_ONLY is set"};
   if (test) {
     try {
-      const GpuHold hold({gpu}, {.force = true});
+      const GpuHold hold({{gpu}}, {.force = true});
       return {true, "tested"};
     } catch (const NotPermitted& error) {
       return {false, error.what()};
@@ -34,8 +34,9 @@ int devices_command(Arguments& arguments) {
   arguments.parse();
 
   const Selection selection = open_gpus(gpu);
+  const std::vector<Gpu>& all = gpu_vendor().all().gpus;
   const Rapl& cpu = Rapl::instance();
-  Json json{{"driver", inventory().driver.empty() ? Json() : Json(inventory().driver)},
+  Json json{{"driver", name_json(all.empty() ? "" : all[0].driver)},
             {"devices", Json::array()},
             {"cpu_energy_domains", cpu.domain_names()}};
   std::string text = selection.gpus.empty() ? fmt::format("No GPU: {}\n", selection.why_none) : "";

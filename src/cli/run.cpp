@@ -20,10 +20,6 @@ StoredBest look_up(const Store& store, const JobKey& job, const Selection& selec
                     command_line_for("tune", job, gpu, hold));
   }
   const Best& best = stored->best;
-  if (!best.found_locks.empty() && !best.changes.empty() && !hold.found) {
-    throw device_error("this job was tuned under a clock lock. Add --found {} if it is still there, or --found none",
-                       to_text(best.found_locks));
-  }
   note("Running at {}, tuned on {:.10} for {}.", best.changes.empty() ? "the default setting" : to_text(best.changes),
        best.tuned_at, best.goal.text());
   return *stored;
@@ -47,11 +43,12 @@ int run_command(Arguments& arguments) {
   const JobKey job = job_key(name, command);
   Store store;
   const Selection selection = open_gpus(gpu);
-  std::vector<Gpu> to_change = selection.gpus;
+  Selection to_change = selection;
+  const bool is_explicit = !setting.empty();
   if (setting.empty()) {
     StoredBest stored = look_up(store, job, selection, gpu, hold);
     setting = stored.best.changes;
-    to_change = stored.gpus;
+    to_change.gpus = stored.gpus;
     options.exported = stored.best.exported;
     for (const auto& [parameter, value] : stored.best.changes) {
       if (!is_knob(parameter)) parameters.insert(setting.extract(parameter));
@@ -61,12 +58,15 @@ int run_command(Arguments& arguments) {
   Station station{.meter = std::make_unique<Meter>(parameters.empty() ? selection.required().gpus : selection.gpus),
                   .variables = selection.variables};
   if (!setting.empty()) {
-    const Setting supported = supported_setting(to_change.front(), setting, {});
+    const Setting supported = supported_setting(to_change.gpus, setting);
     if (supported != setting) note("Using {}, the nearest that the GPU supports.", to_text(supported));
     setting = supported;
     catch_interrupts();
     station.hold = std::make_unique<GpuHold>(to_change, hold);
-    for (const Gpu& held : to_change) check_locks_at_rest(held, setting, hold.found);
+    if (!station.hold->survey_with_own_load(knobs_in(setting)))
+      note("The clock is set once the job loads the GPU, since only a load shows an administrator's lock.");
+    // A stored setting is lowered to what is allowed now, but what the user typed is not.
+    if (is_explicit) supported_setting(station.hold->gpus(), setting, station.hold->status().ceiling);
   }
   setting.merge(parameters);
   return attended_run(station, job, setting, options, &store, selection.why_none, arguments.json());

@@ -9,7 +9,7 @@
 namespace wattune {
 
 void add_gpu_option(Arguments& arguments, std::string& gpu) {
-  arguments.text("--gpu", "GPU", gpu, "nvidia-smi indices or UUIDs, with commas (default: CUDA_VISIBLE_DEVICES)");
+  arguments.text("--gpu", "GPU", gpu, "nvidia-smi indices or UUIDs, with commas (default: all that the job would see)");
 }
 
 void add_name_option(Arguments& arguments, std::string& name) {
@@ -17,7 +17,8 @@ void add_name_option(Arguments& arguments, std::string& name) {
 }
 
 void add_hold_options(Arguments& arguments, HoldOptions& options) {
-  arguments.option("--found", "SETTING", "The administrator's clock lock, such as core_mhz=1200, or none",
+  arguments.option("--found", "SETTING",
+                   "A clock lock that you know of, such as core_mhz=1200, or none. Skips the search for one",
                    [&options](const std::string& text) {
                      options.found = lowercase(text) == "none" ? Setting{} : parse_setting(text);
                      for (const auto& [name, value] : *options.found) {

@@ -1,15 +1,11 @@
 #include "control/guardian_client.hpp"
 
-#include <dlfcn.h>
-#include <link.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
-#include <filesystem>
-
 #include "base/json.hpp"
+#include "control/guardian_places.hpp"
+#include "control/protocol.hpp"
 #include "device/knob_errors.hpp"
-#include "os/host.hpp"
 #include "os/spawn.hpp"
 
 namespace wattune {
@@ -17,63 +13,67 @@ namespace {
 
 std::optional<GuardianClient> started_ahead;
 
-// An administrator allows the system's guardian in sudoers, not the copy in a user's Python environment.
-std::string guardian_for_sudo() {
-  std::string own = GuardianClient::program();
-  for (const std::string& path :
-       {own, std::string("/usr/local/bin/wattune-guardian"), std::string("/usr/bin/wattune-guardian")}) {
-    if (struct stat file{}; stat(path.c_str(), &file) == 0 && file.st_uid == 0) return path;
+std::string output_of(const Words& words) {
+  try {
+    return capture(words).output;
+  } catch (const Error& error) {
+    return error.what();
   }
-  return own;
 }
 
-Captured launch(GuardianClient::Launch how) {
-  if (how == GuardianClient::Launch::direct) return capture({GuardianClient::program()});
-  const std::string program = guardian_for_sudo();
-  try {
-    if (how == GuardianClient::Launch::sudo_without_prompt) return capture({"sudo", "-n", "--", program});
-    return capture({"sudo", "-p", "[sudo] password for %p, to let Wattune change GPU clocks: ", "--", program});
-  } catch (const Error& error) {
-    return {false, error.what()};
+bool greets(const std::string& output) { return output.find(kGuardianGreeting) != std::string::npos; }
+
+// Any guardian names itself first, whatever its protocol.
+bool is_other_protocol(const std::string& output) {
+  return !greets(output) && trim(output).starts_with(fmt::format("{} ", kGuardianName));
+}
+
+// The administrator's rule names one copy of the guardian, and only trying tells which.
+std::string start_through_sudo(bool may_prompt) {
+  std::vector<std::string> usable;
+  std::string refusal, outdated;
+  for (const std::string& program : guardians_for_sudo()) {
+    std::string output = output_of({"sudo", "-n", "--", program});
+    if (greets(output)) return output;
+    if (is_other_protocol(output)) {
+      outdated = program;
+    } else {
+      usable.push_back(program);
+      refusal = output;
+    }
   }
+  if (may_prompt && !usable.empty()) {
+    const char* prompt = "[sudo] password for %p, to let Wattune change GPU clocks: ";
+    // The system's copy may be too old as well, which shows only now that sudo has the password.
+    for (const std::string& program : usable) {
+      refusal = output_of({"sudo", "-p", prompt, "--", program});
+      if (greets(refusal)) return refusal;
+      if (!is_other_protocol(refusal)) break;
+      outdated = program;
+    }
+  }
+  if (!outdated.empty()) {
+    throw NotPermitted(fmt::format(
+        "no permission to change GPU clocks: sudo allows {}, which speaks another protocol than this Wattune. Ask an "
+        "administrator to replace it with {}",
+        outdated, own_guardian()));
+  }
+  throw NotPermitted(fmt::format(
+      "no permission to change GPU clocks: that needs root, and sudo did not give it ({}).\nRun as root, or ask an "
+      "administrator for this:\n{}",
+      trim(refusal), sudo_remedy()));
 }
 
 }  // namespace
 
-std::string GuardianClient::program() {
-  // This code is in a program beside the guardian, in the Python package, or in a library below the same prefix.
-  Dl_info self{};
-  link_map* loaded = nullptr;
-  dladdr1(&started_ahead, &self, reinterpret_cast<void**>(&loaded), RTLD_DL_LINKMAP);
-  const bool is_library = loaded != nullptr && loaded->l_name[0] != '\0';
-  const auto folder =
-      (is_library ? std::filesystem::weakly_canonical(loaded->l_name) : std::filesystem::path(own_program()))
-          .parent_path();
-  for (const char* place : {"", "../bin", "../../bin"}) {
-    std::string path = (folder / place / "wattune-guardian").lexically_normal();
-    if (access(path.c_str(), X_OK) == 0) return path;
-    if (!is_library) break;
-  }
-  throw device_error("wattune-guardian is missing; it must stay where it was installed, near {}", folder.string());
-}
-
 GuardianClient GuardianClient::start(Launch how) {
   refuse_if_read_only();
   if (started_ahead) return *std::exchange(started_ahead, std::nullopt);
-  const std::string output = launch(how).output;
-  const std::size_t greeting = output.find(kGuardianGreeting);
-  if (greeting == std::string::npos && how == Launch::direct) {
-    throw device_error("the guardian did not start: {}", trim(output));
-  }
-  if (greeting == std::string::npos) {
-    throw NotPermitted(fmt::format(
-        "no permission to change GPU clocks: that needs root, and sudo did not give it ({}).\nRun as root, or ask an "
-        "administrator to install Wattune and allow `sudo {}` (see docs/permissions.md)",
-        trim(output), guardian_for_sudo()));
-  }
-  const std::string_view name =
-      trim(split(std::string_view(output).substr(greeting + kGuardianGreeting.size()), '\n')[0]);
-  auto channel = Channel::connect_to(std::string(name));
+  const std::string output =
+      how == Launch::direct ? capture({own_guardian()}).output : start_through_sudo(how == Launch::sudo);
+  if (!greets(output)) throw device_error("the guardian did not start: {}", trim(output));
+  const std::size_t name_start = output.find(kGuardianGreeting) + kGuardianGreeting.size();
+  auto channel = Channel::connect_to(std::string(trim(split(std::string_view(output).substr(name_start), '\n')[0])));
   if (!channel || channel->peer().user != (how == Launch::direct ? geteuid() : 0)) {
     throw device_error("cannot reach the guardian that was just started");
   }
@@ -94,6 +94,7 @@ Json GuardianClient::request(const Json& message) const {
   const std::string cause = reply["error"];
   if (reply["kind"] == "unsupported") throw KnobUnsupported(cause);
   if (reply["kind"] == "not_permitted") throw NotPermitted(cause);
+  if (reply["kind"] == "busy") throw GpuBusy(cause);
   throw Error(reply["fault"].get<Fault>(), cause);
 }
 

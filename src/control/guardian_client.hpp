@@ -7,9 +7,6 @@
 
 namespace wattune {
 
-// The guardian prints this, and then the name of its socket.
-inline constexpr std::string_view kGuardianGreeting = "wattune-guardian " WATTUNE_VERSION " listens on ";
-
 // A running guardian. Dropping it makes the guardian restore what it holds, and end the job that it watches.
 class GuardianClient {
  public:
@@ -20,8 +17,6 @@ class GuardianClient {
   // For `sudo wattune`: starts the guardian that the next `start` returns, before root is given up.
   static void start_ahead();
   static bool is_started_ahead();
-
-  static std::string program();
 
   // Throws the guardian's error where it reports one.
   nlohmann::ordered_json request(const nlohmann::ordered_json& message) const;

@@ -4,47 +4,81 @@
 
 #include "base/json.hpp"
 #include "base/log.hpp"
+#include "control/clock_check.hpp"
+#include "control/journal.hpp"
 #include "control/limits.hpp"
+#include "control/own_load.hpp"
+#include "control/ownership.hpp"
 #include "control/recovery.hpp"
 #include "device/knob_errors.hpp"
+#include "os/container.hpp"
 #include "os/host.hpp"
+#include "os/interrupt.hpp"
 
 namespace wattune {
 namespace {
 
 using Launch = GuardianClient::Launch;
 
-std::vector<unsigned> other_jobs_processes(const Gpu& gpu, bool job_is_this_process) {
-  std::vector<unsigned> pids = gpu.compute_processes();
-  if (!job_is_this_process) return pids;
-  const auto relatives = std::erase_if(pids, [](unsigned pid) { return is_close_relative(static_cast<pid_t>(pid)); });
-  // In a container the driver gives the host's numbers, so one that is unknown here is taken to be ours.
-  if (relatives == 0 && pids.size() == 1 && !identify_process(static_cast<pid_t>(pids[0]))) pids.clear();
-  return pids;
-}
-
-// The driver may list a process for a moment after it has ended.
-std::vector<unsigned> lasting_processes(const Gpu& gpu, bool job_is_this_process) {
-  std::vector<unsigned> pids = other_jobs_processes(gpu, job_is_this_process);
-  for (int retry = 0; retry < 5 && !pids.empty(); ++retry) {
-    sleep_for_s(0.2);
-    pids = other_jobs_processes(gpu, job_is_this_process);
-  }
-  return pids;
-}
+constexpr double kSurveyPollS = 0.02, kLongestRestS = 3, kLongestOwnLoadS = 15;
+constexpr double kSurveyRunsS = 10;
+constexpr int kFewestSurveyRuns = 2;
+constexpr double kCheckInEveryS = 1;
 
 }  // namespace
 
-GpuHold::GpuHold(std::vector<Gpu> gpus, HoldOptions options) : gpus_(std::move(gpus)), options_(std::move(options)) {
+std::vector<std::string> knobs_in(const Setting& setting) {
+  std::vector<std::string> knobs;
+  for (const auto& [name, value] : setting) {
+    if (is_knob(name)) knobs.push_back(name);
+  }
+  return knobs;
+}
+
+RestClocks rest_clocks_of(const std::vector<Gpu>& gpus) {
+  RestClocks clocks;
+  for (const Gpu& gpu : gpus) {
+    const GpuState state = gpu.device->state();
+    const auto processes = gpu.device->processes().value_or(std::vector<GpuProcess>{});
+    if (!state.is_resting() || !std::ranges::all_of(processes, &GpuProcess::graphics)) continue;
+    if (state.core_mhz) clocks[gpu.uuid][kCoreMhz] = static_cast<double>(*state.core_mhz);
+    if (state.mem_mhz) clocks[gpu.uuid][kMemMhz] = static_cast<double>(*state.mem_mhz);
+  }
+  return clocks;
+}
+
+GpuHold::GpuHold(const Selection& selection, HoldOptions options)
+    : gpus_(selection.required().gpus),
+      options_(std::move(options)),
+      may_leave_out_(!selection.was_named()),
+      clock_delay_s_(common_knobs(gpus_).clock_delay_s) {
   refuse_if_read_only();
-  refuse_if_shared();
+  if (!options_.force) {
+    for (const Gpu& gpu : selection.gpus) {
+      if (const auto feature = gpu.device->partitioning()) {
+        leave_out(gpu.uuid, fmt::format("{} is split by {}, and a setting would slow every instance; --force goes on",
+                                        gpu.label(), *feature));
+      }
+    }
+    for (const auto& [uuid, cause] : find_rivals(gpus_, options_.running_job, real_clock()))
+      leave_out(uuid, cause + ". Choose another with --gpu, or add --force");
+  }
+  options_.earlier_rest.merge(rest_clocks_of(gpus_));
   try {
     take_with_permission();
   } catch (const NotPermitted&) {
     if (!options_.may_ask_slurm) throw;
     release();
-    slurm_.emplace();
+    slurm_.emplace(gpus_);
   }
+}
+
+GpuHold::~GpuHold() { release_or_warn(); }
+
+void GpuHold::leave_out(const std::string& uuid, const std::string& cause) {
+  if (!may_leave_out_ || gpus_.size() == 1) throw GpuBusy(cause);
+  left_out_[uuid] = cause;
+  std::erase_if(gpus_, [&](const Gpu& gpu) { return gpu.uuid == uuid; });
 }
 
 void GpuHold::take_with_permission() {
@@ -61,12 +95,190 @@ void GpuHold::take_with_permission() {
   }
 }
 
-GpuHold::~GpuHold() { release_or_warn(); }
+void GpuHold::take(Launch how) {
+  guardian_ = GuardianClient::start(how);
+  const bool through_sudo = guardian_->is_root() && geteuid() != 0;
+  journal_lasts_ = through_sudo ? outlasts_container(kSystemStateFolder)
+                                : environment("WATTUNE_STATE_DIR") || outlasts_container(state_folder());
+  for (const Gpu& gpu : std::vector(gpus_)) {
+    try {
+      const HoldStatus status = guardian_->request(
+          {{"op", "hold"}, {"uuid", gpu.uuid}, {"found", options_.found}, {"rest", options_.earlier_rest[gpu.uuid]}});
+      for (const std::string& notice : status.notices) warn("{}", notice);
+    } catch (const GpuBusy& busy) {
+      leave_out(gpu.uuid, busy.what());
+    }
+  }
+  // Permission belongs to the process, so one GPU tells for all.
+  ask("test_permission", gpus_.front(), nullptr, {});
+}
 
-void GpuHold::recover_if_guardian_died() {
-  if (!guardian_ || guardian_->alive()) return;
-  warn("the guardian has died, so the GPU is being put back");
-  release_or_warn();
+HoldStatus GpuHold::ask(const char* op, const Gpu& gpu, const char* field, const Json& value) {
+  if (!guardian_) throw device_error("the guardian has died");
+  Json request{{"op", op}, {"uuid", gpu.uuid}};
+  if (field != nullptr) request[field] = value;
+  HoldStatus status = guardian_->request(request);
+  for (const std::string& notice : status.notices) note("{}", notice);
+  // What was found has changed, and with it the way back.
+  if (!status.notices.empty() && op != std::string_view("release")) say_how_to_undo({});
+  return status;
+}
+
+HoldStatus GpuHold::ask_all(const char* op, const char* field, const Json& value) {
+  std::optional<HoldStatus> common;
+  for (const Gpu& gpu : gpus_) {
+    const HoldStatus own = ask(op, gpu, field, value);
+    if (!common) common = own;
+    if (own.survey_needs != SurveyNeed::nothing && common->survey_needs != SurveyNeed::rest)
+      common->survey_needs = own.survey_needs;
+    lower_ceiling(common->locks, own.locks);
+    lower_ceiling(common->ceiling, own.ceiling);
+    for (auto& [knob, availability] : common->knobs) availability = std::min(availability, own.knobs.at(knob));
+  }
+  return common.value();
+}
+
+HoldStatus GpuHold::status() { return slurm_ ? slurm_->status(options_.found) : ask_all("status", nullptr, {}); }
+
+// The container's log outlasts it, so the way back is written there before the first change.
+void GpuHold::say_how_to_undo(const std::vector<std::string>& knobs) {
+  knobs_used_.insert(knobs.begin(), knobs.end());
+  if (journal_lasts_ || !guardian_) return;
+  std::string commands;
+  for (const Gpu& gpu : gpus_) {
+    const Json reply = guardian_->request({{"op", "undo_commands"}, {"uuid", gpu.uuid}, {"knobs", knobs_used_}});
+    for (const Json& command : reply.at("commands")) {
+      if (undo_commands_said_.insert(command).second) commands += "\n  " + command.get<std::string>();
+    }
+  }
+  if (commands.empty()) return;
+  warn(
+      "nothing in this container outlasts it, so if it is killed outright, the GPU stays changed. Mount the host's {0} "
+      "(-v {0}:{0}) to have the next Wattune put it back. By hand, this does it:{1}",
+      kSystemStateFolder, commands);
+}
+
+void GpuHold::refuse_if_shared() const {
+  if (options_.force) return;
+  const auto rivals = find_rivals(gpus_, options_.running_job, real_clock(), true);
+  if (!rivals.empty()) throw GpuBusy(rivals.begin()->second + ". Choose another with --gpu, or add --force");
+}
+
+void GpuHold::keep_only(const std::vector<Gpu>& gpus) {
+  for (const Gpu& gpu : gpus) {
+    if (left_out_.contains(gpu.uuid)) throw GpuBusy(left_out_.at(gpu.uuid));
+  }
+  for (const Gpu& gpu : gpus_) {
+    if (guardian_ && std::ranges::count(gpus, gpu.uuid, &Gpu::uuid) == 0) ask("release", gpu, nullptr, {});
+  }
+  gpus_ = gpus;
+}
+
+void GpuHold::begin_survey(const std::vector<std::string>& knobs) {
+  if (slurm_) return;
+  say_how_to_undo(knobs);
+  ask_all("survey", "knobs", knobs);
+}
+
+bool GpuHold::survey_with_own_load(const std::vector<std::string>& knobs) {
+  begin_survey(knobs);
+  const auto wait_while = [](double longest_s, const auto& is_open) {
+    for (const double end_s = monotonic_s() + longest_s; is_open() && monotonic_s() < end_s; sleep_for_s(kSurveyPollS))
+      throw_if_interrupted();
+  };
+  wait_while(kLongestRestS, [&] { return status().survey_needs == SurveyNeed::rest; });
+  if (status().survey_needs == SurveyNeed::nothing) return true;
+
+  std::map<const Gpu*, OwnLoad> loads;
+  const auto is_open = [&](const Gpu& gpu) {
+    return ask("status", gpu, nullptr, {}).survey_needs != SurveyNeed::nothing;
+  };
+  for (const Gpu& gpu : gpus_) {
+    if (is_open(gpu)) loads.emplace(&gpu, gpu);
+  }
+  wait_while(kLongestOwnLoadS, [&] {
+    std::erase_if(loads, [&](const auto& load) { return load.second.has_failed() || !is_open(*load.first); });
+    return !loads.empty();
+  });
+  loads.clear();
+  // Our load must not show in the job's energy.
+  sleep_for_s(sensor_memory_s(gpus_));
+  return status().survey_needs == SurveyNeed::nothing;
+}
+
+void GpuHold::survey(const std::vector<std::string>& knobs, const std::function<void()>& run_job) {
+  if (survey_with_own_load(knobs)) return;
+  note("Running the job unmeasured, to see under its load whether a clock is locked.");
+  const double end_s = monotonic_s() + kSurveyRunsS;
+  for (int runs = 0; runs < kFewestSurveyRuns || monotonic_s() < end_s; ++runs) {
+    run_job();
+    throw_if_interrupted();
+    if (status().survey_needs == SurveyNeed::nothing) return;
+  }
+  throw device_error(
+      "the job did not load every GPU for long enough to show whether an administrator has locked its clock. Name the "
+      "GPUs that it uses with --gpu, or add --found none if there is no lock");
+}
+
+void GpuHold::set(const Setting& setting) {
+  wanted_ = setting;
+  if (slurm_) return slurm_->set(supported_setting(gpus_, setting, options_.found.value_or(Setting{})));
+  const std::vector<std::string> knobs = knobs_in(setting);
+  if (!std::ranges::includes(knobs_used_, knobs)) say_how_to_undo(knobs);
+  ask_all("set", "setting", setting);
+}
+
+void GpuHold::reach(const Setting& setting) {
+  const bool is_change = setting != wanted_;
+  set(setting);
+  if (is_change) wait_for_clocks(gpus_, status().applied, clock_delay_s_, real_clock());
+}
+
+std::map<std::string, std::string> GpuHold::knobs_not_reached(const Measurement& run) {
+  std::map<std::string, std::string> causes;
+  if (wanted_.empty()) return causes;
+  const bool any_busy = std::ranges::any_of(run.gpus, [&](const GpuReading& gpu) { return kept_busy(run, gpu); });
+  for (const GpuReading& reading : run.gpus) {
+    const auto gpu = std::ranges::find(gpus_, reading.uuid, &Gpu::uuid);
+    const bool is_ours = gpu != gpus_.end();
+    if (is_ours ? any_busy && !kept_busy(run, reading) : !reading.used_by_job) continue;
+    const Setting applied = !is_ours ? Setting{} : slurm_ ? wanted_ : ask("status", *gpu, nullptr, {}).applied;
+    for (const auto& [knob, value] : wanted_) {
+      if (!applied.contains(knob)) {
+        causes.emplace(knob, is_ours ? knob + " was not in force to the end" : left_out_[reading.uuid]);
+      } else if (applied.at(knob) != value) {
+        causes.emplace(knob, fmt::format("{}={} is above the {} that someone else has set", knob, to_text(value),
+                                         to_text(applied.at(knob))));
+      }
+    }
+    causes.merge(slurm_ ? slurm_->clocks_not_set(reading) : clocks_not_reached(wanted_, reading));
+  }
+  return causes;
+}
+
+void GpuHold::watch(const Job& job) {
+  if (!guardian_ || !guardian_->alive()) return;
+  try {
+    guardian_->request({{"op", "watch"}, {"marker", job.marker}, {"pid", job.root.pid}, {"started", job.root.started}});
+  } catch (const Error&) {
+    check_in();
+  }
+}
+
+void GpuHold::check_in() {
+  if (!guardian_) return;
+  if (!guardian_->alive()) {
+    warn("the guardian has died, so the GPU is being put back");
+    return release_or_warn();
+  }
+  if (monotonic_s() < next_check_in_s_) return;
+  next_check_in_s_ = monotonic_s() + kCheckInEveryS;
+  try {
+    status();
+  } catch (const Error& error) {
+    warn("{}", error.what());
+    release_or_warn();
+  }
 }
 
 void GpuHold::release_or_warn() {
@@ -77,69 +289,20 @@ void GpuHold::release_or_warn() {
   }
 }
 
-void GpuHold::take(Launch how) {
-  guardian_ = GuardianClient::start(how);
-  for (const Gpu& gpu : gpus_) {
-    guardian_->request({{"op", "hold"}, {"uuid", gpu.uuid}, {"found", options_.found.value_or(Setting{})}});
-  }
-  // Permission belongs to the process, so one GPU tells for all.
-  guardian_->request({{"op", "test_permission"}, {"uuid", gpus_.front().uuid}});
-}
-
-void GpuHold::refuse_if_shared() const {
-  if (options_.force) return;
-  for (const Gpu& gpu : gpus_) {
-    if (gpu.is_split_by_mig()) {
-      throw device_error("{} is split by MIG, and a setting would slow every instance; --force goes on", gpu.label());
-    }
-    if (const auto pids = lasting_processes(gpu, options_.job_is_this_process); !pids.empty()) {
-      throw device_error("{} is busy: process {} is computing there. Choose another with --gpu, or add --force",
-                         gpu.label(), pids.front());
-    }
-  }
-}
-
-void GpuHold::verify(Measurement& run) const {
-  if (slurm_) slurm_->verify(run);
-}
-
-void GpuHold::set(const Setting& setting) {
-  if (slurm_) return slurm_->set(supported_setting(gpus_.front(), setting, options_.found.value_or(Setting{})));
-  if (!guardian_) throw device_error("the guardian has died");
-  for (const Gpu& gpu : gpus_) guardian_->request({{"op", "set"}, {"uuid", gpu.uuid}, {"setting", setting}});
-}
-
-void GpuHold::keep_only(const std::vector<Gpu>& gpus) {
-  for (const Gpu& gpu : gpus_) {
-    const bool kept = std::any_of(gpus.begin(), gpus.end(), [&](const Gpu& other) { return other.uuid == gpu.uuid; });
-    if (!kept && guardian_) guardian_->request({{"op", "release"}, {"uuid", gpu.uuid}});
-  }
-  gpus_ = gpus;
-}
-
-void GpuHold::watch(const Job& job) {
-  if (!guardian_ || !guardian_->alive()) return;
-  try {
-    guardian_->request({{"op", "watch"}, {"marker", job.marker}, {"pid", job.root.pid}, {"started", job.root.started}});
-  } catch (const Error&) {
-    recover_if_guardian_died();
-  }
-}
-
 void GpuHold::release() {
   slurm_.reset();
-  const auto guardian = std::exchange(guardian_, std::nullopt);
-  if (!guardian) return;
+  if (!guardian_) return;
   std::vector<std::string> failures;
   for (const Gpu& gpu : gpus_) {
     try {
-      guardian->request({{"op", "release"}, {"uuid", gpu.uuid}});
+      ask("release", gpu, nullptr, {});
     } catch (const Error& error) {
       failures.emplace_back(error.what());
     }
   }
+  const bool is_alive = std::exchange(guardian_, std::nullopt)->alive();
   if (failures.empty()) return;
-  if (guardian->alive()) throw device_error("{}\n`wattune restore` tries again.", join(failures, "\n"));
+  if (is_alive) throw device_error("{}\n`wattune restore` tries again.", join(failures, "\n"));
   // Its socket closes a moment before its locks do.
   for (int retry = 0; retry < 10 && !recover_gpus(false).held.empty(); ++retry) sleep_for_s(0.05);
 }

@@ -5,39 +5,57 @@
 #include <string>
 #include <vector>
 
-#include "base/names.hpp"
+#include "device/controls.hpp"
 #include "os/job.hpp"
 
 namespace wattune {
 
-// The ways in which the driver lets a knob be changed.
-enum class Control { core_lock, mem_lock, application_clocks, power_limit };
-inline constexpr Names<Control, 4> kControlNames{"a control",
-                                                 {"core_lock", "mem_lock", "application_clocks", "power_limit"}};
-
-// The driver call's arguments for each control. None stands for the control's reset.
-using Writes = std::map<Control, std::vector<unsigned>>;
-
 // What puts one GPU back. It is written before each change.
 struct JournalEntry {
   std::string uuid;
-  Writes undo;
+  std::string vendor;
   std::string boot;  // a reboot undoes everything by itself
   ProcessId guardian;
+  Snapshot found;  // of the controls that were changed
+  // What a readable control may hold through our doing. Anything else there is someone else's, and stays.
+  std::map<std::string, std::vector<ControlValue>> written;
+  // By control: what to tell the user if the guardian dies while it cannot know what to put back.
+  std::map<std::string, std::string> doubts;
+
+  bool is_empty() const { return found.empty() && doubts.empty(); }
+};
+
+class Journal {
+ public:
+  virtual ~Journal() = default;
+
+  virtual std::optional<JournalEntry> read(const std::string& uuid) const = 0;
+  // An empty entry is removed.
+  virtual void write(const JournalEntry& entry) = 0;
+};
+
+// One file for each GPU.
+class JournalFolder : public Journal {
+ public:
+  explicit JournalFolder(std::string folder) : folder_(std::move(folder)) {}
+
+  std::optional<JournalEntry> read(const std::string& uuid) const override;
+  void write(const JournalEntry& entry) override;
+
+  // The UUIDs that have an entry.
+  std::vector<std::string> gpus() const;
+
+ private:
+  std::string path_of(const std::string& uuid) const;
+
+  std::string folder_;
 };
 
 // Root's folder for locks and journals. It is emptied at boot.
 inline constexpr const char* kSystemStateFolder = "/run/wattune";
 
-// This process's folder for them: WATTUNE_STATE_DIR, root's, or the user's own.
+// This process's folder for them: WATTUNE_STATE_DIR, root's, or the user's own. In a container where that would vanish
+// with the container, it is one on a mounted volume, if the home or the working folder is on one.
 std::string state_folder();
-
-std::string journal_path(const std::string& folder, const std::string& uuid);
-std::optional<JournalEntry> read_journal(const std::string& folder, const std::string& uuid);
-// An entry with nothing to undo is removed.
-void write_journal(const std::string& folder, const JournalEntry& entry);
-
-// The UUIDs that have an entry.
-std::vector<std::string> journalled_gpus(const std::string& folder);
 
 }  // namespace wattune

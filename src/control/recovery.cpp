@@ -6,14 +6,14 @@
 #include "base/log.hpp"
 #include "control/guardian_client.hpp"
 #include "control/journal.hpp"
-#include "device/gpu.hpp"
+#include "device/selection.hpp"
 #include "os/host.hpp"
 
 namespace wattune {
 namespace {
 
 bool is_on_this_machine(const std::string& uuid) {
-  const auto& gpus = inventory().gpus;
+  const auto& gpus = gpu_vendor().all().gpus;
   return std::any_of(gpus.begin(), gpus.end(), [&](const Gpu& gpu) { return gpu.uuid == uuid; });
 }
 
@@ -21,9 +21,10 @@ bool is_on_this_machine(const std::string& uuid) {
 void recover_folder(const std::string& folder, GuardianClient::Launch how, Recovery& recovery,
                     std::vector<std::string>& failures) {
   std::optional<GuardianClient> guardian;
-  for (const std::string& uuid : journalled_gpus(folder)) {
+  const JournalFolder journal(folder);
+  for (const std::string& uuid : journal.gpus()) {
     try {
-      const auto entry = read_journal(folder, uuid);
+      const auto entry = journal.read(uuid);
       // A home folder may be shared with other machines, whose entries are theirs to undo.
       if (!entry || (entry->boot != boot_id() && !is_on_this_machine(uuid))) continue;
       if (entry->boot == boot_id() && is_running(entry->guardian)) {
@@ -32,6 +33,7 @@ void recover_folder(const std::string& folder, GuardianClient::Launch how, Recov
       }
       if (!guardian) guardian = GuardianClient::start(how);
       const Json reply = guardian->request({{"op", "recover"}, {"uuid", uuid}});
+      for (const std::string& notice : reply.value("notices", std::vector<std::string>{})) warn("{}", notice);
       if (reply.at("held")) recovery.held.push_back(uuid);
       if (reply.at("restored")) recovery.restored.push_back(uuid);
     } catch (const Error& error) {

@@ -3,11 +3,12 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <array>
-#include <cmath>
 #include <csignal>
 
+#include "base/log.hpp"
+#include "control/clock_check.hpp"
+#include "control/limits.hpp"
 #include "device/knob_errors.hpp"
 #include "os/spawn.hpp"
 
@@ -15,65 +16,113 @@ namespace wattune {
 namespace {
 
 constexpr std::string_view kStepReady = "wattune-step-ready";
+constexpr std::string_view kSlurmFailure = "Could not set frequencies";
 constexpr double kStepStartS = 120;
-constexpr double kReachedWithin = 0.02;
+
+// Slurm sets nothing unless the request names both clocks.
+std::string frequency_option(const Setting& clocks) {
+  const auto clock = [&](const char* knob) { return clocks.contains(knob) ? to_text(clocks.at(knob)) : "high"; };
+  return fmt::format("--gpu-freq={},memory={}", clock(kCoreMhz), clock(kMemMhz));
+}
 
 }  // namespace
+
+SlurmClocks::SlurmClocks(std::vector<Gpu> gpus) : gpus_(std::move(gpus)), found_(limits_now()) {}
+
+SlurmClocks::~SlurmClocks() {
+  try {
+    set({});
+  } catch (const std::exception& error) {
+    warn("{}", error.what());
+  }
+}
+
+Setting SlurmClocks::limits_now() const {
+  Setting limits;
+  for (const Gpu& gpu : gpus_) {
+    const auto controls = gpu.device->controls();
+    for (const auto& [control, value] : controls->snapshot())
+      lower_ceiling(limits, controls->limits_in(control, value));
+  }
+  limits.erase(kPowerLimitW);
+  return limits;
+}
+
+HoldStatus SlurmClocks::status(const std::optional<Setting>& found) const {
+  HoldStatus status{.applied = setting_, .locks = found.value_or(Setting{}), .ceiling = found_};
+  lower_ceiling(status.ceiling, status.locks);
+  status.knobs = {
+      {kCoreMhz, Availability::usual}, {kMemMhz, Availability::on_request}, {kPowerLimitW, Availability::none}};
+  return status;
+}
 
 void SlurmClocks::set(const Setting& setting) {
   if (setting.contains(kPowerLimitW)) throw KnobUnsupported("a power limit needs root; Slurm sets only clocks");
   if (setting == setting_) return;
   end_step();
-  if (setting.empty()) return;
-  std::vector<std::string> clocks;
-  for (const auto& [knob, mhz] : setting) clocks.push_back((knob == kMemMhz ? "memory=" : "") + to_text(mhz));
+  setting_.clear();
+  if (setting.empty()) return put_back();
+  Setting clocks = setting;
+  clocks.insert(found_.begin(), found_.end());
+  start_step(clocks);
+  setting_ = setting;
+}
+
+// Before 26.05, Slurm may not reset the clocks after a step. Then a last step leaves them as they were found.
+void SlurmClocks::put_back() {
+  if (limits_now() == found_) return;
+  start_step(found_);
+  end_step();
+}
+
+std::string SlurmClocks::why_not() const {
+  return fmt::format("Slurm sets application clocks, which this cluster or its driver ({}) may not allow",
+                     gpus_.front().driver);
+}
+
+void SlurmClocks::start_step(const Setting& clocks) {
   Pipe input = make_pipe(), output = make_pipe();
   const Words words{"srun",
                     "--overlap",
                     "--nodes=1",
                     "--ntasks=1",
-                    "--gpu-freq=" + join(clocks, ","),
+                    frequency_option(clocks),
                     "/bin/sh",
                     "-c",
-                    fmt::format("echo {}; exec cat", kStepReady)};
+                    fmt::format("echo {} >&2; exec cat", kStepReady)};
   step_ = spawn(words, {}, {input.read.get(), output.write.get(), output.write.get()}).pid;
   step_input_ = std::move(input.write);
   step_output_ = std::move(output.read);
   output.write = Descriptor();
-  for (std::string said; said.find(kStepReady) == std::string::npos;) {
+  std::string said;
+  while (said.find(kStepReady) == std::string::npos) {
     std::array<char, 1024> bytes{};
     const ssize_t count =
         wait_readable(step_output_.get(), kStepStartS) ? read(step_output_.get(), bytes.data(), bytes.size()) : 0;
     if (count <= 0) {
       kill(step_, SIGTERM);
+      end_step();
       throw device_error("there is no permission to set clocks, and `srun --gpu-freq` did not start: {}", trim(said));
     }
     said.append(bytes.data(), count);
   }
-  setting_ = setting;
+  if (said.find(kSlurmFailure) == std::string::npos) return;
+  end_step();
+  throw device_error("there is no permission to set clocks, and Slurm could not set them either. {}", why_not());
 }
 
 void SlurmClocks::end_step() {
-  setting_.clear();
   step_input_ = Descriptor();
   if (step_ != 0) TEMP_FAILURE_RETRY(waitpid(std::exchange(step_, 0), nullptr, 0));
 }
 
-void SlurmClocks::verify(Measurement& run) const {
-  for (const GpuReading& gpu : run.gpus) {
-    for (const auto& [knob, reached] : {std::pair{kCoreMhz, gpu.core_mhz}, {kMemMhz, gpu.mem_mhz}}) {
-      const auto asked = number_in(setting_, knob);
-      if (!run.ok() || !asked || (reached && std::abs(*reached / *asked - 1) <= kReachedWithin)) continue;
-      const bool held_down = std::ranges::any_of(gpu.throttle_reasons,
-                                                 [](const std::string& reason) { return reason != "clock_setting"; });
-      if (reached && *reached < *asked && (held_down || gpu.busy_fraction == 0)) continue;
-      run.status = Status::failed;
-      run.detail =
-          reached ? fmt::format("Slurm was asked for {}={}, but the GPU ran at {}; this cluster may not set clocks",
-                                knob, *asked, *reached)
-                  : "the run was too short to see whether Slurm set the clock";
-    }
+std::map<std::string, std::string> SlurmClocks::clocks_not_set(const GpuReading& gpu) const {
+  auto causes = clocks_not_reached(setting_, gpu);
+  for (auto& [knob, cause] : causes) cause += ". " + why_not();
+  for (const auto& [knob, mhz] : setting_) {
+    if (!gpu.core_mhz) causes[knob] = "the run was too short to see whether Slurm set the clock";
   }
+  return causes;
 }
 
 }  // namespace wattune

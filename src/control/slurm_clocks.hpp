@@ -2,7 +2,8 @@
 
 #include <sys/types.h>
 
-#include "base/measurement.hpp"
+#include "control/protocol.hpp"
+#include "device/device.hpp"
 #include "os/descriptor.hpp"
 
 namespace wattune {
@@ -11,19 +12,28 @@ namespace wattune {
 // so such a step idles beside the work, and ends when this process does.
 class SlurmClocks {
  public:
-  SlurmClocks() = default;
+  explicit SlurmClocks(std::vector<Gpu> gpus);
   SlurmClocks(const SlurmClocks&) = delete;
   SlurmClocks& operator=(const SlurmClocks&) = delete;
-  ~SlurmClocks() { end_step(); }
+  ~SlurmClocks();
 
   void set(const Setting& setting);
 
-  // Slurm says nothing when it cannot set a clock, so this fails a run that did not reach it.
-  void verify(Measurement& run) const;
+  // As a guardian would answer. `found` names the clock locks that the user knows of.
+  HoldStatus status(const std::optional<Setting>& found) const;
+
+  // Slurm may say nothing when it cannot set a clock, so only the clocks of a run prove that it did.
+  std::map<std::string, std::string> clocks_not_set(const GpuReading& gpu) const;
 
  private:
+  void start_step(const Setting& clocks);
   void end_step();
+  void put_back();
+  Setting limits_now() const;
+  std::string why_not() const;
 
+  std::vector<Gpu> gpus_;
+  Setting found_;  // the limits that could be read at the start
   Setting setting_;
   Descriptor step_input_, step_output_;
   pid_t step_ = 0;

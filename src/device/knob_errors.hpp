@@ -16,6 +16,12 @@ class NotPermitted : public Error {
   explicit NotPermitted(const std::string& message) : Error(Fault::device, message) {}
 };
 
+// Someone else is using the GPU; another GPU may serve.
+class GpuBusy : public Error {
+ public:
+  explicit GpuBusy(const std::string& message) : Error(Fault::device, message) {}
+};
+
 // WATTUNE_READ_ONLY is set to anything but 0.
 bool is_read_only();
 void refuse_if_read_only();

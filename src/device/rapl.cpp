@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 
 #include "base/error.hpp"
@@ -14,6 +15,9 @@
 namespace wattune {
 namespace {
 
+// No package draws this much, even for a moment.
+constexpr double kMostPackageW = 2000, kShortestStepS = 0.1;
+
 std::optional<double> read_counter(const Descriptor& counter) {
   std::array<char, 32> text{};
   const ssize_t count = pread(counter.get(), text.data(), text.size(), 0);
@@ -22,34 +26,55 @@ std::optional<double> read_counter(const Descriptor& counter) {
 
 }  // namespace
 
+double rapl_step_uj(double before_uj, double now_uj, std::optional<double> range_uj, double elapsed_s) {
+  if (now_uj >= before_uj) return now_uj - before_uj;
+  const double most_uj = 1e6 * kMostPackageW * std::max(elapsed_s, kShortestStepS);
+  if (range_uj && now_uj - before_uj + *range_uj <= most_uj) return now_uj - before_uj + *range_uj;
+  // After a reset, only what was counted since is known.
+  return now_uj <= most_uj ? now_uj : 0;
+}
+
 Rapl& Rapl::instance() {
-  const auto chosen = sudo_user() ? std::nullopt : environment("WATTUNE_POWERCAP_DIR");
-  static Rapl rapl(chosen.value_or("/sys/class/powercap"));
+  static Rapl rapl(sudo_user() ? "/sys/class/powercap"
+                               : environment("WATTUNE_POWERCAP_DIR").value_or(sysfs_folder() + "/class/powercap"));
   return rapl;
 }
 
-Rapl::Rapl(const std::string& folder) : why_unavailable_("this machine has no RAPL counters") {
+Rapl::Rapl(const std::string& folder)
+    : why_unavailable_("this machine has no RAPL counters"), last_read_s_(monotonic_s()) {
+  const auto text_of = [&](const std::string& zone, const char* file) {
+    return std::string(trim(read_small_file(fmt::format("{}/{}/{}", folder, zone, file)).value_or("")));
+  };
+  constexpr std::string_view kZonePrefix = "intel-rapl:";
   for (const std::string& zone : list_folder(folder)) {
-    const auto path_of = [&](const char* file) { return fmt::format("{}/{}/{}", folder, zone, file); };
-    const auto text_of = [&](const char* file) {
-      return std::string(trim(read_small_file(path_of(file)).value_or("")));
-    };
     // core and uncore lie inside a package, psys contains it, and intel-rapl-mmio repeats it.
-    const std::string name = zone.starts_with("intel-rapl:") ? text_of("name") : "";
+    const std::string name = zone.starts_with(kZonePrefix) ? text_of(zone, "name") : "";
     if (!name.starts_with("package") && name != "dram") continue;
-    Descriptor counter(open(path_of("energy_uj").c_str(), O_RDONLY | O_CLOEXEC));
-    const auto now_uj = counter ? read_counter(counter) : std::nullopt;
-    const auto range_uj = parse_number(text_of("max_energy_range_uj"));
-    if (!now_uj || !range_uj) {
+    const std::string package = text_of(zone.substr(0, zone.find(':', kZonePrefix.size())), "name");
+    const std::string path = fmt::format("{}/{}/energy_uj", folder, zone);
+    Domain domain{name, package.substr(0, package.find("-die-")) + (name == "dram" ? " dram" : ""),
+                  Descriptor(open(path.c_str(), O_RDONLY | O_CLOEXEC)),
+                  parse_number(text_of(zone, "max_energy_range_uj"))};
+    const auto now_uj = domain.counter ? read_counter(domain.counter) : std::nullopt;
+    if (!now_uj) {
       // A sum that lacks a package would be a wrong number.
       domains_.clear();
       needs_permission_ = true;
-      why_unavailable_ =
-          fmt::format("{} is not readable; use `sudo wattune`, or ask for read access to it", path_of("energy_uj"));
+      why_unavailable_ = fmt::format("{} is not readable; use `sudo wattune`, or ask for read access to it", path);
       return;
     }
-    domains_.push_back({name, std::move(counter), *range_uj, *now_uj});
+    domain.last_uj = *now_uj;
+    if (!mirrors_another(domain)) domains_.push_back(std::move(domain));
   }
+}
+
+// The dies of one package can all show the package's counter. Then one's reading falls between two of the other's.
+bool Rapl::mirrors_another(const Domain& domain) const {
+  return std::ranges::any_of(domains_, [&](const Domain& other) {
+    if (other.place != domain.place) return false;
+    const auto before_uj = read_counter(other.counter), own_uj = read_counter(domain.counter);
+    return before_uj <= own_uj && own_uj <= read_counter(other.counter);
+  });
 }
 
 std::vector<std::string> Rapl::domain_names() const {
@@ -60,10 +85,11 @@ std::vector<std::string> Rapl::domain_names() const {
 
 std::optional<double> Rapl::total_j() {
   const std::lock_guard lock(mutex_);
+  const double now_s = monotonic_s(), elapsed_s = now_s - std::exchange(last_read_s_, now_s);
   for (Domain& domain : domains_) {
     const auto now_uj = read_counter(domain.counter);
     if (!now_uj) return std::nullopt;
-    total_j_ += (*now_uj - domain.last_uj + (*now_uj < domain.last_uj ? domain.range_uj : 0)) / 1e6;
+    total_j_ += rapl_step_uj(domain.last_uj, *now_uj, domain.range_uj, elapsed_s) / 1e6;
     domain.last_uj = *now_uj;
   }
   return available() ? std::optional(total_j_) : std::nullopt;

@@ -1,4 +1,3 @@
-#include <algorithm>
 #include <deque>
 
 #include "device/nvidia/cuda_context.hpp"
@@ -8,20 +7,9 @@
 namespace wattune {
 namespace {
 
-template <class Size, class Read>
-std::vector<char> program_part(cuda::Handle program, const Size& size_of, const Read& read) {
-  std::size_t size = 0;
-  size_of(program, &size);
-  std::vector<char> bytes(size + 1);
-  read(program, bytes.data());
-  return bytes;
-}
-
 class CudaDevice : public KernelDevice {
  public:
   CudaDevice() {
-    if (!nvrtc::library())
-      throw device_error("NVRTC was not found; add its folder to LD_LIBRARY_PATH ({})", nvrtc::library().error());
     std::array<char, 256> text{};
     cuda::check(cuda::device_name(text.data(), text.size() - 1, context_.device()), "naming the GPU");
     name = text.data();
@@ -29,30 +17,13 @@ class CudaDevice : public KernelDevice {
     for (cuda::Handle& event : events_) cuda::check(cuda::create_event(&event, 0), "making an event");
   }
 
-  // Machine code, unlike PTX, also loads in a driver that is older than NVRTC.
   void compile(const std::string& source, const std::string& entry, const std::vector<std::string>& options) override {
-    const std::string architecture =
-        fmt::format("--gpu-architecture=sm_{}{}", attribute(cuda::kCapabilityMajor), attribute(cuda::kCapabilityMinor));
-    std::vector<const char*> words{"-I/usr/local/cuda/include"};
-    const auto names_architecture = [](const std::string& option) {
-      return option.starts_with("-arch") || option.starts_with("--gpu-arch");
-    };
-    if (std::ranges::none_of(options, names_architecture)) words.push_back(architecture.c_str());
-    for (const std::string& option : options) words.push_back(option.c_str());
-
-    cuda::Handle program = nullptr;
-    if (nvrtc::create(&program, source.c_str(), "kernel.cu", 0, nullptr, nullptr) != 0)
-      throw work_failed("NVRTC does not start");
-    nvrtc::add_name(program, entry.c_str());
-    const char* symbol = nullptr;
-    if (nvrtc::compile(program, static_cast<int>(words.size()), words.data()) != 0 ||
-        nvrtc::lowered_name(program, entry.c_str(), &symbol) != 0) {
-      throw CompileError(program_part(program, nvrtc::log_size, nvrtc::log).data());
-    }
+    const int capability = 10 * attribute(cuda::kCapabilityMajor) + attribute(cuda::kCapabilityMinor);
+    const nvrtc::Compiled compiled = nvrtc::compile(source, entry, capability, options);
+    if (compiled.machine_code.empty()) throw CompileError(compiled.log);
     cuda::Handle module = nullptr;
-    cuda::check(cuda::load_module(&module, program_part(program, nvrtc::binary_size, nvrtc::binary).data()),
-                "loading the kernel");
-    cuda::check(cuda::module_function(&function_, module, symbol), "finding the kernel");
+    cuda::check(cuda::load_module(&module, compiled.machine_code.data()), "loading the kernel");
+    cuda::check(cuda::module_function(&function_, module, compiled.symbol.c_str()), "finding the kernel");
   }
 
   void add_scalar(const std::string& bytes) override {

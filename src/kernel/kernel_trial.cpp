@@ -92,8 +92,7 @@ void add_energy(Measurement& result, KernelDevice& device, const LaunchShape& sh
     for (const double end_s = monotonic_s() + seconds; monotonic_s() < end_s;) device.launch(shape, batch);
   };
   Meter meter(gpus);
-  meter.wait_for_update();
-  const Meter::SpanId span = meter.open();
+  const SpanId span = meter.open();
   launch_for(std::max(kEnergySpanS, sensor_memory_s(gpus)));
   meter.close(span);
   result = meter.take(span);

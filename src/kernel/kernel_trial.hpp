@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/measurement.hpp"
-#include "device/gpu.hpp"
+#include "device/device.hpp"
 #include "kernel/kernel_spec.hpp"
 
 namespace wattune {

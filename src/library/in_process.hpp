@@ -6,6 +6,7 @@
 #include <memory>
 
 #include "control/hold.hpp"
+#include "control/ownership.hpp"
 #include "device/selection.hpp"
 #include "wattune/wattune.hpp"
 
@@ -37,7 +38,8 @@ class ProcessBound {
 
 // A library has no terminal to ask for a password on, and its own process is rightly computing on the GPU.
 inline HoldOptions hold_options_for(const Permission& permission) {
-  return {.found = permission.found, .force = permission.force, .may_prompt = false, .job_is_this_process = true};
+  return {
+      .found = permission.found, .force = permission.force, .may_prompt = false, .running_job = job_of_this_process()};
 }
 
 inline void synchronise(const Target& target) {

@@ -3,6 +3,7 @@
 #include "base/log.hpp"
 #include "base/statistics.hpp"
 #include "base/units.hpp"
+#include "device/knob_errors.hpp"
 #include "library/in_process.hpp"
 #include "os/host.hpp"
 #include "search/other_workloads.hpp"
@@ -35,19 +36,26 @@ LoopTuning::LoopTuning(TunerPlan plan, Goal goal, JobKey job, std::optional<Verd
       goal_(goal),
       job_(std::move(job)),
       verdict_(verdict),
-      visible_(open_gpus(plan_.target.gpu).required().gpus),
-      station_{.hold = std::make_unique<GpuHold>(visible_, hold_options_for(plan_.permission))},
-      steps_to_skip_(plan_.warmup_steps) {}
+      visible_(open_gpus(plan_.target.gpu).required()),
+      hold_options_(hold_options_for(plan_.permission)),
+      steps_to_skip_(plan_.warmup_steps) {
+  refuse_if_read_only();
+  hold_options_.earlier_rest = rest_clocks_of(visible_.gpus);
+  // Among several GPUs, the job's own show only once it computes.
+  if (visible_.was_named() || visible_.gpus.size() == 1)
+    station_.hold = std::make_unique<GpuHold>(visible_, hold_options_);
+}
 
 void LoopTuning::step() {
   if (pace_ && !pace_->add_step(monotonic_s())) return;
-  if (!station_.hold->is_intact()) throw device_error("the guardian has died");
+  if (station_.hold && !station_.hold->is_intact()) throw device_error("the guardian has died");
   if (pace_) return watch_block();
   if (steps_to_skip_ > 0) {
     --steps_to_skip_;
     return;
   }
-  if (!windows_) windows_.emplace(station_.hold->gpus(), plan_.target.sync);
+  if (!knows_gpus_) users_.look(visible_.gpus, hold_options_.running_job.value(), monotonic_s());
+  if (!windows_) windows_.emplace(station_.hold ? station_.hold->gpus() : visible_.gpus, plan_.target.sync);
   auto run = windows_->step();
   if (!run) return;
   if (!run->ok()) throw device_error("{}", run->detail);
@@ -73,7 +81,13 @@ void LoopTuning::watch_block() {
 void LoopTuning::take(Measurement run) {
   run.workload = job_.workload();
   run.setting = current_;
+  if (!knows_gpus_) return take_own_gpus(std::move(run));
+  if (!search_ && station_.hold->status().survey_needs != SurveyNeed::nothing) return;
   if (!search_) begin_search(run);
+  for (const auto& [knob, cause] : station_.hold->knobs_not_reached(run)) {
+    run.status = Status::failed;
+    run.detail = cause;
+  }
   const Phase phase = runs_.emplace_back(search_.value().phase(), run).first;
   // The first window was shorter or longer than the rest if slow steps were still being found, so it is no yardstick.
   if (phase == Phase::warm_up) run.gpus.clear();
@@ -85,11 +99,19 @@ void LoopTuning::take(Measurement run) {
   windows_.value().lead_in();
 }
 
+void LoopTuning::take_own_gpus(Measurement first) {
+  users_.fill(first);
+  const std::vector<Gpu> own = gpus_of_job(visible_.gpus, first);
+  if (!station_.hold) station_.hold = std::make_unique<GpuHold>(Selection{own}, hold_options_);
+  station_.hold->keep_only(own);
+  narrow_run_to(own, first);
+  station_.hold->begin_survey(knobs_to_survey(*station_.hold, first, {}));
+  windows_.emplace(own, plan_.target.sync);
+  knows_gpus_ = true;
+}
+
 void LoopTuning::begin_search(Measurement& first) {
-  const std::size_t held_before = station_.hold->gpus().size();
-  KnobChoice choice = choose_gpus_and_knobs(*station_.hold, first, {});
-  if (station_.hold->gpus().size() < held_before) windows_.emplace(station_.hold->gpus(), plan_.target.sync);
-  windows_.value().lead_in();
+  KnobChoice choice = choose_knobs(*station_.hold, first, {}, goal_);
   first.setting = current_ = station_.as_found = choice.default_setting;
   KnobProblem problem{std::move(choice.candidates), current_, goal_};
   problem.prior = stored_prior(first);
@@ -118,7 +140,7 @@ void LoopTuning::settle() {
 }
 
 void LoopTuning::start_again() {
-  station_.hold->set({});
+  if (station_.hold) station_.hold->set({});
   windows_.reset();
   search_.reset();
   pace_.reset();
@@ -132,7 +154,7 @@ void LoopTuning::store_results() const {
     Store store;
     store.atomically([&] {
       for (const auto& [phase, run] : runs_) store.add(run, nullptr, kPhaseNames.of(phase));
-      store.save_best(best_to_store(job_, visible_, station_, goal_, verdict.best, verdict.energy_saving.value,
+      store.save_best(best_to_store(job_, visible_.gpus, station_, goal_, verdict.best, verdict.energy_saving.value,
                                     verdict.slowdown.value));
     });
   } catch (const Error& error) {

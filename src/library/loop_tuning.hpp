@@ -22,6 +22,7 @@ class LoopTuning {
  private:
   void watch_block();
   void take(Measurement run);
+  void take_own_gpus(Measurement first);
   void begin_search(Measurement& first);
   void settle();
   void start_again();
@@ -31,8 +32,11 @@ class LoopTuning {
   Goal goal_;
   JobKey job_;
   std::optional<Verdict>& verdict_;
-  std::vector<Gpu> visible_;
+  Selection visible_;
+  HoldOptions hold_options_;
   Station station_;
+  GpuUsers users_;
+  bool knows_gpus_ = false;
 
   std::size_t steps_to_skip_;
   int restarts_in_a_row_ = 0;

@@ -40,8 +40,7 @@ class OpenSpan {
   explicit OpenSpan(Target target) : target_(std::move(target)), meter_(meter_for(target_.gpu)) {
     synchronise(target_);
     is_inner_ = shared_meters().open_regions++ > 0;
-    if (!is_inner_) meter_->wait_for_update();
-    id_ = meter_->open(is_inner_ ? Meter::Around::more_work : Meter::Around::rest);
+    id_ = meter_->open(is_inner_ ? Around::more_work : Around::rest);
   }
   OpenSpan(const OpenSpan&) = delete;
   OpenSpan& operator=(const OpenSpan&) = delete;
@@ -73,7 +72,7 @@ class OpenSpan {
  private:
   Target target_;
   std::shared_ptr<Meter> meter_;
-  Meter::SpanId id_ = 0;
+  SpanId id_ = 0;
   bool is_inner_ = false, closed_ = false;
 };
 

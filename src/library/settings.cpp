@@ -12,11 +12,11 @@ struct Hold::State {
 Hold::Hold(const Setting& setting, const std::string& gpu, const Permission& permission)
     : state_(std::make_unique<State>()) {
   if (setting.empty()) return;
-  const std::vector<Gpu> gpus = open_gpus(gpu).required().gpus;
-  const Setting supported = supported_setting(gpus.front(), setting, {});
-  auto hold = std::make_unique<GpuHold>(gpus, hold_options_for(permission));
-  for (const Gpu& held : gpus) check_locks_at_rest(held, supported, permission.found);
-  hold->set(supported);
+  const Selection selection = open_gpus(gpu);
+  const Setting supported = supported_setting(selection.required().gpus, setting);
+  auto hold = std::make_unique<GpuHold>(selection, hold_options_for(permission));
+  hold->survey_with_own_load(knobs_in(supported));
+  hold->reach(supported_setting(hold->gpus(), supported, hold->status().ceiling));
   state_->hold.reset(std::move(hold));
 }
 Hold::Hold(Hold&&) noexcept = default;

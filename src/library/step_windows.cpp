@@ -16,7 +16,10 @@ constexpr double kPauseFactor = 1.5, kPauseShare = 0.05;
 }  // namespace
 
 StepWindows::StepWindows(const std::vector<Gpu>& gpus, std::function<void()> sync)
-    : meter_(gpus), sync_(std::move(sync)), shortest_s_(kShortestWindowS) {
+    : meter_(gpus),
+      sync_(std::move(sync)),
+      shortest_s_(kShortestWindowS),
+      clock_delay_s_(common_knobs(gpus).clock_delay_s) {
   for (const Gpu& gpu : gpus) {
     shortest_s_ =
         std::max({shortest_s_, kUpdatesInWindow * gpu.sensors.timing.period_s, 2 * gpu.sensors.timing.memory_s()});
@@ -32,7 +35,7 @@ void StepWindows::lead_in() {
 
 void StepWindows::open() {
   if (sync_) sync_();
-  span_ = meter_.open(Meter::Around::more_work);
+  span_ = meter_.open(Around::more_work);
   stage_ = Stage::open;
   stage_start_s_ = last_step_s_ = monotonic_s();
   steps_s_.clear();
@@ -46,7 +49,7 @@ bool StepWindows::held_a_pause(double length_s) const {
 std::optional<Measurement> StepWindows::step() {
   const double now_s = monotonic_s();
   if (stage_ == Stage::leading_in) {
-    if (now_s - stage_start_s_ >= sensor_memory_s(meter_.gpus())) open();
+    if (now_s - stage_start_s_ >= meter_.memory_s() + clock_delay_s_) open();
     return std::nullopt;
   }
   if (stage_ == Stage::open) {

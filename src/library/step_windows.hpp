@@ -29,10 +29,10 @@ class StepWindows {
 
   Meter meter_;
   std::function<void()> sync_;
-  double shortest_s_ = 0;
+  double shortest_s_ = 0, clock_delay_s_ = 0;
   Stage stage_ = Stage::leading_in;
   double stage_start_s_ = 0, last_step_s_ = 0;
-  Meter::SpanId span_ = 0;
+  SpanId span_ = 0;
   std::vector<double> steps_s_;
   int spoiled_in_a_row_ = 0;
 };

@@ -5,8 +5,9 @@
 namespace wattune {
 namespace {
 
-// Opening a context, or driving a display, stays below this.
-constexpr double kBusyUtilization = 0.1;
+constexpr double kBusyPowerRatio = 1.2;
+// Work that begins late in one of the utilisation's windows shows only in the next.
+constexpr double kLagsToConfirm = 1.2;
 
 std::optional<double> median_of(const std::map<unsigned, std::size_t>& counts) {
   std::size_t total = 0;
@@ -21,24 +22,71 @@ std::optional<double> median_of(const std::map<unsigned, std::size_t>& counts) {
 
 }  // namespace
 
-void Activity::add(const GpuState& state, bool power_rose) {
-  const bool busy = state.utilization ? *state.utilization >= kBusyUtilization : power_rose;
-  Tally& tally = busy ? busy_ : idle_;
-  ++tally.samples;
-  if (state.core_mhz) ++tally.core_mhz[*state.core_mhz];
-  if (state.mem_mhz) ++tally.mem_mhz[*state.mem_mhz];
-  tally.throttle_reasons.insert(state.throttle_reasons.begin(), state.throttle_reasons.end());
-  for (const auto& [name, fraction] :
-       {std::pair{"gpu_util_pct", state.utilization}, std::pair{"mem_util_pct", state.memory_utilization}}) {
+void Activity::add(double t_s, const GpuState& state, std::optional<double> power_w) {
+  add_utilization(t_s, state);
+  peak_temperature_c_ = std::max(peak_temperature_c_, state.temperature_c);
+  if (!rest_w_) rest_w_ = power_w;
+  const Sample sample{t_s, state, power_w};
+  if (!state.utilization) return count(sample, rest_w_ && power_w > kBusyPowerRatio * *rest_w_);
+  if (state.idle || state.is_working()) {
+    count_unconfirmed(!state.idle);
+    unconfirmed_follow_idle_ = state.idle;
+    return count(sample, !state.idle);
+  }
+  unconfirmed_.push_back(sample);
+  for (; unconfirmed_.front().t_s < t_s - kLagsToConfirm * sensors_.utilization_lag_s; unconfirmed_.pop_front()) {
+    count(unconfirmed_.front(), false);
+    unconfirmed_follow_idle_ = false;
+  }
+}
+
+// Until it first moves, the utilisation is that of whatever ran before the span.
+void Activity::add_utilization(double t_s, const GpuState& state) {
+  const std::pair both{state.utilization, state.memory_utilization};
+  stale_utilization_ = stale_utilization_.value_or(both);
+  if (!utilization_is_fresh_ && (both != stale_utilization_ || t_s > start_s_ + sensors_.utilization_lag_s)) {
+    utilization_is_fresh_ = true;
+    utilizations_.clear();
+  }
+  for (const auto& [name, fraction] : {std::pair{"gpu_util_pct", both.first}, {"mem_util_pct", both.second}}) {
     if (!fraction) continue;
     Mean& mean = utilizations_[name];
     mean.sum += 100 * *fraction;
     ++mean.count;
   }
-  peak_temperature_c_ = std::max(peak_temperature_c_, state.temperature_c);
 }
 
-void Activity::fill(GpuReading& reading) const {
+void Activity::count_unconfirmed(bool work_is_confirmed) {
+  bool busy = work_is_confirmed && unconfirmed_follow_idle_;
+  for (const Sample& sample : std::exchange(unconfirmed_, {})) {
+    busy = busy || (rest_w_ && sample.power_w > kBusyPowerRatio * *rest_w_);
+    const auto lowest_w = sample.power_w ? std::min(rest_w_, sample.power_w) : rest_w_;
+    count(sample, busy);
+    rest_w_ = lowest_w;
+  }
+}
+
+void Activity::count(const Sample& sample, bool busy) {
+  Tally& tally = busy ? busy_ : idle_;
+  ++tally.samples;
+  if (sample.state.core_mhz) ++tally.core_mhz[*sample.state.core_mhz];
+  if (sample.state.mem_mhz) ++tally.mem_mhz[*sample.state.mem_mhz];
+  tally.throttle_reasons.insert(sample.state.throttle_reasons.begin(), sample.state.throttle_reasons.end());
+
+  const double change_s = (last_counted_s_ + sample.t_s) / 2;
+  if (busy && !work_start_s_) work_start_s_ = idle_.samples == 0 ? start_s_ : change_s;
+  if (!busy && last_was_busy_) work_end_s_ = change_s;
+  if (!busy && sample.power_w && sample.state.utilization) rest_w_ = sample.power_w;
+  if (!work_start_s_ && sample.power_w && sample.t_s > start_s_ + sensors_.plain_timing().memory_s()) {
+    lead_in_w_.sum += *sample.power_w;
+    ++lead_in_w_.count;
+  }
+  last_counted_s_ = sample.t_s;
+  last_was_busy_ = busy;
+}
+
+void Activity::fill(GpuReading& reading, const Edges& edges) {
+  count_unconfirmed(false);
   const Tally& tally = busy_.samples > 0 ? busy_ : idle_;
   if (tally.samples == 0) return;
   reading.core_mhz = median_of(tally.core_mhz);
@@ -48,6 +96,15 @@ void Activity::fill(GpuReading& reading) const {
   for (const auto& [name, mean] : utilizations_) reading.counters[name] = mean.sum / mean.count;
   reading.temperature_c = peak_temperature_c_;
   reading.busy_fraction = static_cast<double>(busy_.samples) / static_cast<double>(busy_.samples + idle_.samples);
+  if (!work_start_s_) return;
+
+  const double lead_in_s = *work_start_s_ - start_s_;
+  const double tail_s = last_was_busy_ ? 0 : std::max(0.0, edges.end_s - work_end_s_.value());
+  reading.working_s = edges.end_s - start_s_ - lead_in_s - tail_s;
+  if (!reading.energy_j) return;
+  const double lead_in_w = lead_in_w_.count > 0 ? lead_in_w_.sum / lead_in_w_.count : edges.before_w.value_or(0);
+  const double working_j = *reading.energy_j - lead_in_w * lead_in_s - edges.after_w.value_or(lead_in_w) * tail_s;
+  if (working_j > 0) reading.working_energy_j = working_j;
 }
 
 }  // namespace wattune

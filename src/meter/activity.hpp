@@ -1,21 +1,32 @@
 #pragma once
 
+#include <deque>
 #include <map>
 #include <set>
 
 #include "base/measurement.hpp"
-#include "device/gpu.hpp"
+#include "meter/integrated_energy.hpp"
 
 namespace wattune {
 
-// Sums up what a GPU was doing over a span, in constant memory.
+// Sums up what a GPU was doing over a span, in constant memory. Utilisation lags by up to a second, so it only confirms
+// work; the driver's idle flag and the power say when that work began.
 class Activity {
  public:
-  // `power_rose` stands in for the utilisation on GPUs that do not report one.
-  void add(const GpuState& state, bool power_rose);
-  void fill(GpuReading& reading) const;
+  Activity(const Sensors& sensors, double start_s) : sensors_(sensors), start_s_(start_s) {}
+
+  void add(double t_s, const GpuState& state, std::optional<double> power_w);
+
+  // The reading has its energy already, if that is known.
+  void fill(GpuReading& reading, const Edges& edges);
 
  private:
+  struct Sample {
+    double t_s;
+    GpuState state;
+    std::optional<double> power_w;
+  };
+
   struct Tally {
     std::size_t samples = 0;
     std::map<unsigned, std::size_t> core_mhz;
@@ -27,9 +38,26 @@ class Activity {
     double sum = 0, count = 0;
   };
 
+  void add_utilization(double t_s, const GpuState& state);
+  void count(const Sample& sample, bool busy);
+  void count_unconfirmed(bool work_is_confirmed);
+
+  Sensors sensors_;
+  double start_s_;
+  // Not flagged idle, but not yet shown as work by the utilisation.
+  std::deque<Sample> unconfirmed_;
+  bool unconfirmed_follow_idle_ = true;
+  std::optional<double> rest_w_;  // at the last sample that was no work
+
+  Tally busy_, idle_;
+  double last_counted_s_ = start_s_;
+  bool last_was_busy_ = false;
+  std::optional<double> work_start_s_, work_end_s_;
+  Mean lead_in_w_;
+
+  std::optional<std::pair<std::optional<double>, std::optional<double>>> stale_utilization_;
+  bool utilization_is_fresh_ = false;
   std::map<std::string, Mean> utilizations_;
-  Tally busy_;
-  Tally idle_;
   std::optional<double> peak_temperature_c_;
 };
 

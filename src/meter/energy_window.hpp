@@ -4,85 +4,57 @@
 #include <string>
 
 #include "base/measurement.hpp"
-#include "device/gpu.hpp"
+#include "meter/counter_edge.hpp"
+#include "meter/integrated_energy.hpp"
+#include "meter/power_check.hpp"
 
 namespace wattune {
 
-struct Energy {
-  double joules;
-  double error_j;
-};
+// What has been learned about one GPU's sensors, across spans.
+struct SensorHistory {
+  enum class Counter { unchecked, agrees, disagrees };
 
-// The span being measured, and the power drawn just outside it.
-struct Edges {
-  double start_s = 0;
-  double end_s = 0;
-  std::optional<double> before_w;
-  std::optional<double> after_w;
-  bool amid_work = false;  // so the power next to the span may be anything between that and its own
-};
-
-// Energy from a counter that moves only now and then. It takes the updates on either side of the span, and
-// subtracts what was drawn between each of them and the span.
-class CounterEnergy {
- public:
-  void add(const PowerPoll& poll, const Edges& edges);
-  bool has_update_after_end() const { return after_.has_value(); }
-  // False once the counter has stood still or gone backwards.
-  bool is_sound() const { return before_ && after_ && !went_backwards_; }
-  Energy result(const Edges& edges) const;
-
- private:
-  struct Update {
-    double t_s;
-    double doubt_s;  // it happened at most this far from t_s
-    double joules;
-  };
-
-  std::optional<PowerPoll> last_;
-  std::optional<Update> before_;
-  std::optional<Update> after_;
-  bool went_backwards_ = false;
-};
-
-// Energy from power readings, which show the span late and blurred. It integrates them until they have shown all
-// of it, and subtracts what they showed of the time outside.
-class IntegratedEnergy {
- public:
-  explicit IntegratedEnergy(SensorTiming timing) : timing_(timing) {}
-  void add(const PowerPoll& poll, const Edges& edges);
-  std::optional<Energy> result(const Edges& edges) const;
-
- private:
-  SensorTiming timing_;
-  std::optional<PowerPoll> last_;
-  double joules_ = 0;
-  double doubt_sum_j_ = 0;
-  double doubt_squares_ = 0;
+  CounterPeriod period;
+  PowerCheck power;
+  // A verdict lasts, since switching between two sensors that differ by a steady gain would look like noise.
+  Counter counter = Counter::unchecked;
 };
 
 // One GPU's energy over one span, from polls in time order, in constant memory. The polls begin before the span.
 class EnergyWindow {
  public:
-  EnergyWindow(const Sensors& sensors, double start_s, bool amid_work = false);
+  // A span that starts at rest comes with the counter's edge from just before it. One amid work finds its own.
+  EnergyWindow(const Sensors& sensors, SensorHistory& history, double start_s, std::optional<CounterEdge> start_edge);
 
-  void add(const PowerPoll& poll);
-  void close(double end_s) { edges_.end_s = end_s; }
+  void add(const PowerPoll& poll, std::optional<double> impossible_w = std::nullopt);
+  void close(double end_s);
 
-  // True once the sensor has shown all of the span.
-  bool settled() const;
+  // From when on it needs the counter or the instant power read. Infinite for never.
+  double counter_due_s() const;
+  double instant_due_s() const;
+
+  // True once the sensors have shown all of the span that is needed.
+  bool settled() const { return settled_; }
   bool lost() const { return lost_; }
+  const Edges& edges() const { return edges_; }
 
   // Sets the energy fields, and the note where there is doubt.
-  void fill(GpuReading& reading) const;
+  void fill(GpuReading& reading);
 
  private:
+  bool has_settled(double now_s) const;
+  std::optional<Energy> counted() const;
+  std::optional<Energy> counted_from_inside() const;
+  bool disagree(const Energy& counter, const Energy& integral) const;
+  std::string why_unknown() const;
+
   Sensors sensors_;
+  SensorHistory* history_;
   Edges edges_;
-  CounterEnergy counter_;
+  std::optional<CounterEdge> start_edge_, end_edge_;
   IntegratedEnergy integral_;
-  double now_s_ = 0;
-  bool lost_ = false;
+  std::optional<double> impossible_w_, frozen_w_;
+  bool settled_ = false, lost_ = false;
 };
 
 }  // namespace wattune

@@ -1,11 +1,9 @@
 #include "meter/heater.hpp"
 
 #include <algorithm>
-#include <list>
 
 #include "base/log.hpp"
 #include "base/units.hpp"
-#include "device/nvidia/matrix_load.hpp"
 #include "os/host.hpp"
 #include "os/interrupt.hpp"
 #include "os/process.hpp"
@@ -17,10 +15,9 @@ constexpr double kDefaultHeatLimitS = 300;
 constexpr double kMarginBelowSlowdownC = 8;
 constexpr double kAssumedSlowdownC = 83;  // the lowest on common cards
 constexpr double kCoolingAllowedC = 2;
-constexpr int kHeatingSide = 4096;
 
 double temperature_of(const Gpu& gpu) {
-  if (const auto celsius = gpu.state().temperature_c) return *celsius;
+  if (const auto celsius = gpu.device->state().temperature_c) return *celsius;
   throw device_error("{} does not report its temperature, so it cannot be heated safely", gpu.label());
 }
 
@@ -29,7 +26,7 @@ double temperature_of(const Gpu& gpu) {
 Heater::Heater(Selection selection, HeatOptions options)
     : selection_(std::move(selection)), options_(std::move(options)), target_c_(options_.target_c.value()) {
   for (const Gpu& gpu : selection_.required().gpus) {
-    const double slowdown_c = gpu.slowdown_temperature_c().value_or(kAssumedSlowdownC);
+    const double slowdown_c = gpu.device->slowdown_temperature_c().value_or(kAssumedSlowdownC);
     if (target_c_ > slowdown_c - kMarginBelowSlowdownC) {
       throw bad_input("{} C is too near the {} C at which {} slows down; the most is {} C", target_c_, slowdown_c,
                       gpu.label(), slowdown_c - kMarginBelowSlowdownC);
@@ -46,8 +43,9 @@ double Heater::coolest_c() const {
 
 bool Heater::too_hot() const {
   for (std::size_t i = 0; i < selection_.gpus.size(); ++i) {
-    const GpuState state = selection_.gpus[i].state();
-    if (state.temperature_c >= ceilings_c_[i] || std::ranges::count(state.throttle_reasons, "thermal") > 0) return true;
+    const GpuState state = selection_.gpus[i].device->state();
+    if (state.temperature_c >= ceilings_c_[i] || std::ranges::count(state.throttle_reasons, kThermalReason) > 0)
+      return true;
   }
   return false;
 }
@@ -83,14 +81,13 @@ bool Heater::keep_warm() {
 }
 
 void Heater::multiply_while(const KeepGoing& keep_going) const {
-  std::list<MatrixLoad> loads;
-  for (const Gpu& gpu : selection_.gpus) loads.emplace_back(gpu.uuid, kHeatingSide);
+  std::vector<std::unique_ptr<Load>> loads;
+  for (const Gpu& gpu : selection_.gpus) loads.push_back(gpu.device->make_load(Load::Kind::heat));
   while (keep_going()) {
-    auto gpu = selection_.gpus.begin();
-    for (const MatrixLoad& load : loads) {
-      if (temperature_of(*gpu++) <= target_c_) load.start();
+    for (std::size_t i = 0; i < loads.size(); ++i) {
+      if (temperature_of(selection_.gpus[i]) <= target_c_) loads[i]->start();
     }
-    for (const MatrixLoad& load : loads) load.wait();
+    for (const auto& load : loads) load->wait();
   }
 }
 

@@ -7,26 +7,19 @@
 #include <thread>
 #include <vector>
 
-#include "device/nvidia/gpm.hpp"
-#include "meter/activity.hpp"
-#include "meter/energy_window.hpp"
+#include "meter/gpu_meter.hpp"
 
 namespace wattune {
 
 // Polls GPUs and the CPU on a thread of its own, and measures any number of spans, which may overlap.
 class Meter {
  public:
-  using SpanId = std::size_t;
-
   explicit Meter(std::vector<Gpu> gpus);
   Meter(const Meter&) = delete;
   Meter& operator=(const Meter&) = delete;
   ~Meter();
 
-  // Returns just after the sensors' next update, where a span's start is known best.
-  void wait_for_update();
-
-  enum class Around { rest, more_work };
+  // At rest it first waits for the sensors' next update, just after which a span's start is known best.
   SpanId open(Around around = Around::rest);
   void close(SpanId id);
 
@@ -38,6 +31,9 @@ class Meter {
 
   // The GPUs' power since the last call, roughly: no edges are corrected. It never waits for the driver.
   double take_mean_power_w();
+
+  // After this long, no reading in use shows what went before.
+  double memory_s() const;
 
   // With only the device, the machine and the time of day.
   Measurement blank_measurement() const;
@@ -51,41 +47,25 @@ class Meter {
     std::optional<double> end_s;
     std::optional<double> cpu_start_j;
     std::optional<double> cpu_end_j;
-    std::vector<EnergyWindow> windows;
-    std::vector<Activity> activities;
-    std::vector<std::optional<double>> start_power_w;
-    std::vector<GpmSample> gpm_start, gpm_end;
-
-    bool settled() const;
+    std::vector<std::shared_ptr<UnitActivity>> units;
+    std::vector<Counters> unit_activities;
   };
 
-  struct Drawn {
-    double energy_j = 0, time_s = 0;
-  };
-
+  void wait_until_prepared();
+  bool is_settled(SpanId id) const;
+  void wake_sampler();
   void sample_until_stopped();
-  void record(std::size_t gpu, const PowerPoll& poll, const std::optional<GpuState>& state);
-  bool near_an_edge() const;
-  std::vector<GpmSample> sample_gpm() const;
 
   std::vector<Gpu> gpus_;
-  std::vector<bool> has_gpm_;
-  double fine_interval_s_ = 1;
-  double cruise_interval_s_ = 1;
 
   mutable std::mutex mutex_;
   std::condition_variable changed_;  // wakes the sampler
   std::condition_variable sampled_;  // wakes those who wait for it
-  std::vector<std::deque<PowerPoll>> recent_;
-  std::vector<double> last_update_s_;
-  std::vector<Drawn> drawn_;
+  std::deque<GpuMeter> meters_;
   std::map<SpanId, Span> spans_;
   SpanId next_id_ = 0;
-  double next_state_s_ = 0;
-  int waiting_for_update_ = 0;
   bool sample_now_ = false;
   bool stopping_ = false;
-  bool lost_ = false;
   std::thread sampler_;
 };
 

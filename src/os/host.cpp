@@ -25,6 +25,15 @@ double monotonic_s() {
 
 void sleep_for_s(double seconds) { std::this_thread::sleep_for(std::chrono::duration<double>(seconds)); }
 
+Clock& real_clock() {
+  struct RealClock : Clock {
+    double now_s() const override { return monotonic_s(); }
+    void sleep_for_s(double seconds) override { wattune::sleep_for_s(seconds); }
+  };
+  static RealClock clock;
+  return clock;
+}
+
 std::string utc_now() { return fmt::format("{:%Y-%m-%dT%H:%M:%SZ}", fmt::gmtime(std::time(nullptr))); }
 
 std::optional<std::string> environment(const char* name) {
@@ -40,6 +49,8 @@ std::string user_folder(const char* xdg_variable, const char* below_home) {
   if (!home) throw bad_input("this user has no home folder; set HOME");
   return fmt::format("{}/{}/wattune", *home, below_home);
 }
+
+std::string sysfs_folder() { return environment("WATTUNE_SYSFS_DIR").value_or("/sys"); }
 
 std::string own_program() { return std::filesystem::read_symlink("/proc/self/exe"); }
 

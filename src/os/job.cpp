@@ -1,5 +1,7 @@
 #include "os/job.hpp"
 
+#include <pwd.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -77,9 +79,24 @@ bool is_running(const ProcessId& process) {
   return status && status->started == process.started;
 }
 
-bool is_close_relative(pid_t pid) {
-  const auto status = status_of(pid);
-  return status && (status->parent == getpid() || status->parent == getppid());
+std::string process_name(pid_t pid) {
+  return std::string(trim(read_small_file(fmt::format("/proc/{}/comm", pid)).value_or("")));
+}
+
+std::string describe_process(pid_t pid) {
+  struct stat folder {};
+  if (stat(fmt::format("/proc/{}", pid).c_str(), &folder) != 0)
+    return fmt::format("process {} (not visible from here; perhaps in another container)", pid);
+  const passwd* user = getpwuid(folder.st_uid);
+  return fmt::format("process {} ({}, user {})", pid, process_name(pid),
+                     user != nullptr ? user->pw_name : std::to_string(folder.st_uid));
+}
+
+bool belongs_to(pid_t pid, const Job& job) {
+  for (auto status = status_of(pid); status; status = status_of(pid = status->parent)) {
+    if ((pid == job.root.pid && status->started == job.root.started) || carries_marker(pid, job.marker)) return true;
+  }
+  return false;
 }
 
 void signal_job(const Job& job, int signal) {

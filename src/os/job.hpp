@@ -17,8 +17,11 @@ struct ProcessId {
 std::optional<ProcessId> identify_process(pid_t pid);
 bool is_running(const ProcessId& process);
 
-// This process, a child of it, or another child of its parent, as the ranks of a distributed job are.
-bool is_close_relative(pid_t pid);
+// The short name that `ps` shows; empty for a process that cannot be seen from here.
+std::string process_name(pid_t pid);
+
+// For people: "process 4242 (python, user ada)".
+std::string describe_process(pid_t pid);
 
 inline constexpr const char* kJobVariable = "WATTUNE_JOB";
 
@@ -29,6 +32,9 @@ struct Job {
   std::string marker;
   ProcessId root;
 };
+
+// Whether the process is the job's first one, descends from it, or carries its marker.
+bool belongs_to(pid_t pid, const Job& job);
 
 void signal_job(const Job& job, int signal);
 

@@ -3,11 +3,13 @@
 #include <grp.h>
 #include <linux/capability.h>
 #include <pwd.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include <array>
 #include <cstdlib>
+#include <filesystem>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
@@ -44,6 +46,19 @@ void become_user(uid_t user) {
   if (groups_set != 0 || setresgid(group, group, group) != 0 || setresuid(user, user, user) != 0) {
     throw device_error("cannot give up root for user {}: {}", user, last_error());
   }
+}
+
+bool only_root_can_change(const std::string& path) {
+  std::error_code error;
+  for (auto part = std::filesystem::canonical(path, error); !error; part = part.parent_path()) {
+    struct stat file {};
+    if (stat(part.c_str(), &file) != 0 || file.st_uid != 0) return false;
+    // In a sticky folder, such as /tmp, others may add files but not replace root's.
+    const bool open_to_others = (file.st_mode & S_IWOTH) != 0 || ((file.st_mode & S_IWGRP) != 0 && file.st_gid != 0);
+    if (open_to_others && (file.st_mode & S_ISVTX) == 0) return false;
+    if (part == part.root_path()) return true;
+  }
+  return false;
 }
 
 bool has_admin_capability() {

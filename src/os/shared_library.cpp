@@ -1,6 +1,9 @@
 #include "os/shared_library.hpp"
 
 #include <dlfcn.h>
+#include <link.h>
+
+#include <filesystem>
 
 namespace wattune {
 
@@ -13,5 +16,11 @@ SharedLibrary::SharedLibrary(const std::vector<std::string>& names) {
 }
 
 void* SharedLibrary::symbol(const char* name) const { return handle_ == nullptr ? nullptr : dlsym(handle_, name); }
+
+std::string SharedLibrary::folder() const {
+  link_map* loaded = nullptr;
+  if (handle_ == nullptr || dlinfo(handle_, RTLD_DI_LINKMAP, &loaded) != 0) return "";
+  return std::filesystem::path(loaded->l_name).parent_path();
+}
 
 }  // namespace wattune

@@ -15,6 +15,8 @@ class SharedLibrary {
   explicit operator bool() const { return handle_ != nullptr; }
   const std::string& error() const { return error_; }
   void* symbol(const char* name) const;
+  // The folder from which it was loaded.
+  std::string folder() const;
 
  private:
   void* handle_ = nullptr;

@@ -11,9 +11,10 @@ constexpr double kRecorderIntervalS = 0.002;
 }  // namespace
 
 PowerRecorder::PowerRecorder(std::vector<Gpu> gpus) : gpus_(std::move(gpus)), samples_(gpus_.size()) {
-  for (Gpu& gpu : gpus_) {
+  for (const Gpu& gpu : gpus_) {
     if (!gpu.sensors.has_power) throw device_error("{} has no power sensor", gpu.label());
-    gpu.sensors.has_counter = false;  // reading it would only slow each poll
+    checks_.emplace_back(gpu.sensors.timing, gpu.sensors.utilization_lag_s,
+                         [device = gpu.device] { return device->power_limit_w(); });
   }
   poller_ = std::jthread([this](const std::stop_token& stop) { poll_until(stop); });
 }
@@ -21,9 +22,10 @@ PowerRecorder::PowerRecorder(std::vector<Gpu> gpus) : gpus_(std::move(gpus)), sa
 void PowerRecorder::poll_until(const std::stop_token& stop) {
   for (; !stop.stop_requested(); sleep_for_s(kRecorderIntervalS)) {
     for (std::size_t i = 0; i < gpus_.size(); ++i) {
-      const PowerPoll poll = gpus_[i].poll();
+      PowerPoll poll = gpus_[i].device->poll({.instant = true});
+      checks_[i].screen(poll, std::nullopt);
       const std::lock_guard lock(mutex_);
-      if (poll.power_w && poll.t_s > dropped_until_s_) samples_[i].push_back({poll.t_s, *poll.power_w});
+      if (poll.instant_w && poll.t_s > dropped_until_s_) samples_[i].push_back({poll.t_s, *poll.instant_w});
       if (poll.lost) lost_ = &gpus_[i];
     }
   }

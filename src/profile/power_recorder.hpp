@@ -4,7 +4,8 @@
 #include <thread>
 #include <vector>
 
-#include "device/gpu.hpp"
+#include "device/device.hpp"
+#include "meter/power_check.hpp"
 #include "profile/power_recording.hpp"
 
 namespace wattune {
@@ -24,6 +25,7 @@ class PowerRecorder {
   void poll_until(const std::stop_token& stop);
 
   std::vector<Gpu> gpus_;
+  std::vector<PowerCheck> checks_;
   std::mutex mutex_;
   std::vector<std::vector<PowerSample>> samples_;
   double dropped_until_s_ = 0;  // a poll that was under way by then is dropped too

@@ -1,35 +1,16 @@
 #include "report/device_report.hpp"
 
 #include "base/json.hpp"
-#include "report/profile_report.hpp"
+#include "profile/sensor_text.hpp"
 
 namespace wattune {
 namespace {
-
-std::vector<unsigned> mem_clocks(const Knobs& knobs) {
-  std::vector<unsigned> clocks;
-  for (const auto& [mem_mhz, cores] : knobs.core_mhz_by_mem) clocks.push_back(mem_mhz);
-  return clocks;
-}
-
-std::vector<unsigned> core_clocks(const Knobs& knobs) {
-  return knobs.core_mhz_by_mem.empty() ? std::vector<unsigned>{} : knobs.core_mhz_by_mem.rbegin()->second;
-}
 
 std::string range_text(const std::vector<unsigned>& clocks, std::optional<unsigned> now) {
   const std::string state = now ? fmt::format(", now {}", *now) : "";
   if (clocks.empty()) return "cannot be set" + state;
   if (clocks.size() == 1) return fmt::format("only {}", clocks[0]);
   return fmt::format("{} to {}, {} values{}", clocks.front(), clocks.back(), clocks.size(), state);
-}
-
-std::string sensors_text(const Sensors& sensors) {
-  std::vector<std::string> parts;
-  if (sensors.has_counter) parts.emplace_back("energy counter");
-  if (sensors.has_power) {
-    parts.push_back("power " + timing_text(sensors.timing) + (sensors.calibrated ? " (calibrated)" : ""));
-  }
-  return parts.empty() ? "none" : join(parts, "; ");
 }
 
 Json range_json(const std::vector<unsigned>& clocks, std::optional<unsigned> now) {
@@ -40,17 +21,17 @@ Json range_json(const std::vector<unsigned>& clocks, std::optional<unsigned> now
 }  // namespace
 
 std::string device_text(const Gpu& gpu, const Permission& permission) {
-  const Knobs knobs = gpu.knobs();
-  const GpuState state = gpu.state();
+  const Knobs knobs = gpu.device->knobs();
+  const GpuState state = gpu.device->state();
   const auto& limit = knobs.power_limit;
   const auto line = [](const char* label, const std::string& value) {
     return fmt::format("  {:<15}{}\n", label, value);
   };
   return fmt::format("GPU {}: {}\n", gpu.index, printable(gpu.name)) + line("UUID", gpu.uuid) +
          line("sensors", sensors_text(gpu.sensors)) +
-         line(kCoreMhz, range_text(core_clocks(knobs), state.core_mhz) +
+         line(kCoreMhz, range_text(knobs.clocks(kCoreMhz), state.core_mhz) +
                             (knobs.uses_application_clocks ? " (application clocks)" : "")) +
-         line(kMemMhz, range_text(mem_clocks(knobs), state.mem_mhz)) +
+         line(kMemMhz, range_text(knobs.clocks(kMemMhz), state.mem_mhz)) +
          line(kPowerLimitW,
               limit ? fmt::format("{} to {}, now {}", limit->min_w, limit->max_w, limit->set_w) : "cannot be set") +
          line("may set them", fmt::format("{} ({})",
@@ -61,8 +42,8 @@ std::string device_text(const Gpu& gpu, const Permission& permission) {
 }
 
 Json device_json(const Gpu& gpu, const Permission& permission) {
-  const Knobs knobs = gpu.knobs();
-  const GpuState state = gpu.state();
+  const Knobs knobs = gpu.device->knobs();
+  const GpuState state = gpu.device->state();
   const auto& limit = knobs.power_limit;
   return {
       {"index", gpu.index},
@@ -76,8 +57,8 @@ Json device_json(const Gpu& gpu, const Permission& permission) {
         {"window_s", gpu.sensors.timing.window_s},
         {"lag_s", gpu.sensors.timing.lag_s}}},
       {"knobs",
-       {{kCoreMhz, range_json(core_clocks(knobs), state.core_mhz)},
-        {kMemMhz, range_json(mem_clocks(knobs), state.mem_mhz)},
+       {{kCoreMhz, range_json(knobs.clocks(kCoreMhz), state.core_mhz)},
+        {kMemMhz, range_json(knobs.clocks(kMemMhz), state.mem_mhz)},
         {kPowerLimitW, limit ? Json{{"min", limit->min_w}, {"max", limit->max_w}, {"now", limit->set_w}} : Json()}}},
       {"uses_application_clocks", knobs.uses_application_clocks},
       {"may_set", permission.may_set},

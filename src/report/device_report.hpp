@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "device/gpu.hpp"
+#include "device/device.hpp"
 
 namespace wattune {
 

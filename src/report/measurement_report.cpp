@@ -48,8 +48,15 @@ Json measurement_json(const Measurement& measurement) {
 void warn_about_energy(const Measurement& measurement) {
   for (const GpuReading& gpu : measurement.gpus) {
     if (gpu.energy_note.empty()) continue;
-    warn("the energy of {} ({:.12}) is {}: {}", gpu.name, gpu.uuid, gpu.energy_j ? "in doubt" : "unknown",
-         gpu.energy_note);
+    warn("{} ({:.12}){}: {}", gpu.name, gpu.uuid, gpu.energy_j ? "" : " has no energy figure", gpu.energy_note);
+  }
+}
+
+void warn_about_other_work(const Measurement& measurement) {
+  for (const GpuReading& gpu : measurement.gpus) {
+    if (gpu.other_processes.empty()) continue;
+    warn("the energy of {} ({:.12}) includes work that is not this command's: {}", gpu.name, gpu.uuid,
+         join(gpu.other_processes, "; "));
   }
 }
 

@@ -13,5 +13,6 @@ nlohmann::ordered_json measurement_json(const Measurement& measurement);
 
 // Says, on standard error, which GPUs' energy is unknown or in doubt, and why.
 void warn_about_energy(const Measurement& measurement);
+void warn_about_other_work(const Measurement& measurement);
 
 }  // namespace wattune

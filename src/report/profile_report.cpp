@@ -5,6 +5,7 @@
 
 #include "base/json.hpp"
 #include "base/units.hpp"
+#include "profile/sensor_text.hpp"
 #include "report/text_table.hpp"
 
 namespace wattune {
@@ -41,12 +42,6 @@ std::string terminal_chart(const PowerProfile& profile) {
 }
 
 }  // namespace
-
-std::string timing_text(const SensorTiming& timing) {
-  return fmt::format("every {:.3g} ms, {} {:.4g} ms", timing.period_s * 1e3,
-                     timing.lag_s > 0 ? "lagging by" : "averaged over",
-                     std::round(std::max(timing.lag_s, timing.window_s) * 1e4) / 10);
-}
 
 std::string profile_text(const PowerProfile& profile) {
   std::string text = profile.points.empty()

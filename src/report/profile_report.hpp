@@ -12,7 +12,4 @@ std::string profile_csv(const PowerProfile& profile);
 // In Chrome's trace event format, which Perfetto opens.
 std::string profile_trace(const PowerProfile& profile);
 
-// "every 100 ms, averaged over 25 ms".
-std::string timing_text(const SensorTiming& timing);
-
 }  // namespace wattune

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <csignal>
 #include <cstring>
 
 #include "base/log.hpp"
@@ -73,7 +74,7 @@ Measurement CommandRunner::measure(const Trial& trial) {
   if (station_.heater) station_.heater->keep_warm();
   if (station_.hold) {
     station_.hold->refuse_if_shared();
-    station_.hold->set(station_.changes_for(trial.setting));
+    station_.hold->reach(station_.changes_for(trial.setting));
   }
   ProcessPlan plan = plan_for(command_, trial.setting);
   const bool may_cut = trial.cut_after_s && (!plan.timeout_s || trial.cut_after_s < plan.timeout_s);
@@ -81,11 +82,12 @@ Measurement CommandRunner::measure(const Trial& trial) {
   OutputWatcher output(options_.time_pattern, options_.digest_output);
 
   Meter& meter = *station_.meter;
-  meter.wait_for_update();
-  const Meter::SpanId span = meter.open();
+  GpuUsers users;
+  users.look_before(meter.gpus(), !options_.attended || station_.hold);
+  const SpanId span = meter.open();
   ProcessResult process;
   try {
-    process = run_watched(plan, output);
+    process = run_watched(plan, output, &users);
   } catch (const std::exception&) {
     meter.discard(span);
     throw;
@@ -93,6 +95,7 @@ Measurement CommandRunner::measure(const Trial& trial) {
   meter.close(span);
   Measurement measurement = meter.take(span);
 
+  users.fill(measurement);
   measurement.workload = workload_;
   measurement.setting = trial.setting;
   measurement.time_s = measurement.wall_s = process.end_s - process.start_s;
@@ -101,7 +104,7 @@ Measurement CommandRunner::measure(const Trial& trial) {
   if (options_.digest_output) measurement.counters[kOutputDigest] = output.digest();
   exit_status_ = process.exit_status();
   if (measurement.ok()) judge(process, output, measurement);
-  if (station_.hold) station_.hold->verify(measurement);
+  check_setting(measurement);
   if (may_cut && measurement.status == Status::timeout) measurement.status = Status::cut_short;
   return measurement;
 }
@@ -121,23 +124,43 @@ ProcessPlan CommandRunner::plan_for(const CommandTemplate& command, const Settin
   }
   if (options_.output == RunOptions::Output::on_stderr) plan.streams.out = STDERR_FILENO;
   if (options_.output == RunOptions::Output::hidden) plan.streams.out = plan.streams.err = null_device();
-  plan.should_stop = [this] {
-    if (station_.hold) station_.hold->recover_if_guardian_died();
-    return !options_.attended && station_failed();
-  };
   return plan;
 }
 
-ProcessResult CommandRunner::run_watched(ProcessPlan& plan, OutputWatcher& output) const {
+// No run is kept under a setting that was not in force.
+void CommandRunner::check_setting(Measurement& run) const {
+  if (!station_.hold || !station_.hold->is_intact() || run.status == Status::device_lost) return;
+  for (const auto& [knob, cause] : station_.hold->knobs_not_reached(run)) {
+    if (options_.attended) {
+      warn("{}, so the run is recorded without {}", cause, knob);
+      run.setting.erase(knob);
+    } else if (run.ok()) {
+      run.status = Status::failed;
+      run.detail = cause;
+      run.time_s.reset();
+    }
+  }
+}
+
+ProcessResult CommandRunner::run_watched(ProcessPlan& plan, OutputWatcher& output, GpuUsers* users) const {
   if (options_.time_pattern || options_.output == RunOptions::Output::hidden) {
     plan.on_output = [&](int stream, std::string_view bytes) { output.add(stream, bytes); };
   }
   GpuHold* hold = station_.hold.get();
-  if (hold != nullptr) {
-    // The marker goes first, so that there is no moment at which the guardian could not find the job.
-    hold->watch({plan.marker, {}});
-    plan.on_start = [&](pid_t pid) { hold->watch({plan.marker, identify_process(pid).value_or(ProcessId{})}); };
-  }
+  // The marker goes first, so that there is no moment at which the guardian could not find the job.
+  Job job{plan.marker, {}};
+  if (hold != nullptr) hold->watch(job);
+  plan.on_start = [&](pid_t pid) {
+    job.root = identify_process(pid).value_or(ProcessId{});
+    if (hold != nullptr) hold->watch(job);
+  };
+  plan.should_stop = [&] {
+    if (users != nullptr) users->look(station_.meter->gpus(), job, monotonic_s());
+    if (hold != nullptr) hold->check_in();
+    // A container or a scheduler follows SIGTERM with SIGKILL for everything, perhaps before the job has ended.
+    if (hold != nullptr && interrupt_signal() == SIGTERM) hold->release_or_warn();
+    return !options_.attended && station_failed();
+  };
   const ProcessResult process = run_process(plan);
   if (hold != nullptr) hold->watch({});
   output.finish();
@@ -164,7 +187,7 @@ void CommandRunner::judge(const ProcessResult& process, const OutputWatcher& out
   auto [status, cause] = failure_of(process);
   if (station_.hold && !station_.hold->is_intact()) {
     status = Status::interrupted;
-    cause = "lost its setting, because the guardian died";
+    cause = interrupt_signal() != 0 ? "was interrupted" : "lost its setting, because the guardian died";
   } else if (interrupt_signal() != 0 && (status != Status::ok || !options_.attended)) {
     status = Status::interrupted;
     cause = "was interrupted";

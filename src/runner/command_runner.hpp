@@ -5,6 +5,7 @@
 #include <string>
 
 #include "control/hold.hpp"
+#include "control/ownership.hpp"
 #include "meter/heater.hpp"
 #include "meter/meter.hpp"
 #include "os/process.hpp"
@@ -61,7 +62,8 @@ class CommandRunner : public Runner {
  private:
   Measurement measure(const Trial& trial);
   ProcessPlan plan_for(const CommandTemplate& command, const Setting& setting) const;
-  ProcessResult run_watched(ProcessPlan& plan, OutputWatcher& output) const;
+  ProcessResult run_watched(ProcessPlan& plan, OutputWatcher& output, GpuUsers* users = nullptr) const;
+  void check_setting(Measurement& run) const;
   void prepare(const Setting& setting) const;
   bool station_failed() const;
   void judge(const ProcessResult& process, const OutputWatcher& output, Measurement& measurement) const;

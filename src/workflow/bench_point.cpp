@@ -72,14 +72,17 @@ PointRunner::PointRunner(const BenchPlan& plan, const Selection& selection, cons
   supported_knobs_.resize(plan.knobs.size());
   if (plan.knobs.parameters().empty()) return;
   for (std::size_t i = 0; i < plan.knobs.size(); ++i) {
-    const Gpu& gpu = selection.required().gpus.front();
     const Setting wanted = plan.knobs.at(i);
-    supported_knobs_[i] = supported_setting(gpu, wanted, ceiling_of(gpu.knobs(), hold.found.value_or(Setting{})));
+    supported_knobs_[i] = supported_setting(selection.required().gpus, wanted);
     if (supported_knobs_[i] != wanted)
       note("Using {} for {}, the nearest that the GPU supports.", to_text(supported_knobs_[i]), to_text(wanted));
   }
-  station_.hold = std::make_unique<GpuHold>(selection.gpus, hold);
-  for (const Gpu& gpu : selection.gpus) check_locks_at_rest(gpu, supported_knobs_.front(), hold.found);
+  station_.hold = std::make_unique<GpuHold>(selection, hold);
+  station_.hold->survey(knobs_in(supported_knobs_.front()), [&] {
+    CommandRunner(station_, plan.commands[0], plan.command(0), plan.run).run({plan.points.at(0)});
+  });
+  const Setting ceiling = station_.hold->status().ceiling;
+  for (const Setting& setting : supported_knobs_) supported_setting(station_.hold->gpus(), setting, ceiling);
 }
 
 void PointRunner::run(std::size_t point, PointRuns runs, const RunSink& on_run) {

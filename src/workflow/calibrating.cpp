@@ -4,8 +4,8 @@
 
 #include "base/json.hpp"
 #include "base/log.hpp"
+#include "control/ownership.hpp"
 #include "control/recovery.hpp"
-#include "device/nvidia/matrix_load.hpp"
 #include "os/host.hpp"
 #include "os/interrupt.hpp"
 #include "profile/power_recorder.hpp"
@@ -14,15 +14,13 @@
 namespace wattune {
 namespace {
 
-// About a millisecond of work on a recent GPU, so that a pulse ends close to its plan.
-constexpr int kPulseSide = 2048;
 // Lets the clocks rise to where they stay while a context is open.
 constexpr double kRunInS = 0.5;
 
 // A newer driver may offer another reading of the same board, with another window.
-std::string sensor_key(const Gpu& gpu) { return gpu.uuid + (gpu.sensors.has_instant_field ? " instant" : " usage"); }
+std::string sensor_key(const Gpu& gpu) { return gpu.uuid + (gpu.sensors.has_instant_power ? " instant" : " usage"); }
 
-MarkedRun load_for(const MatrixLoad& load, double seconds) {
+MarkedRun load_for(Load& load, double seconds) {
   MarkedRun run{monotonic_s()};
   do {
     throw_if_interrupted();
@@ -33,6 +31,8 @@ MarkedRun load_for(const MatrixLoad& load, double seconds) {
   return run;
 }
 
+}  // namespace
+
 void apply_calibrations(std::vector<Gpu>& gpus) {
   try {
     if (gpus.empty() || !std::filesystem::exists(store_path())) return;
@@ -42,22 +42,18 @@ void apply_calibrations(std::vector<Gpu>& gpus) {
   }
 }
 
-}  // namespace
-
 SensorFit calibrate_sensor(const Gpu& gpu, double duration_s) {
-  if (const auto pids = gpu.compute_processes(); !pids.empty()) {
-    throw device_error("{} is busy: process {} is computing there, and would spoil the calibration", gpu.label(),
-                       pids.front());
-  }
+  if (const auto rivals = find_rivals({gpu}, std::nullopt, real_clock()); !rivals.empty())
+    throw device_error("{}, which would spoil the calibration", rivals.begin()->second);
   Store store;
-  const MatrixLoad load(gpu.uuid, kPulseSide);
-  load_for(load, kRunInS);
+  const auto load = gpu.device->make_load(Load::Kind::pulses);
+  load_for(*load, kRunInS);
   sleep_for_s(gpu.sensors.timing.memory_s());
   PowerRecorder recorder({gpu});
   PowerRecording recording;
   for (const Pulse& pulse : calibration_pulses(duration_s, 0)) {
     sleep_for_s(pulse.rest_s);
-    recording.runs.push_back(load_for(load, pulse.load_s));
+    recording.runs.push_back(load_for(*load, pulse.load_s));
   }
   sleep_for_s(gpu.sensors.timing.memory_s());
   recording.samples = std::move(recorder.finish().front());

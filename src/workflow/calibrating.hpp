@@ -12,6 +12,9 @@ SensorFit calibrate_sensor(const Gpu& gpu, double duration_s);
 // To whichever of the GPUs it is for.
 void apply_calibration(std::vector<Gpu>& gpus, const Document& calibration);
 
+// Those in the store, if there is one.
+void apply_calibrations(std::vector<Gpu>& gpus);
+
 // The GPUs to work on, once any that a killed run left changed have been put back. Where a sensor was calibrated, that
 // replaces the table's timing. It creates no store.
 Selection open_gpus(const std::string& wanted);

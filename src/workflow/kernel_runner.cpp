@@ -62,7 +62,8 @@ Json answer_request(const Json& request, int expected_file) {
 
 KernelRunner::KernelRunner(Station& station, const Json& tables, const Setting& first_setting, std::optional<Gpu> gpu,
                            const RunOptions& options)
-    : spec_(kernel_spec_from(tables)),
+    : station_(station),
+      spec_(kernel_spec_from(tables)),
       tables_(json_text(tables)),
       gpu_(std::move(gpu)),
       messages_(memory_file()),
@@ -83,6 +84,11 @@ Measurement KernelRunner::run(const Trial& trial) {
   auto [process, reply] = ask_child(trial, false);
   Measurement run =
       process.ok() ? reply["run"].get<Measurement>() : Measurement{.status = process.status, .detail = process.detail};
+  // The child measures the GPU itself, so only here can its clocks be checked.
+  if (run.ok() && station_.hold) {
+    for (const auto& [knob, cause] : station_.hold->knobs_not_reached(run))
+      run = {.status = Status::failed, .detail = cause};
+  }
   run.device = device_;
   run.workload = process.workload;
   run.setting = trial.setting;

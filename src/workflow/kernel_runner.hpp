@@ -28,6 +28,7 @@ class KernelRunner : public Runner {
  private:
   std::pair<Measurement, nlohmann::ordered_json> ask_child(const Trial& trial, bool for_reference);
 
+  Station& station_;
   KernelSpec spec_;
   std::string tables_;
   std::optional<Gpu> gpu_;

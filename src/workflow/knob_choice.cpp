@@ -5,13 +5,15 @@
 
 #include "base/log.hpp"
 #include "control/limits.hpp"
-#include "device/knob_errors.hpp"
-#include "device/selection.hpp"
 
 namespace wattune {
 namespace {
 
 constexpr std::size_t kMostCoreClocks = 128;
+// Memory clocks below this share of the top are idle states, in which a job would crawl.
+constexpr double kIdleMemoryShare = 1.0 / 3;
+// The voltage has stopped falling well above this share of the clock, so a lower one could only make a trial slow.
+constexpr double kLowestUsefulCoreShare = 0.42;
 constexpr double kPowerStepsAlone = 40, kPowerStepsWithClocks = 8;
 
 unsigned nearest(const std::vector<unsigned>& clocks, double mhz) {
@@ -19,33 +21,23 @@ unsigned nearest(const std::vector<unsigned>& clocks, double mhz) {
                            [&](unsigned a, unsigned b) { return std::abs(a - mhz) < std::abs(b - mhz); });
 }
 
-// What all the held GPUs allow, and the lowest that any of them reached.
-struct Common {
-  Knobs knobs;
-  Setting ceiling;
-  double core_mhz = INFINITY, mem_mhz = INFINITY;
-};
+double lowest_reached(const Measurement& run, std::optional<double> GpuReading::*clock) {
+  double lowest = INFINITY;
+  for (const GpuReading& reading : run.gpus) lowest = std::min(lowest, (reading.*clock).value_or(INFINITY));
+  return lowest;
+}
 
-Common common_ground(const GpuHold& hold, const Measurement& run) {
-  Common common{hold.gpus().front().knobs()};
-  for (const Gpu& gpu : hold.gpus()) {
-    const Knobs knobs = gpu.knobs();
-    if (knobs.core_mhz_by_mem != common.knobs.core_mhz_by_mem) common.knobs.core_mhz_by_mem.clear();
-    if (auto& limit = common.knobs.power_limit; limit && knobs.power_limit) {
-      limit->min_w = std::max(limit->min_w, knobs.power_limit->min_w);
-      limit->enforced_w = std::min({limit->enforced_w, knobs.power_limit->enforced_w, knobs.power_limit->set_w});
-    } else {
-      limit.reset();
-    }
-    for (const auto& [knob, value] : ceiling_of(knobs, hold.options().found.value_or(Setting{}))) {
-      common.ceiling[knob] = std::min(common.ceiling.try_emplace(knob, value).first->second, value);
-    }
-  }
-  for (const GpuReading& reading : run.gpus) {
-    common.core_mhz = std::min(common.core_mhz, reading.core_mhz.value_or(INFINITY));
-    common.mem_mhz = std::min(common.mem_mhz, reading.mem_mhz.value_or(INFINITY));
-  }
-  return common;
+std::vector<unsigned> working_memory_clocks(const Knobs& knobs) {
+  std::vector<unsigned> clocks = knobs.clocks(kMemMhz);
+  const double top_mhz = clocks.empty() ? 0 : clocks.back();
+  std::erase_if(clocks, [&](unsigned mhz) { return mhz < kIdleMemoryShare * top_mhz; });
+  return clocks;
+}
+
+bool is_to_tune(const char* knob, const HoldStatus& status, const std::vector<std::string>& wanted) {
+  const Availability availability = status.knobs.at(knob);
+  if (wanted.empty()) return availability == Availability::usual;
+  return availability != Availability::none && std::ranges::count(wanted, knob) > 0;
 }
 
 // The supported clocks up to the one nearest to what was reached, highest first.
@@ -59,31 +51,23 @@ std::vector<unsigned> clocks_up_to(std::vector<unsigned> clocks, double reached_
   return kept;
 }
 
-// NVML tells whether a knob works only when it is set.
-bool can_set(GpuHold& hold, const char* knob, double value) {
-  bool works = true;
-  try {
-    hold.set({{knob, value}});
-  } catch (const KnobUnsupported&) {
-    works = false;
-  }
-  hold.set({});
-  return works;
-}
-
 // The first setting is the default.
-std::vector<Setting> clock_settings(GpuHold& hold, const Common& common, bool with_core, bool with_mem) {
-  const auto& cores_by_mem = common.knobs.core_mhz_by_mem;
-  if (cores_by_mem.empty()) return {};
-  std::vector<unsigned> mems;
-  for (const auto& [mem, cores] : cores_by_mem) mems.push_back(mem);
-  mems = clocks_up_to(mems, common.mem_mhz, number_in(common.ceiling, kMemMhz));
+std::vector<Setting> clock_settings(const Knobs& knobs, const HoldStatus& status, const Measurement& as_found,
+                                    const std::vector<std::string>& wanted, const Goal& goal) {
+  if (knobs.core_mhz_by_mem.empty()) return {};
+  std::vector<unsigned> mems = clocks_up_to(
+      working_memory_clocks(knobs), lowest_reached(as_found, &GpuReading::mem_mhz), number_in(status.ceiling, kMemMhz));
   if (mems.empty()) return {};
   const auto cores_at = [&](unsigned mem) {
-    return clocks_up_to(cores_by_mem.at(mem), common.core_mhz, number_in(common.ceiling, kCoreMhz));
+    std::vector<unsigned> cores =
+        clocks_up_to(knobs.core_mhz_by_mem.at(mem), lowest_reached(as_found, &GpuReading::core_mhz),
+                     number_in(status.ceiling, kCoreMhz));
+    const double least_mhz = goal.max_slowdown && !cores.empty() ? kLowestUsefulCoreShare * cores.front() : 0;
+    std::erase_if(cores, [&](unsigned mhz) { return mhz < least_mhz; });
+    return cores;
   };
-  with_core = with_core && cores_at(mems[0]).size() > 1 && can_set(hold, kCoreMhz, cores_at(mems[0])[0]);
-  with_mem = with_mem && mems.size() > 1 && can_set(hold, kMemMhz, mems[0]);
+  const bool with_core = is_to_tune(kCoreMhz, status, wanted) && cores_at(mems[0]).size() > 1;
+  const bool with_mem = is_to_tune(kMemMhz, status, wanted) && mems.size() > 1;
   if (!with_core && !with_mem) return {};
   if (!with_mem) mems.resize(1);
   std::vector<Setting> settings;
@@ -99,33 +83,22 @@ std::vector<Setting> clock_settings(GpuHold& hold, const Common& common, bool wi
 }
 
 std::vector<Setting> with_power_limits(const std::vector<Setting>& clocks, const PowerLimit& limit) {
+  const double top_w = std::min(limit.enforced_w, limit.set_w);
   const double steps = clocks.empty() ? kPowerStepsAlone : kPowerStepsWithClocks;
-  const double step_w = std::max(5.0, 5 * std::round((limit.enforced_w - limit.min_w) / steps / 5));
+  const double step_w = std::max(5.0, 5 * std::round((top_w - limit.min_w) / steps / 5));
   std::vector<Setting> settings;
-  for (int step = 0; step == 0 || limit.enforced_w - step * step_w >= limit.min_w; ++step) {
+  for (int step = 0; step == 0 || top_w - step * step_w >= limit.min_w; ++step) {
     for (Setting setting : clocks.empty() ? std::vector<Setting>(1) : clocks) {
-      setting[kPowerLimitW] = limit.enforced_w - step * step_w;
+      setting[kPowerLimitW] = top_w - step * step_w;
       settings.push_back(std::move(setting));
     }
   }
   return settings;
 }
 
-std::vector<Gpu> busy_gpus(const std::vector<Gpu>& gpus, const Measurement& run) {
-  std::vector<Gpu> busy;
-  for (std::size_t i = 0; i < gpus.size(); ++i) {
-    if (kept_busy(run, run.gpus.at(i))) busy.push_back(gpus[i]);
-  }
-  if (busy.empty()) {
-    throw work_failed(
-        "the job did not keep {} busy, and on an idle GPU the lowest clock always wins. Check that it uses the GPU "
-        "(--gpu chooses one) and runs for a second or more",
-        gpus.size() == 1 ? gpus[0].label() : "any GPU");
-  }
-  return busy;
-}
+}  // namespace
 
-void narrow_to(const std::vector<Gpu>& gpus, Measurement& run) {
+void narrow_run_to(const std::vector<Gpu>& gpus, Measurement& run) {
   for (const GpuReading& gpu : run.gpus) {
     for (const auto& [name, value] : gpu.counters) run.counters.erase(name);
   }
@@ -135,27 +108,33 @@ void narrow_to(const std::vector<Gpu>& gpus, Measurement& run) {
   average_gpu_counters(run);
 }
 
-}  // namespace
+std::vector<std::string> knobs_to_survey(GpuHold& hold, const Measurement& as_found,
+                                         const std::vector<std::string>& wanted) {
+  const HoldStatus status = hold.status();
+  for (const GpuReading& gpu : as_found.gpus) {
+    for (const auto& [knob, reached] : {std::pair{kCoreMhz, gpu.peak_core_mhz}, {kMemMhz, gpu.mem_mhz}}) {
+      const auto claimed = number_in(hold.claimed_locks(), knob);
+      if (claimed && reached > *claimed + kClockToleranceMhz)
+        throw bad_input("{} runs at {}={}, so it is not locked at {} as --found says", gpu.name, knob, *reached,
+                        *claimed);
+    }
+  }
+  std::vector<std::string> knobs;
+  if (is_to_tune(kCoreMhz, status, wanted)) knobs.emplace_back(kCoreMhz);
+  if (is_to_tune(kMemMhz, status, wanted) && working_memory_clocks(common_knobs(hold.gpus())).size() > 1)
+    knobs.emplace_back(kMemMhz);
+  return knobs;
+}
 
-KnobChoice choose_gpus_and_knobs(GpuHold& hold, Measurement& first_run, const std::vector<std::string>& wanted) {
-  const std::vector<Gpu> busy = busy_gpus(hold.gpus(), first_run);
-  for (const Gpu& gpu : busy.size() < hold.gpus().size() ? busy : std::vector<Gpu>{})
-    note("Tuning {}, which the job kept busy.", gpu.label());
-  hold.keep_only(busy);
-  narrow_to(busy, first_run);
-  for (std::size_t i = 0; i < busy.size(); ++i)
-    check_locks_under_load(busy[i], first_run.gpus[i], hold.options().found);
-
-  const auto wants = [&](const char* knob) { return std::count(wanted.begin(), wanted.end(), knob) > 0; };
-  const Common common = common_ground(hold, first_run);
+KnobChoice choose_knobs(GpuHold& hold, const Measurement& as_found, const std::vector<std::string>& wanted,
+                        const Goal& goal) {
+  const HoldStatus status = hold.status();
+  const Knobs knobs = common_knobs(hold.gpus());
   const std::string label = hold.gpus().front().label();
-  std::vector<Setting> settings =
-      clock_settings(hold, common, wanted.empty() || wants(kCoreMhz), wanted.empty() || wants(kMemMhz));
-  const auto& limit = common.knobs.power_limit;
-  if ((wants(kPowerLimitW) || (wanted.empty() && settings.empty())) && limit &&
-      can_set(hold, kPowerLimitW, limit->enforced_w)) {
+  std::vector<Setting> settings = clock_settings(knobs, status, as_found, wanted, goal);
+  if (knobs.power_limit && is_to_tune(kPowerLimitW, status, wanted) && (!wanted.empty() || settings.empty())) {
     if (wanted.empty()) note("The clocks of {} cannot be set, so its power limit is tuned.", label);
-    settings = with_power_limits(settings, *limit);
+    settings = with_power_limits(settings, *knobs.power_limit);
   }
   for (const std::string& knob : wanted) {
     if (settings.empty() || !settings[0].contains(knob)) throw device_error("{} cannot be lowered on {}", knob, label);

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "base/measurement.hpp"
+#include "base/goal.hpp"
 #include "control/hold.hpp"
 
 namespace wattune {
@@ -13,9 +13,16 @@ struct KnobChoice {
   std::vector<Setting> candidates;
 };
 
-// Lets go of the GPUs that the job did not keep busy in its first run, and takes them out of that run. Then gives the
-// settings to choose from, none above what was reached. Without `wanted` knobs it takes the clocks, or the power limit
-// where they cannot be set. Throws if no GPU was busy, or if one seems to be under a clock lock.
-KnobChoice choose_gpus_and_knobs(GpuHold& hold, Measurement& first_run, const std::vector<std::string>& wanted);
+// Takes the GPUs that are not the job's out of a run.
+void narrow_run_to(const std::vector<Gpu>& gpus, Measurement& run);
+
+// The knobs on which to look for a lock before choosing. Throws if the run contradicts what --found says.
+std::vector<std::string> knobs_to_survey(GpuHold& hold, const Measurement& as_found,
+                                         const std::vector<std::string>& wanted);
+
+// The settings to choose from, none above what the GPUs reached in this run. Without `wanted` knobs it takes the
+// clocks, or the power limit where they cannot be set. The survey must have ended.
+KnobChoice choose_knobs(GpuHold& hold, const Measurement& as_found, const std::vector<std::string>& wanted,
+                        const Goal& goal);
 
 }  // namespace wattune

@@ -15,9 +15,7 @@ namespace {
 void lower_to_supported(std::vector<Parameter>& parameters, const LiveJob& job) {
   for (auto& [name, values] : parameters) {
     if (!is_knob(name)) continue;
-    const Gpu& gpu = job.selection.required().gpus.front();
-    const Setting ceiling = ceiling_of(gpu.knobs(), job.hold.found.value_or(Setting{}));
-    for (Value& value : values) value = supported_setting(gpu, {{name, value}}, ceiling).at(name);
+    for (Value& value : values) value = supported_setting(job.selection.required().gpus, {{name, value}}).at(name);
   }
 }
 
@@ -35,8 +33,7 @@ std::optional<Setting> whole_default(const Setting& given, const Space& space) {
 LocalTrials::LocalTrials(const LiveJob& job, const Json& kernel_tables, const Setting& first) {
   const bool is_kernel = !kernel_tables.is_null();
   Selection selection = job.selection;
-  if (is_kernel && selection.gpus.size() > 1)
-    selection = {{selection.gpus[0]}, {{"CUDA_VISIBLE_DEVICES", selection.gpus[0].uuid}}};
+  if (is_kernel && selection.gpus.size() > 1) selection = {{selection.gpus[0]}, variables_for(selection.gpus[0])};
   station_ = {.meter = std::make_unique<Meter>(is_kernel ? std::vector<Gpu>{} : selection.gpus),
               .heater = heater_for(selection, job.run.heat),
               .variables = selection.variables};
@@ -54,8 +51,18 @@ LocalTrials::LocalTrials(const LiveJob& job, const Json& kernel_tables, const Se
   const Setting knobs = station_.changes_for(first);
   if (knobs.empty()) return;
   if (is_kernel && !has_energy_) throw bad_input("the kernel runs on {}, so a GPU's knobs would do nothing", device_);
-  station_.hold = std::make_unique<GpuHold>(selection.required().gpus, job.hold);
-  for (const Gpu& gpu : selection.gpus) check_locks_at_rest(gpu, knobs, job.hold.found);
+  station_.hold = std::make_unique<GpuHold>(selection, job.hold);
+  Setting as_found = first;
+  std::erase_if(as_found, [](const auto& entry) { return is_knob(entry.first); });
+  station_.hold->survey(knobs_in(knobs), [&] { runner_->run({as_found}); });
+}
+
+void LocalTrials::refuse_above_ceiling(const std::vector<Parameter>& parameters) const {
+  const Setting ceiling = station_.hold ? station_.hold->status().ceiling : Setting{};
+  for (const auto& [name, values] : parameters) {
+    if (station_.hold && is_knob(name))
+      supported_setting(station_.hold->gpus(), {{name, std::ranges::max(values)}}, ceiling);
+  }
 }
 
 void LocalTrials::release() const {
@@ -101,6 +108,7 @@ TuningResult tune_space_live(const LiveJob& job, SpaceJob space, const Json& ker
   ParameterJob tuning = parameter_job(job, space, kernel_tables, "");
   Store store;
   const LocalTrials trials(job, kernel_tables, tuning.default_setting.value_or(tuning.space.at(0)));
+  trials.refuse_above_ceiling(space.parameters);
   tuning.device = trials.device();
   tuning.key = space_key(job, space, kernel_tables, trials.device());
   tuning.warm_up = kernel_tables.is_null();

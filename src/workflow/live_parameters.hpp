@@ -22,6 +22,8 @@ class LocalTrials {
   Runner& runner() const { return *runner_; }
   const std::string& device() const { return device_; }
   bool has_energy() const { return has_energy_; }
+  // Throws if a knob's value lies above what the GPUs were found at.
+  void refuse_above_ceiling(const std::vector<Parameter>& parameters) const;
   void release() const;
 
  private:

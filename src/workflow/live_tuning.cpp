@@ -6,7 +6,6 @@
 #include "base/log.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
-#include "control/limits.hpp"
 #include "os/host.hpp"
 #include "os/interrupt.hpp"
 #include "report/measurement_report.hpp"
@@ -20,7 +19,6 @@ namespace wattune {
 namespace {
 
 constexpr double kMostlyBusy = 0.7;
-constexpr double kClockToleranceMhz = 20;
 
 class LiveTuning {
  public:
@@ -29,7 +27,7 @@ class LiveTuning {
         plan_(plan),
         deadline_s_(plan.max_time_s ? std::optional(monotonic_s() + *plan.max_time_s) : std::nullopt),
         store_(store),
-        station_{.hold = std::make_unique<GpuHold>(job.selection.required().gpus, job.hold),
+        station_{.hold = std::make_unique<GpuHold>(job.selection, job.hold),
                  .heater = heater_for(job.selection, job.run.heat),
                  .variables = job.selection.variables},
         runner_(station_, job.key.workload(), {job.key.command}, job.run) {}
@@ -46,9 +44,7 @@ class LiveTuning {
     const Json state = parse_json(study_->state);
     keep_gpus(state.at("gpus"));
     station_.as_found = state.at("default").get<Setting>();
-    for (const Gpu& gpu : resuming ? station_.hold->gpus() : std::vector<Gpu>{}) {
-      check_locks_at_rest(gpu, station_.as_found, job_.hold.found);
-    }
+    if (resuming) station_.hold->survey(knobs_in(station_.as_found), [&] { runner_.run({station_.as_found}); });
     std::vector<Recording> prior = group_recordings(state.value("prior", std::vector<Measurement>{}));
     if (!prior.empty()) note("Guided by {} on this GPU model.", counted(prior.size(), "other workload"));
     TuningLoop loop({state.at("candidates").get<std::vector<Setting>>(), station_.as_found, plan_.goal,
@@ -83,7 +79,13 @@ class LiveTuning {
     KnobChoice choice;
     try {
       check_first_run(first);
-      choice = choose_gpus_and_knobs(*station_.hold, first, job_.knobs);
+      const std::vector<Gpu> own = gpus_of_job(job_.selection.gpus, first);
+      for (const Gpu& gpu : own.size() < job_.selection.gpus.size() ? own : std::vector<Gpu>{})
+        note("Tuning {}, which the job kept busy.", gpu.label());
+      station_.hold->keep_only(own);
+      narrow_run_to(own, first);
+      station_.hold->survey(knobs_to_survey(*station_.hold, first, job_.knobs), [&] { runner_.run({}); });
+      choice = choose_knobs(*station_.hold, first, job_.knobs, plan_.goal);
     } catch (const std::exception&) {
       store_.add(first);
       throw;
@@ -127,7 +129,6 @@ class LiveTuning {
   void warn_once_about(const Measurement& run) {
     if (!run.ok()) return;
     const auto first_time = [&](const char* topic) { return warned_.insert(topic).second; };
-    const auto asked_mhz = number_in(station_.changes_for(run.setting), kCoreMhz);
     for (const GpuReading& gpu : run.gpus) {
       if (!gpu.energy_note.empty() && first_time("energy")) warn_about_energy(run);
       if (gpu.busy_fraction && gpu.busy_fraction < kMostlyBusy && !job_.run.time_pattern && first_time("idle")) {
@@ -135,10 +136,6 @@ class LiveTuning {
             "the GPU was idle for {} of the run. Start-up time hides slowdown: run the job for longer, or pass its own "
             "time with --time-regex",
             percent_text(1 - *gpu.busy_fraction));
-      }
-      if (asked_mhz && gpu.core_mhz > *asked_mhz + kClockToleranceMhz && first_time("clock")) {
-        warn("the GPU ran at {} MHz although {} MHz was set; something else may be setting its clocks", *gpu.core_mhz,
-             *asked_mhz);
       }
     }
   }

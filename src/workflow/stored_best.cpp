@@ -36,7 +36,7 @@ Best best_to_store(const JobKey& job, const std::vector<Gpu>& visible, const Sta
           positions,
           station.changes_for(best),
           station.as_found,
-          station.hold->options().found.value_or(Setting{}),
+          station.hold->status().locks,
           goal,
           energy_saving,
           slowdown,

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "base/best.hpp"
-#include "device/gpu.hpp"
+#include "device/device.hpp"
 #include "runner/command_runner.hpp"
 #include "store/store.hpp"
 

@@ -2,7 +2,7 @@ import os
 import signal
 
 import pytest
-from sandbox import OWN_TIME, PASCAL, wait_until
+from sandbox import GEFORCE, OWN_TIME, PASCAL, wait_until
 
 TUNE = ("tune", "--gpu", 0, *OWN_TIME)
 
@@ -65,6 +65,8 @@ def test_the_default_is_kept_when_nothing_is_better(box):
     "card, options, knobs",
     [
         ({"has_mem_locks": 1}, (), {"core_mhz", "mem_mhz"}),
+        (GEFORCE, (), {"core_mhz"}),
+        (GEFORCE, ("--knobs", "core_mhz,mem_mhz"), {"core_mhz", "mem_mhz"}),
         ({"has_locks": 0}, (), {"power_limit_w"}),
         ({}, ("--knobs", "core_mhz,power_limit_w"), {"core_mhz", "power_limit_w"}),
         (PASCAL, (), {"core_mhz"}),
@@ -75,21 +77,14 @@ def test_the_knobs_follow_the_card(box, card, options, knobs):
     result = tuned(box, *TUNE, *options, "--", *box.job(seconds=0.3))
     assert set(result["best"]) == knobs and result["energy_saving"] > 0.1 and box.untouched()
     assert all(setting.get("power_limit_w", 0) <= 320 for setting in result["tried"])
+    # The stand-in's lowest memory clock is an idle state.
+    assert all(setting.get("mem_mhz") != 800 for setting in result["tried"])
 
 
 def test_the_search_starts_from_the_clock_really_reached(box):
     box.set(throttled_to=1260)
     result = tuned(box, *TUNE, "--budget", 3, "--", *box.job())
     assert result["default"] == {"core_mhz": 1260} == max(result["tried"], key=lambda s: s["core_mhz"])
-
-
-def test_a_lock_seen_in_the_first_run_stops_the_tuning(box):
-    box.set(0, core_lock=1200)
-    box.fails(3, "--found core_mhz=1200", *TUNE, "--", *box.job())
-    assert box.gpu()["core_lock"] == 1200 and box.gpu()["runs"] == 1
-    result = tuned(box, *TUNE, "--found", "core_mhz=1200", "--budget", 3, "--", *box.job())
-    assert max(setting["core_mhz"] for setting in result["tried"]) == 1200 == box.gpu()["core_lock"]
-    box.fails(3, "--found core_mhz=1200", "run", "--gpu", 0, "--", *box.job())
 
 
 def test_an_idle_gpu_is_refused(box):
@@ -138,14 +133,14 @@ def test_a_fault_in_mid_tuning_gives_its_cause(box, fault, status, cause, stored
 
 
 def test_a_dead_guardian_stops_the_tuning(box):
-    process = box.start(*TUNE, "--", counting_job(box, "[ -e state/*.journal ] && sleep 60; $work 0.2 0.6"))
+    process = box.start(*TUNE, "--", counting_job(box, "grep -qs core_lock state/*.journal && sleep 60; $work 0.2 0.6"))
     wait_until(lambda: box.processes("sleep"), 30)
     box.signal_all(signal.SIGKILL, "wattune-guardian")
     assert process.wait() == 1 and box.untouched() and box.stored()[-1]["status"] == "interrupted"
 
 
 def test_a_run_far_past_the_limit_is_cut_short(box):
-    job = counting_job(box, "[ -e state/*.journal ] && sleep 60; $work 0.2 0.6")
+    job = counting_job(box, "grep -qs core_lock state/*.journal && sleep 60; $work 0.2 0.6")
     result = tuned(box, *TUNE, "--cut-short", "--budget", 3, "--", job)
     assert result["best"] == result["default"]
     assert [m["status"] for m in box.stored()].count("cut_short") == len(result["tried"]) - 1 > 0

@@ -80,19 +80,36 @@ def test_each_task_measures_and_sets_the_gpu_that_it_was_given(cluster):
     assert cluster.untouched()
 
 
-@pytest.mark.parametrize("obeys", [True, False])
-def test_without_root_slurm_is_asked_for_the_clock_which_is_then_verified(cluster, obeys):
-    # Debian's Slurm has no NVML plug-in, so this wrapper does its part around the real step.
-    lock = f"{cluster.tool} set $CUDA_VISIBLE_DEVICES core_lock=" if obeys else ": "
-    cluster.script("driver/srun", f'echo "$4" >> log; {lock}${{4#*=}}; {shutil.which("srun")} "$@"; {lock}0')
-    cluster.set(denied=1)
+def play_gpu_plugin(cluster, before, after):
+    """Debian's Slurm has no NVML plug-in, so a wrapper does its part around the real step, with the clock as $core."""
+    cluster.script(
+        "driver/srun",
+        f"""echo "$4" >> log; core=${{4#*=}}; core=${{core%%,*}}; [ $core = high ] && core=1500
+        gpu() {{ {cluster.tool} set $CUDA_VISIBLE_DEVICES "$@"; }}
+        case $4 in *memory=*) {before};; esac; {shutil.which("srun")} "$@"; {after}""",
+    )
+    cluster.set(denied=1, has_app_clocks=1)
     job = cluster.script("job", f"{cluster.tool} work $CUDA_VISIBLE_DEVICES 0.4 0.6")
-    (result,) = cluster.json("bench", *QUICK, GPU, "--runs", 1, "-p", "core_mhz=900", job, status=int(not obeys))[
-        "results"
-    ]
-    assert log(cluster) == [["--gpu-freq=900"]]
-    assert obeys or "the GPU ran at 1500" in result["detail"]
-    assert cluster.untouched()
+    return "bench", *QUICK, GPU, "--runs", 1, "-p", "core_mhz=900", job
+
+
+@pytest.mark.parametrize("resets", [True, False])
+def test_without_root_slurm_is_asked_for_the_clock(cluster, resets):
+    after = "gpu app_core=0 app_mem=0" if resets else ":"
+    (result,) = cluster.json(*play_gpu_plugin(cluster, "gpu app_core=$core app_mem=5000", after))["results"]
+    assert result["status"] == "ok"
+    assert log(cluster) == [["--gpu-freq=900,memory=high"]] + [["--gpu-freq=high,memory=high"]] * (not resets)
+    assert all(gpu["app_core"] in (0, 1500) for gpu in cluster.knobs())
+
+
+@pytest.mark.parametrize(
+    "plugin, cause",
+    [(":", "the GPU ran at 1500"), ("echo Could not set frequencies for all GPUs. >&2", "Slurm could not set them")],
+)
+def test_a_clock_that_slurm_did_not_set_fails_the_run(cluster, plugin, cause):
+    done = cluster.call(cluster.wattune, *play_gpu_plugin(cluster, plugin, ":"))
+    assert done.returncode != 0 and cause in done.stdout + done.stderr
+    assert not any(run["status"] == "ok" for run in cluster.stored())
 
 
 def test_ctrl_c_cancels_our_jobs_and_only_ours(cluster):

@@ -4,12 +4,13 @@ import json
 import os
 import pwd
 import shutil
+import signal
 import subprocess
 import tempfile
 from pathlib import Path
 
 import pytest
-from sandbox import BUILD, UUIDS, Sandbox
+from sandbox import BUILD, UUIDS, Sandbox, wait_until
 
 USER = pwd.getpwnam("nobody")
 AS_USER = f"setpriv --reuid {USER.pw_uid} --regid {USER.pw_gid} --clear-groups"
@@ -30,9 +31,10 @@ def machine():
         for library in box.driver.glob("lib*"):
             library.unlink()
         shutil.copy(BUILD / "stand-in/libstand_in_driver.so", box.driver / "libnvidia-ml.so.1")
+        (box.driver / "libcuda.so.1").symlink_to("libnvidia-ml.so.1")
         (box.driver / "sudo").unlink()
         box.env["PATH"] += ":/usr/sbin:/sbin"
-        folder.chmod(0o777)
+        folder.chmod(0o1777)
         (box.driver / "gpus").chmod(0o666)
         yield box
 
@@ -44,6 +46,7 @@ def isolated(box, script, sudoers=""):
         mount -t tmpfs none /run
         ldconfig -X -f ld.conf -C ld.cache 2>/dev/null
         mount --bind ld.cache /etc/ld.so.cache
+        mount -t tmpfs -o mode=755 none /usr/local/bin
         [ ! -e /etc/sudoers ] || mount --bind sudoers /etc/sudoers
         set +e
     """
@@ -67,6 +70,87 @@ def test_only_the_guardian_is_raised_through_sudo(machine):
     assert machine.untouched()
 
 
+@pytest.mark.parametrize("allowed", ["/usr/local/bin", "bin"])
+def test_the_rule_serves_whichever_root_owned_copy_it_names(machine, allowed):
+    needs_sudo()
+    machine.set(root_only=1)
+    rule = f'nobody ALL=(root) NOPASSWD: {machine.dir / allowed}/wattune-guardian ""'
+    done = isolated(machine, f"cp bin/wattune-guardian /usr/local/bin; {AS_USER} setsid {SET} -- true", rule)
+    assert done.returncode == 0 and machine.gpu()["writes"] > 0 and machine.untouched(), done.stderr
+
+
+def test_the_line_that_doctor_gives_is_one_that_sudo_takes(machine):
+    needs_sudo()
+    machine.set(root_only=1)
+    (line,) = (
+        line.strip()
+        for line in isolated(machine, f"{AS_USER} bin/wattune doctor").stdout.splitlines()
+        if "NOPASSWD" in line
+    )
+    assert isolated(machine, f"visudo -c && {AS_USER} setsid {SET} -- true", line).returncode == 0
+
+
+def test_a_guardian_is_judged_by_its_protocol_not_its_release(machine):
+    needs_sudo()
+    machine.set(root_only=1)
+    release = machine.run("--version").stdout.split()[1]
+    assert release.encode() not in machine.call("bin/wattune-guardian").stdout.encode()
+    machine.script("old", "echo wattune-guardian 0.1.0 listens on nothing")
+    rule = 'nobody ALL=(root) NOPASSWD: /usr/local/bin/wattune-guardian ""'
+    done = isolated(machine, f"cp old /usr/local/bin/wattune-guardian; {AS_USER} setsid {SET} -- true", rule)
+    assert done.returncode == 3 and "speaks another protocol" in done.stderr
+
+
+def in_container(box, script, volume=False):
+    """Its /run, its home and, without a volume, its working folder vanish with it."""
+    del box.env["WATTUNE_STATE_DIR"]
+    (box.dir / "work").mkdir(exist_ok=True)
+    (box.dir / "volume").mkdir(exist_ok=True)
+    mount = "mount --bind volume work" if volume else "mount -t tmpfs none work"
+    setup = f"mount -t tmpfs none /run; {mount}; cd work; HOME=/run/home PATH={box.dir}/bin:$PATH; exec {script}"
+    words = ["unshare", "--mount", "--net", "--pid", "--fork", "--mount-proc", "sh", "-c", setup]
+    process = subprocess.Popen(words, env=box.env, cwd=box.dir, stderr=subprocess.PIPE, text=True)
+    box.env["WATTUNE_STATE_DIR"] = str(box.dir / "state")
+    return process
+
+
+def first_process_of(container):
+    return int(Path(f"/proc/{container.pid}/task/{container.pid}/children").read_text())
+
+
+SLOW_TO_STOP = """wattune run --gpu 0 --set core_mhz=900,power_limit_w=200 -- sh -c 'trap "" TERM; sleep 60'"""
+
+
+def test_docker_stop_finds_the_gpu_put_back_before_it_kills(machine):
+    container = in_container(machine, SLOW_TO_STOP)
+    wait_until(lambda: machine.processes("sleep"))
+    assert machine.gpu()["core_lock"] == 900
+    os.kill(first_process_of(container), signal.SIGTERM)
+    wait_until(machine.untouched)
+    assert machine.processes("sleep")
+    os.kill(first_process_of(container), signal.SIGKILL)
+    container.communicate()
+    assert machine.untouched()
+
+
+def test_a_container_that_keeps_nothing_says_first_how_to_undo(machine):
+    machine.set(0, core_lock=1200, core_floor=1200)
+    container = in_container(machine, SLOW_TO_STOP)
+    wait_until(lambda: machine.processes("sleep"))
+    os.kill(first_process_of(container), signal.SIGKILL)
+    said = container.communicate()[1]
+    assert f"-i {UUIDS[0]} -lgc 1200,1200" in said and "-pl 320" in said and "-v /run/wattune:/run/wattune" in said
+
+
+def test_the_journal_goes_to_a_volume_and_serves_the_next_container(machine):
+    container = in_container(machine, SLOW_TO_STOP, volume=True)
+    wait_until(lambda: machine.processes("sleep"))
+    os.kill(first_process_of(container), signal.SIGKILL)
+    assert "nvidia-smi" not in container.communicate()[1] and not machine.untouched()
+    in_container(machine, "wattune restore", volume=True).communicate()
+    assert machine.untouched()
+
+
 def test_a_refusal_by_sudo_names_the_remedy(machine):
     needs_sudo()
     machine.set(root_only=1)
@@ -83,7 +167,9 @@ def test_under_sudo_the_job_and_the_files_are_the_users(machine):
     (decoy / "gpus").chmod(0o666)
     show = f"STAND_IN_DIR={machine.driver} bin/stand_in_tool show 0"
     job = f"sh -c 'id -u; id -G; echo $HOME; {show}'"
-    done = isolated(machine, f"{AS_SUDO_WOULD} LD_LIBRARY_PATH={decoy} STAND_IN_DIR={decoy} {SET} -- {job}")
+    done = isolated(
+        machine, f"{AS_SUDO_WOULD} LD_LIBRARY_PATH={decoy} STAND_IN_DIR={decoy} {SET} --found none -- {job}"
+    )
     assert done.returncode == 0, done.stderr
     uid, groups, home, knobs = done.stdout.splitlines()
     assert (int(uid), int(groups), home) == (USER.pw_uid, USER.pw_gid, USER.pw_dir)

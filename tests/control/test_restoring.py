@@ -1,6 +1,7 @@
 import json
 import os
 import signal
+from pathlib import Path
 
 import pytest
 from sandbox import PASCAL, UUIDS, wait_until
@@ -123,13 +124,6 @@ def test_one_holder_for_each_gpu(box):
     first.wait()
 
 
-def test_someone_elses_process_is_respected_unless_forced(box):
-    box.set(0, other_process=4242)
-    box.fails(3, "4242", *SET, "--", "true")
-    assert box.gpu()["writes"] == 0
-    box.run(*SET, "--force", "--", "true")
-
-
 @pytest.mark.parametrize("command", [(*SET, "--", "touch", "ran"), ("tune", "--", "touch", "ran")])
 def test_missing_permission_is_found_before_anything_runs(box, command):
     box.set(denied=1)
@@ -164,16 +158,20 @@ def test_an_impossible_setting_is_refused(box, setting, cause):
     assert box.untouched() and not (box.dir / "ran").exists()
 
 
-def test_an_administrators_lock_is_not_removed(box):
-    box.set(0, core_lock=1200, core_floor=1200)
-    found = box.knobs()
-    box.fails(3, "--found core_mhz=1200", *SET, "--", "true")
-    box.fails(2, "not locked at 900", *SET, "--found", "core_mhz=900", "--", "true")
-    box.fails(
-        2, "above the 1200", "run", "--gpu", 0, "--set", "core_mhz=1350", "--found", "core_mhz=1200", "--", "true"
-    )
-    assert knobs_during(box, "--set", "core_mhz=900", "--found", "core_mhz=1200")["core_lock"] == 900
-    assert box.knobs() == found
+def test_a_journal_of_version_1_is_still_undone(box):
+    box.set(0, core_lock=900, core_floor=600, limit_mw=200_000)
+    boot = Path("/proc/sys/kernel/random/boot_id").read_text().strip()
+    undo = {"core_lock": [], "power_limit": [320_000]}
+    entry = {"version": 1, "uuid": UUIDS[0], "boot": boot, "guardian_pid": 1, "guardian_started": 2**40, "undo": undo}
+    box.file(f"state/{UUIDS[0]}.journal", json.dumps(entry))
+    assert box.json("restore")["restored"] == [UUIDS[0]] and box.untouched()
+
+
+def test_a_cap_that_someone_sets_meanwhile_is_kept(box):
+    done = box.run(*SET, "--", box.tool, "set", 0, "limit_mw=150000")
+    assert "Someone else has set GPU 0 (Stand-in GPU) to power_limit_w=150" in done.stderr
+    assert (box.gpu()["limit_mw"], box.gpu()["core_lock"]) == (150_000, 0)
+    assert box.stored()[0]["setting"] == {"core_mhz": 900}
 
 
 @pytest.mark.parametrize("architecture", [4, 5])

@@ -1,6 +1,7 @@
 """Our CUDA, NVRTC and cuBLAS declarations against the toolkit's headers, where it is installed."""
 
 import re
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -27,6 +28,14 @@ constexpr bool same(const wattune::LibraryFunction<kLibrary, kMissing, Ours...>&
   return sizeof(Status) == sizeof(int) && ((sizeof(Ours) == sizeof(Theirs)) && ...);
 }
 """
+
+
+def test_the_driver_can_compile_the_light_load(tmp_path):
+    if not shutil.which("ptxas"):
+        pytest.skip("the CUDA toolkit is not installed")
+    source = tmp_path / "spin.ptx"
+    source.write_text(re.search(r'R"ptx\((.*)\)ptx"', (ROOT / "src/device/nvidia/loads.cpp").read_text(), re.S)[1])
+    subprocess.run(["ptxas", "-arch=sm_90", source, "-o", tmp_path / "spin.o"], check=True)
 
 
 def test_declarations_match_the_headers():

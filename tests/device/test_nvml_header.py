@@ -17,7 +17,7 @@ kResetRequired NVML_ERROR_RESET_REQUIRED  kVersionMismatch NVML_ERROR_LIB_RM_VER
 kDeprecated NVML_ERROR_DEPRECATED  kKepler NVML_DEVICE_ARCH_KEPLER  kVolta NVML_DEVICE_ARCH_VOLTA
 kAmpere NVML_DEVICE_ARCH_AMPERE  kHopper NVML_DEVICE_ARCH_HOPPER  kClockGraphics NVML_CLOCK_GRAPHICS
 kClockMemory NVML_CLOCK_MEM  kDouble NVML_VALUE_TYPE_DOUBLE  kUnsignedLongLong NVML_VALUE_TYPE_UNSIGNED_LONG_LONG
-kReasonClockSetting nvmlClocksEventReasonApplicationsClocksSetting  kReasonPowerCap nvmlClocksEventReasonSwPowerCap
+kReasonIdle nvmlClocksEventReasonGpuIdle  kReasonPowerCap nvmlClocksEventReasonSwPowerCap
 kReasonHardwareSlowdown nvmlClocksThrottleReasonHwSlowdown  kReasonSyncBoost nvmlClocksEventReasonSyncBoost
 kReasonSoftwareThermal nvmlClocksEventReasonSwThermalSlowdown
 kReasonHardwareThermal nvmlClocksThrottleReasonHwThermalSlowdown
@@ -45,6 +45,7 @@ using namespace wattune::nvml;
 template <class T> constexpr int shape = sizeof(T);
 template <class T> requires requires { sizeof(T); } constexpr int shape<T*> = 1000 + sizeof(T);
 template <> constexpr int shape<void*> = sizeof(void*);
+template <class T> constexpr int shape<List<T>*> = shape<T*>;
 // Ours is longer on purpose.
 static_assert(sizeof(GpmRequest) >= sizeof(nvmlGpmMetricsGet_t));
 template <> constexpr int shape<GpmRequest*> = shape<nvmlGpmMetricsGet_t*>;
@@ -58,10 +59,15 @@ constexpr bool same(const Function<Ours...>*, nvmlReturn_t (*)(Theirs...)) {
 def test_declarations_match_the_header():
     header = next((Path(place) for place in PLACES if place and Path(place).is_file()), None)
     if not header or not re.search(r"NVML_API_VERSION +(1[3-9]|[2-9]\d)", header.read_text()):
+        assert "NVML_HEADER" not in os.environ, "NVML_HEADER does not name nvml.h 13 or later"
         pytest.skip("nvml.h 13 or later is not installed; NVML_HEADER may name it")
-    sources = (ROOT / "src/device/nvidia/nvml.hpp").read_text() + (ROOT / "src/device/nvidia/nvidia_controls.cpp").read_text()
-    functions = re.findall(r'(Function<[^>]*>)\s+\w+\{\s*"(\w+)"', sources)
-    assert len(functions) > 30
+    sources = (ROOT / "src/device/nvidia/nvml.hpp").read_text() + (
+        ROOT / "src/device/nvidia/nvidia_controls.cpp"
+    ).read_text()
+    sources = sources.replace("const ProcessQuery ", "Function<Device, unsigned*, List<ProcessInfo>*> ")
+    sources = sources.replace("nvml::", "")
+    functions = re.findall(r'(Function<[^;{}]*>)\s+\w+\{\s*"(\w+)"', sources)
+    assert len(functions) > 42
     # The header declares only the newest version of a call.
     checks = [f"same(({ours}*)0, &{name.replace('Processes_v2', 'Processes_v3')})" for ours, name in functions]
     words = CONSTANTS.split()

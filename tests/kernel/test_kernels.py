@@ -120,3 +120,12 @@ def test_cuda_is_compiled_and_its_energy_taken_on_the_stand_in(box):
 def test_a_time_of_zero_never_wins(box):
     box.set(stuck_events=1)
     box.fails(1, "impossible_time", "tune", "--study", EXAMPLES / "earthquake.toml", "--budget", 1)
+
+
+@needs_nvrtc
+def test_nvrtc_finds_cooperative_groups_and_names_the_remedy_for_an_old_gpu(box):
+    box.file("earthquake.cu", "#include <cooperative_groups.h>\n" + (EXAMPLES / "earthquake.cu").read_text())
+    study = box.file("earthquake.toml", (EXAMPLES / "earthquake.toml").read_text())
+    assert box.json("tune", "--study", study, "--gpu", 0, "--budget", 1)["results"][0]["failures"] == []
+    box.set(cuda_major=3)
+    box.fails(3, "libnvrtc.so.12", "tune", "--study", study, "--gpu", 0, "--budget", 1)

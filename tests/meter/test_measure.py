@@ -1,5 +1,7 @@
+import json
+
 import pytest
-from sandbox import HOPPER, PASCAL, UUIDS
+from sandbox import HOPPER, PASCAL, SLOW, UUIDS
 
 THREE_PHASES = ("0.5:140", "0.6:330", "0.5:220")
 THEIR_JOULES = 378
@@ -45,12 +47,35 @@ def test_a_run_too_short_to_see_is_unknown_not_zero(box):
     assert "too short" in box.run("measure", "--gpu", 0, "--", "true").stderr
 
 
-def test_a_counter_that_disagrees_with_the_power_is_reported(box):
-    box.set(counter_gain=0.57)
-    (gpu,) = box.json("measure", "--gpu", 0, "--", *box.load("1:300"))["devices"]
-    assert "disagree" in gpu["energy_note"]
-    assert gpu["counter_energy_j"] == pytest.approx(171, rel=0.1)
-    assert gpu["energy_j"] + gpu["energy_error_j"] == pytest.approx(300, rel=0.1)
+@pytest.mark.parametrize(
+    "fault, note",
+    [
+        ({"counter_gain": 0.57}, "disagree"),
+        ({"counter_gain": 2}, "disagree"),
+        ({"counter_extra_w": 120}, "disagree"),
+        ({"frozen_w": 20}, "frozen at 20"),
+        ({"absurd_w": 593, "limit_mw": 150_000}, "593"),
+        ({"read_loss_s": 0.01}, ""),
+    ],
+)
+def test_a_sensor_that_lies_gives_way_to_the_other(box, fault, note):
+    box.set(**HOPPER | SLOW | fault)
+    result = box.json("measure", "--gpu", 0, "--", *box.load("2:150"))
+    assert result["gpu_energy_j"] == pytest.approx(true_joules(result, 300, 2), rel=0.04)
+    assert note in result["devices"][0]["energy_note"]
+
+
+def test_the_counter_is_left_alone_during_a_run(box):
+    box.set(**HOPPER)
+    show = f"{box.tool} show 0"
+    lines = box.run("measure", "--gpu", 0, "--", "sh", "-c", f"sleep 0.1; {show}; sleep 1; {show}").stdout.splitlines()
+    assert len({json.loads(line)["costly_reads"] for line in lines}) == 1
+
+
+def test_a_job_shorter_than_the_utilisations_lag_counts_as_busy(box):
+    box.set(utilization_period_s=1)
+    (gpu,) = box.json("measure", "--gpu", 0, "--", *box.load("0.5:300"))["devices"]
+    assert gpu["busy_fraction"] > 0.5 and gpu["core_mhz"] == 1500
 
 
 def test_a_stuck_counter_gives_way_to_the_power(box):
@@ -127,6 +152,16 @@ def test_rapl_is_unwrapped_and_only_disjoint_domains_count(box):
     step = "for f in powercap/*/energy_uj; do echo $uj 1<>$f; done; sleep 0.4"
     script = f"for uj in 50000000 20000000; do {step}; done"
     assert box.json("measure", "--", "sh", "-c", script)["cpu_energy_j"] == pytest.approx(2 * (60 + 70))
+
+
+def test_dies_that_show_one_counter_count_once_even_without_a_range(box):
+    for zone, name, start in [(0, "package-0-die-0", 1), (1, "package-0-die-1", 1), (2, "package-1-die-0", 1)]:
+        box.file(f"sys/class/powercap/intel-rapl:{zone}/name", name + "\n")
+        box.file(f"sys/class/powercap/intel-rapl:{zone}/energy_uj", f"{start}0000000\n")
+    del box.env["WATTUNE_POWERCAP_DIR"]
+    box.env["WATTUNE_SYSFS_DIR"] = str(box.dir / "sys")
+    script = "for f in sys/class/powercap/*/energy_uj; do echo 30000000 1<>$f; done"
+    assert box.json("measure", "--", "sh", "-c", script)["cpu_energy_j"] == pytest.approx(40)
 
 
 def test_an_unreadable_cpu_sensor_names_the_remedy_and_goes_on(box):

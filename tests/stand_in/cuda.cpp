@@ -7,7 +7,8 @@
 
 namespace {
 
-stand_in::Board* current = nullptr;
+thread_local stand_in::Board* current = nullptr;
+int spin_kernel;
 
 }  // namespace
 
@@ -41,9 +42,15 @@ int cuMemFree_v2(void* memory) { return (*current)["open_handles"] -= 1, std::fr
 int cuMemcpyHtoD_v2(void* to, const void* from, std::size_t bytes) { return std::memcpy(to, from, bytes), 0; }
 int cuMemcpyDtoH_v2(void* to, const void* from, std::size_t bytes) { return std::memcpy(to, from, bytes), 0; }
 int cuDeviceGetName(char* out, int size, int /*device*/) { return std::snprintf(out, size, "Stand-in GPU"), 0; }
-int cuDeviceGetAttribute(int* value, int which, int /*device*/) { return *value = which == 75 ? 9 : 0, 0; }
-int cuModuleLoadData(void** /*module*/, const char* image) { return std::memcmp(image, "\177ELF", 4) == 0 ? 0 : 200; }
-int cuModuleGetFunction(void** /*function*/, void* /*module*/, const char* /*name*/) { return 0; }
+int cuDeviceGetAttribute(int* value, int which, int /*device*/) {
+  return *value = which == 75 ? static_cast<int>(stand_in::board(0)["cuda_major"]) : 0, 0;
+}
+int cuModuleLoadData(void** /*module*/, const char* image) {
+  return std::memcmp(image, "\177ELF", 4) == 0 || std::strstr(image, ".entry spin") != nullptr ? 0 : 200;
+}
+int cuModuleGetFunction(void** function, void* /*module*/, const char* name) {
+  return *function = name == std::string_view("spin") ? &spin_kernel : nullptr, 0;
+}
 int cuEventCreate(double** event, unsigned /*flags*/) {
   static std::array<double, 8> events;
   static std::size_t used = 0;
@@ -54,8 +61,9 @@ int cuEventRecord(double* event, void* /*stream*/) {
 }
 int cuEventElapsedTime(float* ms, const double* start, const double* end) { return *ms = 1e3 * (*end - *start), 0; }
 // It computes nothing: it marks its second argument, and takes longer for narrow blocks and at low clocks.
-int cuLaunchKernel(void*, unsigned, unsigned, unsigned, unsigned block_x, unsigned, unsigned, unsigned, void*,
+int cuLaunchKernel(void* function, unsigned, unsigned, unsigned, unsigned block_x, unsigned, unsigned, unsigned, void*,
                    float*** arguments) {
+  if (function == &spin_kernel) return current->draw({{0.01, 80}}), 0;
   const double speed = static_cast<double>(current->core_mhz()) / stand_in::kTopMhz;
   (*arguments[1])[0] = 1;
   return current->draw({{(0.01 + 0.32 / block_x) / speed, 60 + 200 * speed * speed * speed}}), 0;

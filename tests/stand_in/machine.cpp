@@ -62,6 +62,7 @@ std::string Board::json() {
 }
 
 void Board::draw(const std::vector<Phase>& phases) {
+  (*this)["worker"] = getpid();
   double t_s = now_s();
   // A job that was killed leaves its future behind.
   while (step_count_ > 0 && steps_[step_count_ - 1].t_s > t_s) --step_count_;
@@ -108,9 +109,21 @@ double Board::last_update_s() {
   return std::floor(now_s() / period_s) * period_s;
 }
 
-unsigned Board::core_mhz() {
-  return lowest_of({kTopMhz, (*this)["core_lock"], (*this)["app_core"], (*this)["throttled_to"]});
+double Board::busy_share(double until_s, double seconds) const {
+  constexpr int kLooks = 50;
+  int busy = 0;
+  for (int look = 0; look < kLooks; ++look) busy += watts_at(until_s - seconds * look / kLooks) > kIdleW ? 1 : 0;
+  return static_cast<double>(busy) / kLooks;
 }
+
+unsigned Board::ceiling_mhz() {
+  Board& self = *this;
+  if (now_s() < self["clock_set_at"] + self["clock_delay_s"]) return static_cast<unsigned>(self["earlier_mhz"]);
+  const double lock = self["ignores_locks"] != 0 ? 0 : self["core_lock"].load();
+  return lowest_of({kTopMhz + kStepMhz * self["extra_clocks"], self["boost_mhz"], lock, self["app_core"]});
+}
+
+unsigned Board::core_mhz() { return lowest_of({static_cast<double>(ceiling_mhz()), (*this)["throttled_to"]}); }
 
 unsigned Board::mem_mhz() { return lowest_of({kMemoryMhz[0], (*this)["mem_lock"], (*this)["app_mem"]}); }
 

@@ -32,7 +32,12 @@ class Board {
   double watts_at(double t_s) const;
   // What a sensor shows that follows the power with this time constant.
   double lagging_watts_at(double t_s, double lag_s) const;
+  // The share of the last `seconds` in which it was busy.
+  double busy_share(double until_s, double seconds) const;
   double last_update_s();
+  // The highest clock that its knobs allow. A new one arrives after clock_delay_s.
+  unsigned ceiling_mhz();
+  // Under load.
   unsigned core_mhz();
   unsigned mem_mhz();
 
@@ -46,7 +51,7 @@ class Board {
   };
   const Step* step_before(double t_s) const;
 
-  std::array<Field, 64> fields_;
+  std::array<Field, 96> fields_;
   std::atomic<unsigned> field_count_;
   std::array<Step, 1U << 16> steps_;
   std::atomic<unsigned> step_count_;

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <csignal>
 #include <cstdio>
 #include <map>
 #include <thread>
@@ -77,8 +78,35 @@ int answer_list(unsigned* count, unsigned* out, const std::vector<unsigned>& val
 double milliwatts(Board* gpu, double window_s) {
   while (has(gpu, "held_up")) std::this_thread::sleep_for(std::chrono::milliseconds(1));
   const double t_s = gpu->last_update_s();
+  if (has(gpu, "frozen_w")) return 1e3 * (*gpu)["frozen_w"];
+  if (has(gpu, "absurd_w") && std::fmod(t_s, 0.7) < 0.1) return 1e3 * (*gpu)["absurd_w"];
   if (has(gpu, "lag_s")) return 1e3 * gpu->lagging_watts_at(t_s, (*gpu)["lag_s"]);
   return std::round(1e3 * (gpu->joules_until(t_s) - gpu->joules_until(t_s - window_s)) / window_s);
+}
+
+// With read_loss_s, each read of the counter or of instant power costs the counter that much time's energy.
+double counted_joules(Board* gpu) {
+  Board& fields = *gpu;
+  const double update_s = gpu->last_update_s(), t_s = now_s();
+  fields["costly_reads"] += 1;
+  const double joules = fields["counter_gain"] * gpu->joules_until(update_s) + fields["counter_extra_w"] * update_s;
+  if (!has(gpu, "read_loss_s")) return joules;
+  if (fields["shown_at"].exchange(update_s) < update_s)
+    fields["shown_j"] = std::max(fields["shown_j"] + 0.002, joules - fields["lost_j"]);
+  const double until_s = t_s + fields["read_loss_s"];
+  fields["lost_j"] += gpu->watts_at(t_s) * (until_s - std::max(t_s, fields["lost_until"].exchange(until_s)));
+  return fields["shown_j"];
+}
+
+int answer_processes(Board* gpu, unsigned* count, Process* out, std::initializer_list<const char*> fields) {
+  if (has(gpu, "no_process_list")) return kUnsupported;
+  *count = 0;
+  for (const std::string_view field : fields) {
+    const auto pid = static_cast<int>((*gpu)[field]);
+    const bool is_listed = field != "worker" || (kill(pid, 0) == 0 && !has(gpu, "hides_worker"));
+    if (pid != 0 && is_listed) out[(*count)++].pid = pid;
+  }
+  return has(gpu, "lost") ? kLost : kOk;
 }
 
 int change(Board* gpu, const char* feature, std::initializer_list<std::pair<const char*, double>> knobs) {
@@ -87,6 +115,8 @@ int change(Board* gpu, const char* feature, std::initializer_list<std::pair<cons
   if (has(gpu, "denied") || (has(gpu, "root_only") && geteuid() != 0)) return kDenied;
   if (has(gpu, "failing_writes")) return (*gpu)["failing_writes"] -= 1, kUnknown;
   (*gpu)["writes"] += 1;
+  (*gpu)["earlier_mhz"] = gpu->ceiling_mhz();
+  (*gpu)["clock_set_at"] = now_s();
   for (const auto& [name, value] : knobs) (*gpu)[name] = value;
   return kOk;
 }
@@ -118,13 +148,19 @@ int nvmlDeviceGetMigMode(Board* gpu, unsigned* now, unsigned* next) {
   return answer(gpu, now, *next = 1, has(gpu, "mig"));
 }
 int nvmlDeviceGetName(Board* gpu, char* out, unsigned size) {
+  if (has(gpu, "geforce")) return answer_text(out, size, "Stand-in GeForce");
   return answer_text(out, size, has(gpu, "faster_model") ? "Stand-in Ultra" : "Stand-in GPU");
 }
 int nvmlDeviceGetUUID(Board* gpu, char* out, unsigned size) { return answer_text(out, size, uuid_of(index_of(gpu))); }
 int nvmlDeviceGetArchitecture(Board* gpu, unsigned* out) { return answer(gpu, out, (*gpu)["architecture"]); }
 int nvmlDeviceGetComputeRunningProcesses_v3(Board* gpu, unsigned* count, Process* out) {
-  *count = has(gpu, "other_process") ? 1 : 0;
-  return answer(gpu, &out->pid, (*gpu)["other_process"]);
+  return answer_processes(gpu, count, out, {"other_process", "graphics_process", "worker"});
+}
+int nvmlDeviceGetGraphicsRunningProcesses_v3(Board* gpu, unsigned* count, Process* out) {
+  return answer_processes(gpu, count, out, {"graphics_process"});
+}
+int nvmlDeviceGetMPSComputeRunningProcesses_v3(Board* gpu, unsigned* count, Process* out) {
+  return answer_processes(gpu, count, out, {"mps_client"});
 }
 
 int nvmlDeviceGetPowerUsage(Board* gpu, unsigned* out) {
@@ -133,6 +169,7 @@ int nvmlDeviceGetPowerUsage(Board* gpu, unsigned* out) {
 }
 int nvmlDeviceGetFieldValues(Board* gpu, int count, FieldValue* fields) {
   for (FieldValue* field = fields; field < fields + count; ++field) {
+    counted_joules(gpu);
     field->type = 1;
     field->status =
         answer(gpu, &field->value, milliwatts(gpu, (*gpu)["window_s"]), field->id == 186 && has(gpu, "has_instant"));
@@ -140,30 +177,37 @@ int nvmlDeviceGetFieldValues(Board* gpu, int count, FieldValue* fields) {
   return kOk;
 }
 int nvmlDeviceGetTotalEnergyConsumption(Board* gpu, unsigned long long* out) {
-  return answer(gpu, out, 1e3 * (*gpu)["counter_gain"] * gpu->joules_until(gpu->last_update_s()),
-                has(gpu, "has_counter"));
+  return answer(gpu, out, 1e3 * counted_joules(gpu), has(gpu, "has_counter"));
 }
 int nvmlDeviceGetTemperature(Board* gpu, int /*sensor*/, unsigned* out) {
   return answer(gpu, out, 25 + gpu->lagging_watts_at(now_s(), 1) / 5);
 }
 int nvmlDeviceGetTemperatureThreshold(Board* gpu, int kind, unsigned* out) { return answer(gpu, out, 92, kind == 1); }
 int nvmlDeviceGetUtilizationRates(Board* gpu, unsigned* out) {
-  return out[1] = is_busy(gpu) ? 40 : 0, answer(gpu, out, is_busy(gpu) ? 98 : 0);
+  const double period_s = (*gpu)["utilization_period_s"];
+  const double busy =
+      period_s > 0 ? gpu->busy_share(std::floor(now_s() / period_s) * period_s, period_s) : is_busy(gpu);
+  return out[1] = static_cast<unsigned>(40 * busy), answer(gpu, out, 98 * busy);
 }
 int nvmlDeviceGetCurrentClocksThrottleReasons(Board* gpu, unsigned long long* out) {
-  return answer(gpu, out, has(gpu, "overheated") ? 0x20 : !is_busy(gpu) ? 0x1 : has(gpu, "throttled_to") ? 0x4 : 0);
+  const bool is_capped = gpu->core_mhz() < gpu->ceiling_mhz();
+  return answer(gpu, out, has(gpu, "overheated") ? 0x20 : !is_busy(gpu) ? 0x1 : is_capped ? 0x4 : 0);
 }
 
 int nvmlDeviceGetClockInfo(Board* gpu, int type, unsigned* out) {
   if (type == 2) return answer(gpu, out, gpu->mem_mhz());
-  return answer(gpu, out, is_busy(gpu) ? gpu->core_mhz() : std::max<double>(210, (*gpu)["core_floor"]));
+  const double rest_mhz = std::max<double>((*gpu)["idle_mhz"], (*gpu)["core_floor"]);
+  return answer(gpu, out, is_busy(gpu) ? gpu->core_mhz() : std::min<double>(rest_mhz, gpu->ceiling_mhz()));
 }
 int nvmlDeviceGetSupportedMemoryClocks(Board* gpu, unsigned* count, unsigned* out) {
-  return answer_list(count, out, {kMemoryMhz.begin(), kMemoryMhz.begin() + (has(gpu, "has_mem_locks") ? 3 : 1)});
+  return answer_list(
+      count, out,
+      {kMemoryMhz.begin(), kMemoryMhz.begin() + (has(gpu, "has_mem_locks") || has(gpu, "lists_mem_clocks") ? 3 : 1)});
 }
-int nvmlDeviceGetSupportedGraphicsClocks(Board* /*gpu*/, unsigned mem_mhz, unsigned* count, unsigned* out) {
+int nvmlDeviceGetSupportedGraphicsClocks(Board* gpu, unsigned mem_mhz, unsigned* count, unsigned* out) {
   std::vector<unsigned> clocks;
-  for (unsigned mhz = mem_mhz == kMemoryMhz[2] ? 900 : kTopMhz; mhz >= kLowestMhz; mhz -= kStepMhz)
+  const auto top_mhz = static_cast<unsigned>(kTopMhz + kStepMhz * (*gpu)["extra_clocks"]);
+  for (unsigned mhz = mem_mhz == kMemoryMhz[2] ? 900 : top_mhz; mhz >= kLowestMhz; mhz -= kStepMhz)
     clocks.push_back(mhz);
   return answer_list(count, out, clocks);
 }
@@ -219,6 +263,7 @@ int nvmlDeviceSetMemoryLockedClocks(Board* gpu, unsigned /*low*/, unsigned high)
 }
 int nvmlDeviceResetMemoryLockedClocks(Board* gpu) { return change(gpu, "has_mem_locks", {{"mem_lock", 0}}); }
 int nvmlDeviceSetApplicationsClocks(Board* gpu, unsigned mem, unsigned core) {
+  (*gpu)["app_writes"] += 1;
   return change(gpu, "has_app_clocks", {{"app_mem", mem}, {"app_core", core}});
 }
 int nvmlDeviceResetApplicationsClocks(Board* gpu) {

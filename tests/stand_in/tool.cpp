@@ -4,6 +4,7 @@
 //   draw GPU SECONDS:WATTS...      a known load
 //   work GPU SECONDS CORE_SHARE    a job that follows the knobs, and prints its own time. CORE_SHARE is how much of
 //                                  its time at the top clock the cores need; the memory needs all of it.
+//   train GPU STEPS SECONDS CORE_SHARE   such a job as each of many steps, so that it follows knobs that change
 #include <algorithm>
 #include <cmath>
 #include <cstdio>
@@ -18,14 +19,20 @@ double watts_at(double core_mhz, double mem_mhz) {
   return kIdleW + 80 * mem_mhz / kMemoryMhz[0] + 170 * std::pow(core_mhz / kTopMhz, 2.5);
 }
 
-void work(Board& gpu, double seconds, double core_share) {
+double work(Board& gpu, double seconds, double core_share) {
   unsigned mhz = gpu.core_mhz();
   while (mhz > kLowestMhz && 1e3 * watts_at(mhz, gpu.mem_mhz()) > gpu["limit_mw"]) mhz -= kStepMhz;
   const double memory_share = core_share < 1 ? 1 : 0.5;
   seconds *= std::max(core_share * kTopMhz / mhz, memory_share * kMemoryMhz[0] / gpu.mem_mhz());
-  gpu["runs"] += 1;
   gpu["last_core"] = mhz;
   gpu.draw({{seconds, watts_at(mhz, gpu.mem_mhz())}});
+  return seconds;
+}
+
+void run_job(Board& gpu, int steps, double step_s, double core_share) {
+  gpu["runs"] += 1;
+  double seconds = 0;
+  for (int step = 0; step < steps; ++step) seconds += work(gpu, step_s, core_share);
   std::printf("done in %.6f seconds\n", seconds);
 }
 
@@ -35,7 +42,8 @@ int main(int argc, char** argv) {
   const std::vector<std::string> words(argv + 1, argv + argc);
   Board& gpu = board(std::stoi(words.at(1)));
   if (words[0] == "show") std::puts(gpu.json().c_str());
-  if (words[0] == "work") work(gpu, std::stod(words.at(2)), std::stod(words.at(3)));
+  if (words[0] == "work") run_job(gpu, 1, std::stod(words.at(2)), std::stod(words.at(3)));
+  if (words[0] == "train") run_job(gpu, std::stoi(words.at(2)), std::stod(words.at(3)), std::stod(words.at(4)));
   std::vector<Board::Phase> phases;
   for (std::size_t i = 2; i < words.size(); ++i) {
     const std::size_t mark = words[i].find_first_of("=:");

@@ -8,7 +8,8 @@
 #include "base/error.hpp"
 #include "base/log.hpp"
 #include "control/guardian/server.hpp"
-#include "control/guardian_client.hpp"
+#include "control/protocol.hpp"
+#include "device/selection.hpp"
 #include "os/files.hpp"
 #include "os/host.hpp"
 #include "os/interrupt.hpp"
@@ -27,7 +28,7 @@ void restart_without_users_environment(uid_t user) {
   std::string name = "wattune-guardian";
   const std::array<char*, 2> arguments{name.data(), nullptr};
   const std::array<char*, 2> variables{only_variable.data(), nullptr};
-  execve(GuardianClient::program().c_str(), arguments.data(), variables.data());
+  execve(own_program().c_str(), arguments.data(), variables.data());
   throw work_failed("cannot restart: {}", last_error());
 }
 
@@ -47,6 +48,17 @@ void detach(int kept_descriptor) {
   for (const std::string& name : list_folder("/proc/self/fd")) {
     const int inherited = std::stoi(name);
     if (inherited > 2 && inherited != kept_descriptor) close(inherited);
+  }
+}
+
+// A process of its own does this, because a program that has started CUDA can no longer fork safely.
+void keep_busy(const std::string& uuid) {
+  if (sudo_user()) throw bad_input("through sudo it takes no arguments");
+  const auto load = gpu_vendor().named({uuid}).gpus.at(0).device->make_load(Load::Kind::light);
+  while (!wait_readable(STDIN_FILENO, 0)) {
+    load->start();
+    load->start();
+    load->wait();
   }
 }
 
@@ -74,8 +86,12 @@ void run() {
 }  // namespace
 }  // namespace wattune
 
-int main(int argc, char** /*argv*/) {
+int main(int argc, char** argv) {
   try {
+    if (argc == 3 && argv[1] == wattune::kKeepBusyArgument) {
+      wattune::keep_busy(argv[2]);
+      return 0;
+    }
     if (argc > 1) throw wattune::bad_input("it takes no arguments; wattune starts it when needed");
     wattune::run();
     return 0;

@@ -4,21 +4,25 @@
 #include <unistd.h>
 
 #include "base/json.hpp"
-#include "control/guardian/held_gpu.hpp"
+#include "control/guardian/gpu_lock.hpp"
+#include "control/held_gpu.hpp"
 #include "device/knob_errors.hpp"
+#include "device/selection.hpp"
+#include "os/host.hpp"
 #include "os/interrupt.hpp"
 #include "os/privilege.hpp"
 
 namespace wattune {
 namespace {
 
+constexpr double kLongestTickS = 0.25;
+
 // The client names GPUs by UUID alone, and only one that the driver reports ever becomes part of a path.
-const Gpu& gpu_named(std::string_view uuid) {
-  for (const Gpu& gpu : inventory().gpus) {
-    if (gpu.uuid == uuid) return gpu;
-  }
-  throw device_error("the guardian cannot reach {}{}{}", excerpt(uuid), inventory().gpus.empty() ? ": " : "",
-                     inventory().why_none);
+const Gpu& gpu_with_uuid(std::string_view uuid) {
+  const Selection& all = gpu_vendor().all();
+  const auto gpu = std::ranges::find(all.gpus, uuid, &Gpu::uuid);
+  if (gpu != all.gpus.end()) return *gpu;
+  throw device_error("the guardian cannot reach {}{}{}", excerpt(uuid), all.gpus.empty() ? ": " : "", all.why_none);
 }
 
 class Session {
@@ -29,26 +33,49 @@ class Session {
       job_ = {request.at("marker"), {request.at("pid"), request.at("started")}};
       return Json::object();
     }
-    const Gpu& gpu = gpu_named(request.at("uuid").get<std::string_view>());
+    const Gpu& gpu = gpu_with_uuid(request.at("uuid").get<std::string_view>());
     if (op == "recover") return recover(gpu);
-    if (op == "hold") {
-      hold(gpu, request.at("found").get<Setting>());
-    } else if (op == "test_permission") {
-      held_.at(gpu.uuid).test_permission();
+    if (op == "release") return release(gpu);
+    if (op == "hold") hold(gpu, {request.at("found").get<std::optional<Setting>>(), request.at("rest").get<Setting>()});
+    Held& held = held_.at(gpu.uuid);
+    // Trouble that came up between requests is the answer to the next one.
+    if (held.trouble) std::rethrow_exception(std::exchange(held.trouble, nullptr));
+    if (op == "undo_commands") return {{"commands", held.gpu->undo_commands(request.at("knobs"))}};
+    if (op == "test_permission") {
+      held.gpu->test_permission();
+    } else if (op == "survey") {
+      held.gpu->survey(request.at("knobs"));
     } else if (op == "set") {
-      held_.at(gpu.uuid).set(request.at("setting").get<Setting>());
-    } else if (op == "release") {
-      if (auto entry = held_.extract(gpu.uuid)) entry.mapped().restore();
-    } else {
+      held.gpu->set(request.at("setting").get<Setting>());
+    } else if (op != "hold" && op != "status") {
       throw bad_input("the guardian does not know the request '{}'", excerpt(op));
     }
-    return Json::object();
+    if (op != "status") held.next_tick_s = 0;
+    return held.gpu->take_status();
+  }
+
+  // Gives the seconds until it is due again.
+  double tick() {
+    double next_s = monotonic_s() + kLongestTickS;
+    for (auto& [uuid, held] : held_) {
+      if (monotonic_s() >= held.next_tick_s) {
+        held.next_tick_s = monotonic_s() + kLongestTickS;
+        try {
+          const double pause_s = held.gpu->tick();
+          held.next_tick_s = monotonic_s() + pause_s;
+        } catch (const std::exception&) {
+          held.trouble = std::current_exception();
+        }
+      }
+      next_s = std::min(next_s, held.next_tick_s);
+    }
+    return std::max(0.0, next_s - monotonic_s());
   }
 
   void restore_all() {
-    for (auto& [uuid, gpu] : held_) {
+    for (auto& [uuid, held] : held_) {
       try {
-        gpu.restore();
+        held.gpu->restore();
       } catch (const std::exception&) {
         // Nobody is left to tell; the journal keeps it for the next start.
       }
@@ -67,21 +94,45 @@ class Session {
   }
 
  private:
-  void hold(const Gpu& gpu, const Setting& found) {
-    auto lock = GpuLock::take(state_folder(), gpu.uuid);
-    if (!lock)
-      throw device_error("{} is busy: another Wattune holds it. Wait for it, or choose another with --gpu",
-                         gpu.label());
-    held_.try_emplace(gpu.uuid, gpu, std::move(*lock), found);
+  struct Held {
+    GpuLock lock;
+    std::unique_ptr<HeldGpu> gpu;
+    double next_tick_s = 0;
+    std::exception_ptr trouble;
+  };
+
+  // False if another process holds the GPU.
+  bool try_to_hold(const Gpu& gpu, LockClaims claims) {
+    auto lock = GpuLock::take(folder_, gpu.uuid);
+    if (!lock) return false;
+    const JournalEntry blank{gpu.uuid, gpu.vendor, boot_id(), identify_process(getpid()).value_or(ProcessId{})};
+    auto held = std::make_unique<HeldGpu>(gpu, journal_, real_clock(), blank, std::move(claims));
+    held_.emplace(gpu.uuid, Held{std::move(*lock), std::move(held)});
+    return true;
   }
 
-  static Json recover(const Gpu& gpu) {
-    auto lock = GpuLock::take(state_folder(), gpu.uuid);
-    const bool held = !lock;
-    return {{"held", held}, {"restored", !held && HeldGpu(gpu, std::move(*lock), {}).recovered()}};
+  void hold(const Gpu& gpu, LockClaims claims) {
+    if (try_to_hold(gpu, std::move(claims))) return;
+    throw GpuBusy(
+        fmt::format("{} is busy: another Wattune holds it. Wait for it, or choose another with --gpu", gpu.label()));
   }
 
-  std::map<std::string, HeldGpu> held_;
+  Json release(const Gpu& gpu) {
+    const auto entry = held_.extract(gpu.uuid);
+    if (!entry) return HoldStatus{};
+    entry.mapped().gpu->restore();
+    return entry.mapped().gpu->take_status();
+  }
+
+  Json recover(const Gpu& gpu) {
+    if (!try_to_hold(gpu, {})) return {{"held", true}, {"restored", false}};
+    const bool restored = held_.at(gpu.uuid).gpu->recovered();
+    return {{"held", false}, {"restored", restored}, {"notices", release(gpu).at("notices")}};
+  }
+
+  std::string folder_ = state_folder();
+  JournalFolder journal_{folder_};
+  std::map<std::string, Held> held_;
   Job job_;
 };
 
@@ -92,6 +143,8 @@ Json reply_to(Session& session, const std::string& request) {
     return {{"error", error.what()}, {"kind", "unsupported"}};
   } catch (const NotPermitted& error) {
     return {{"error", error.what()}, {"kind", "not_permitted"}};
+  } catch (const GpuBusy& error) {
+    return {{"error", error.what()}, {"kind", "busy"}};
   } catch (const Error& error) {
     return {{"error", error.what()}, {"fault", error.fault()}};
   } catch (const std::exception& error) {
@@ -106,7 +159,7 @@ void serve(const Channel& client) {
   const auto owner = identify_process(client.peer().pid);
   Session session;
   while (interrupt_signal() == 0 && owner && is_running(*owner)) {
-    if (!wait_readable(client.descriptor(), 0.25)) continue;
+    if (!wait_readable(client.descriptor(), session.tick())) continue;
     const auto request = client.receive();
     if (!request || !client.send(json_text(reply_to(session, *request)))) break;
   }

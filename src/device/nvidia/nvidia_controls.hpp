@@ -1,14 +1,10 @@
-// The only code that writes to a GPU.
+// The only code that writes to an NVIDIA GPU.
 #pragma once
 
-#include <vector>
+#include "device/nvidia/nvidia_device.hpp"
 
-#include "control/journal.hpp"
-#include "device/gpu.hpp"
+namespace wattune::nvidia {
 
-namespace wattune {
+std::unique_ptr<Controls> controls_of(const Board& board);
 
-// Throws KnobUnsupported or NotPermitted where the driver refuses, and so has changed nothing.
-void write_control(const Gpu& gpu, Control control, const std::vector<unsigned>& arguments);
-
-}  // namespace wattune
+}  // namespace wattune::nvidia

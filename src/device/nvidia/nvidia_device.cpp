@@ -1,44 +1,22 @@
+#include "device/nvidia/nvidia_device.hpp"
+
 #include <algorithm>
 #include <array>
 
-#include "base/log.hpp"
-#include "device/gpu.hpp"
-#include "device/nvidia/nvml.hpp"
-#include "os/host.hpp"
+#include "device/nvidia/gpm.hpp"
+#include "device/nvidia/loads.hpp"
+#include "device/nvidia/nvidia_controls.hpp"
+#include "os/job.hpp"
 
-namespace wattune {
+namespace wattune::nvidia {
 namespace {
 
-// The value that `function` writes through its last argument.
-template <class T, class Function, class... Args>
-std::optional<T> query(const Function& function, Args... args) {
-  T value{};
-  if (function(args..., &value) != nvml::kSuccess) return std::nullopt;
-  return value;
-}
+using nvml::query;
+using nvml::query_list;
 
-template <class Function, class... Args>
-std::string query_text(const Function& function, Args... args) {
-  std::array<char, nvml::kTextSize + 1> text{};
-  return function(args..., text.data(), nvml::kTextSize) == nvml::kSuccess ? text.data() : "";
-}
-
-template <class T, class Function, class... Args>
-std::optional<std::vector<T>> query_list(const Function& function, Args... args) {
-  std::vector<T> items(1024);
-  auto count = static_cast<unsigned>(items.size());
-  if (function(args..., &count, items.data()) != nvml::kSuccess) return std::nullopt;
-  items.resize(count);
-  return items;
-}
-
-template <class Function>
-std::optional<ClockPair> query_clocks(const Function& function, nvml::Device device) {
-  const auto mem = query<unsigned>(function, device, nvml::kClockMemory);
-  const auto core = query<unsigned>(function, device, nvml::kClockGraphics);
-  if (!mem || !core) return std::nullopt;
-  return ClockPair{*mem, *core};
-}
+constexpr double kCounterPeriodS = 0.1;
+constexpr double kLongestUtilizationWindowS = 1;
+constexpr double kClockDelayS = 0.06;
 
 int read_instant_power(nvml::Device device, double& watts) {
   nvml::FieldValue field{};
@@ -54,22 +32,36 @@ int read_instant_power(nvml::Device device, double& watts) {
   return field.status;
 }
 
-// From Yang, Adamek and Armour's measurements.
-SensorTiming typical_timing(unsigned architecture, bool is_ga100, bool has_instant_field) {
-  if (architecture == nvml::kKepler || architecture == nvml::kMaxwell) return {0.1, 0, 0.2};
-  if (architecture == nvml::kPascal || architecture == nvml::kVolta) return {0.02, 0.01, 0};
-  if (is_ga100) return {0.1, 0.025, 0};
-  if (architecture >= nvml::kAmpere && !has_instant_field) return {0.1, 1, 0};
-  return {0.1, architecture == nvml::kHopper ? 0.025 : 0.1, 0};
+// The timings are from Yang, Adamek and Armour's measurements.
+Sensors sensors_of(nvml::Device device, unsigned architecture) {
+  Sensors sensors{.counter_period_s = kCounterPeriodS, .utilization_lag_s = kLongestUtilizationWindowS};
+  double watts = 0;
+  sensors.has_counter = query<unsigned long long>(nvml::total_energy, device).has_value();
+  sensors.has_instant_power = read_instant_power(device, watts) == nvml::kSuccess;
+  sensors.has_power = sensors.has_instant_power || query<unsigned>(nvml::power_usage, device).has_value();
+  int major = 0;
+  const auto minor = query<int>(nvml::compute_capability, device, &major);
+  const bool is_a100 = major == 8 && minor == 0;
+  const bool plain_is_average = architecture >= nvml::kAmpere && !is_a100;
+  if (architecture == nvml::kKepler || architecture == nvml::kMaxwell) {
+    sensors.timing = {0.1, 0, 0.2};
+  } else if (architecture == nvml::kPascal || architecture == nvml::kVolta) {
+    sensors.timing = {0.02, 0.01, 0};
+  } else if (plain_is_average && !sensors.has_instant_power) {
+    sensors.timing = {0.1, 1, 0};
+  } else {
+    sensors.timing = {0.1, is_a100 || architecture == nvml::kHopper ? 0.025 : 0.1, 0};
+    sensors.plain_window_s = plain_is_average ? 1 : 0;
+  }
+  return sensors;
 }
 
 std::vector<std::string> reason_names(unsigned long long reasons) {
-  constexpr std::array<std::pair<unsigned, const char*>, 6> kNames{
-      {{nvml::kReasonClockSetting, kClockSettingReason},
-       {nvml::kReasonPowerCap, "power_cap"},
+  constexpr std::array<std::pair<unsigned, const char*>, 5> kNames{
+      {{nvml::kReasonPowerCap, "power_cap"},
        {nvml::kReasonHardwareSlowdown, "hardware_slowdown"},
        {nvml::kReasonSyncBoost, "sync_boost"},
-       {nvml::kReasonSoftwareThermal | nvml::kReasonHardwareThermal, "thermal"},
+       {nvml::kReasonSoftwareThermal | nvml::kReasonHardwareThermal, kThermalReason},
        {nvml::kReasonPowerBrake, "power_brake"}}};
   std::vector<std::string> names;
   for (const auto& [bits, name] : kNames) {
@@ -78,145 +70,149 @@ std::vector<std::string> reason_names(unsigned long long reasons) {
   return names;
 }
 
-Inventory take_inventory() {
-  Inventory found{.why_none = nvml::start()};
-  if (!found.why_none.empty()) return found;
-  found.driver = query_text(nvml::driver_version);
-  for (unsigned index = 0, count = query<unsigned>(nvml::count).value_or(0); index < count; ++index) {
-    nvml::Device device = nullptr;
-    const int status = nvml::handle_by_index(index, &device);
-    if (status == nvml::kSuccess) {
-      found.gpus.emplace_back(device, index);
-    } else if (status != nvml::kNoPermission) {  // a scheduler hides other jobs' GPUs in that way
-      warn("GPU {} is left out: {}", index, nvml::describe(status));
+class NvidiaDevice : public Device {
+ public:
+  explicit NvidiaDevice(Board board, bool has_instant_power)
+      : board_(std::move(board)), handle_(board_.handle), has_instant_power_(has_instant_power) {}
+
+  PowerPoll poll(Reads reads) const override {
+    PowerPoll result;
+    const auto succeeded = [&](int status) {
+      result.lost = result.lost || status == nvml::kGpuIsLost || status == nvml::kResetRequired;
+      return status == nvml::kSuccess;
+    };
+    // A powered board never draws nothing; some drivers say 0 for "no data".
+    if (reads.power || (reads.instant && !has_instant_power_)) {
+      unsigned milliwatts = 0;
+      if (succeeded(nvml::power_usage(handle_, &milliwatts)) && milliwatts > 0) result.power_w = milliwatts / 1e3;
+      if (reads.instant && !has_instant_power_) result.instant_w = result.power_w;
     }
+    if (double watts = 0;
+        reads.instant && has_instant_power_ && succeeded(read_instant_power(handle_, watts)) && watts > 0) {
+      result.instant_w = watts;
+    }
+    if (unsigned long long millijoules = 0; reads.counter && succeeded(nvml::total_energy(handle_, &millijoules)))
+      result.counter_j = static_cast<double>(millijoules) / 1e3;
+    // Taken last: a call may be held up, and a reading must never be newer than its time.
+    result.t_s = monotonic_s();
+    return result;
   }
-  if (found.gpus.empty()) found.why_none = "the NVIDIA driver reports no GPU that this user can reach";
-  return found;
-}
+
+  GpuState state() const override {
+    GpuState state;
+    if (const auto rates = query<nvml::Utilization>(nvml::utilization, handle_)) {
+      state.utilization = rates->gpu / 100.0;
+      state.memory_utilization = rates->memory / 100.0;
+    }
+    const unsigned long long bits = reasons();
+    state.core_mhz = query<unsigned>(nvml::clock, handle_, nvml::kClockGraphics);
+    state.mem_mhz = query<unsigned>(nvml::clock, handle_, nvml::kClockMemory);
+    if (const auto reading = query<nvml::Temperature>(nvml::temperature_v, handle_)) {
+      state.temperature_c = reading->celsius;
+    } else {
+      state.temperature_c = query<unsigned>(nvml::temperature, handle_, nvml::kTemperatureGpu);
+    }
+    state.throttle_reasons = reason_names(bits);
+    state.idle = (bits & nvml::kReasonIdle) != 0;
+    return state;
+  }
+
+  std::unique_ptr<UnitActivity> watch_units() const override { return watch_with_gpm(handle_); }
+
+  Knobs knobs() const override { return knobs_of(board_); }
+
+  std::optional<double> power_limit_w() const override {
+    auto milliwatts = query<unsigned>(nvml::enforced_power_limit, handle_);
+    if (!milliwatts) milliwatts = query<unsigned>(nvml::power_limit, handle_);
+    return milliwatts > 0U ? std::optional(*milliwatts / 1e3) : std::nullopt;
+  }
+
+  std::optional<double> slowdown_temperature_c() const override {
+    std::optional<double> lowest;
+    for (const int kind : {nvml::kThresholdSlowdown, nvml::kThresholdGpuMax}) {
+      const unsigned celsius = query<unsigned>(nvml::temperature_threshold, handle_, kind).value_or(0);
+      if (celsius > 0 && !(lowest && *lowest < celsius)) lowest = celsius;
+    }
+    return lowest;
+  }
+
+  std::optional<std::vector<GpuProcess>> processes() const override {
+    const auto computing = list(nvml::compute_processes_v3, nvml::compute_processes_v2);
+    if (!computing) return std::nullopt;
+    std::vector<GpuProcess> found;
+    const auto add = [&](const std::optional<std::vector<nvml::ProcessInfo>>& listed, bool graphics) {
+      for (const nvml::ProcessInfo& process : listed.value_or(std::vector<nvml::ProcessInfo>{})) {
+        const auto pid = static_cast<int>(process.pid);
+        // An MPS server only stands in for its clients, which have a list of their own.
+        if (process_name(pid).starts_with("nvidia-cuda-mps")) continue;
+        if (std::ranges::count(found, pid, &GpuProcess::pid) == 0) found.push_back({pid, graphics});
+      }
+    };
+    add(list(nvml::graphics_processes_v3, nvml::graphics_processes_v2), true);
+    add(computing, false);
+    add(list(nvml::mps_clients_v3, nvml::mps_clients_v2), false);
+    return found;
+  }
+
+  std::optional<std::string> partitioning() const override {
+    unsigned current = 0;
+    if (query<unsigned>(nvml::mig_mode, handle_, &current) && current != 0) return "MIG";
+    return std::nullopt;
+  }
+
+  std::unique_ptr<Controls> controls() const override { return controls_of(board_); }
+  std::unique_ptr<Load> make_load(Load::Kind kind) const override { return load_on(board_.uuid, kind); }
+
+ private:
+  unsigned long long reasons() const {
+    const auto bits = query<unsigned long long>(nvml::event_reasons, handle_);
+    return bits ? *bits : query<unsigned long long>(nvml::throttle_reasons, handle_).value_or(0);
+  }
+
+  std::optional<std::vector<nvml::ProcessInfo>> list(const nvml::ProcessQuery& newer,
+                                                     const nvml::ProcessQuery& older) const {
+    auto listed = query_list<nvml::ProcessInfo>(newer, handle_);
+    return listed ? listed : query_list<nvml::ProcessInfo>(older, handle_);
+  }
+
+  Board board_;
+  nvml::Device handle_;
+  bool has_instant_power_;
+};
 
 }  // namespace
 
-Gpu::Gpu(void* handle, unsigned position)
-    : index(position),
-      uuid(query_text(nvml::uuid, handle)),
-      name(query_text(nvml::name, handle)),
-      handle_(handle),
-      architecture_(query<unsigned>(nvml::architecture, handle).value_or(0)) {
-  double watts = 0;
-  sensors.has_counter = query<unsigned long long>(nvml::total_energy, handle).has_value();
-  sensors.has_instant_field = read_instant_power(handle, watts) == nvml::kSuccess;
-  sensors.has_power = sensors.has_instant_field || query<unsigned>(nvml::power_usage, handle).has_value();
-  int major = 0;
-  const auto minor = query<int>(nvml::compute_capability, handle, &major);
-  sensors.timing = typical_timing(architecture_, major == 8 && minor == 0, sensors.has_instant_field);
-}
-
-std::string Gpu::label() const { return fmt::format("GPU {} ({})", index, name); }
-
-PowerPoll Gpu::poll() const {
-  PowerPoll result;
-  const auto succeeded = [&](int status) {
-    result.lost = result.lost || status == nvml::kGpuIsLost || status == nvml::kResetRequired;
-    return status == nvml::kSuccess;
-  };
-  if (sensors.has_instant_field) {
-    if (double watts = 0; succeeded(read_instant_power(handle_, watts))) result.power_w = watts;
-  } else if (unsigned milliwatts = 0; succeeded(nvml::power_usage(handle_, &milliwatts))) {
-    result.power_w = milliwatts / 1e3;
-  }
-  if (unsigned long long millijoules = 0; sensors.has_counter && succeeded(nvml::total_energy(handle_, &millijoules))) {
-    result.counter_j = static_cast<double>(millijoules) / 1e3;
-  }
-  // Taken last: a call may be held up, and a reading must never be newer than its time.
-  result.t_s = monotonic_s();
-  // A powered board never draws nothing; some drivers say 0 for "no data".
-  if (result.power_w <= 0) result.power_w.reset();
-  return result;
-}
-
-GpuState Gpu::state() const {
-  GpuState state;
-  if (const auto rates = query<nvml::Utilization>(nvml::utilization, handle_)) {
-    state.utilization = rates->gpu / 100.0;
-    state.memory_utilization = rates->memory / 100.0;
-  }
-  state.core_mhz = query<unsigned>(nvml::clock, handle_, nvml::kClockGraphics);
-  state.mem_mhz = query<unsigned>(nvml::clock, handle_, nvml::kClockMemory);
-  if (const auto reading = query<nvml::Temperature>(nvml::temperature_v, handle_)) {
-    state.temperature_c = reading->celsius;
-  } else {
-    state.temperature_c = query<unsigned>(nvml::temperature, handle_, nvml::kTemperatureGpu);
-  }
-  auto reasons = query<unsigned long long>(nvml::event_reasons, handle_);
-  if (!reasons) reasons = query<unsigned long long>(nvml::throttle_reasons, handle_);
-  state.throttle_reasons = reason_names(reasons.value_or(0));
-  return state;
-}
-
-std::optional<double> Gpu::slowdown_temperature_c() const {
-  std::optional<double> lowest;
-  for (const int kind : {nvml::kThresholdSlowdown, nvml::kThresholdGpuMax}) {
-    const unsigned celsius = query<unsigned>(nvml::temperature_threshold, handle_, kind).value_or(0);
-    if (celsius > 0 && !(lowest && *lowest < celsius)) lowest = celsius;
-  }
-  return lowest;
-}
-
-double sensor_memory_s(const std::vector<Gpu>& gpus) {
-  double longest_s = 0;
-  for (const Gpu& gpu : gpus) longest_s = std::max(longest_s, gpu.sensors.timing.memory_s());
-  return longest_s;
-}
-
-Knobs Gpu::knobs() const {
-  Knobs knobs;
-  for (const unsigned mem_mhz : query_list<unsigned>(nvml::memory_clocks, handle_).value_or(std::vector<unsigned>{})) {
-    auto clocks = query_list<unsigned>(nvml::core_clocks, handle_, mem_mhz);
+Knobs knobs_of(const Board& board) {
+  Knobs knobs{.clock_delay_s = kClockDelayS};
+  const nvml::Device handle = board.handle;
+  for (const unsigned mem_mhz : query_list<unsigned>(nvml::memory_clocks, handle).value_or(std::vector<unsigned>{})) {
+    auto clocks = query_list<unsigned>(nvml::core_clocks, handle, mem_mhz);
     if (!clocks || clocks->empty()) continue;
     std::sort(clocks->begin(), clocks->end());
     clocks->erase(std::unique(clocks->begin(), clocks->end()), clocks->end());
     knobs.core_mhz_by_mem[mem_mhz] = std::move(*clocks);
   }
-  knobs.application_clocks = query_clocks(nvml::application_clock, handle_);
-  knobs.default_application_clocks = query_clocks(nvml::default_application_clock, handle_);
-  knobs.uses_application_clocks = architecture_ < nvml::kVolta && knobs.application_clocks;
+  knobs.uses_application_clocks =
+      board.architecture < nvml::kVolta && query<unsigned>(nvml::application_clock, handle, nvml::kClockGraphics);
 
   unsigned min_mw = 0;
-  const auto max_mw = query<unsigned>(nvml::power_limit_range, handle_, &min_mw);
-  const auto set_mw = query<unsigned>(nvml::power_limit, handle_);
+  const auto max_mw = query<unsigned>(nvml::power_limit_range, handle, &min_mw);
+  const auto set_mw = query<unsigned>(nvml::power_limit, handle);
   if (max_mw && set_mw) {
-    const unsigned enforced_mw = query<unsigned>(nvml::enforced_power_limit, handle_).value_or(*set_mw);
+    const unsigned enforced_mw = query<unsigned>(nvml::enforced_power_limit, handle).value_or(*set_mw);
     knobs.power_limit = PowerLimit{min_mw / 1e3, *max_mw / 1e3, *set_mw / 1e3, enforced_mw / 1e3};
   }
   return knobs;
 }
 
-std::vector<unsigned> Gpu::compute_processes() const {
-  auto processes = query_list<nvml::ProcessInfo>(nvml::processes_v3, handle_);
-  if (!processes) processes = query_list<nvml::ProcessInfo>(nvml::processes_v2, handle_);
-  std::vector<unsigned> pids;
-  for (const auto& process : processes.value_or(std::vector<nvml::ProcessInfo>{})) pids.push_back(process.pid);
-  return pids;
+Gpu open_gpu(nvml::Device handle, unsigned index) {
+  Gpu gpu{index, nvml::query_text(nvml::uuid, handle), nvml::query_text(nvml::name, handle), "nvidia",
+          nvml::query_text(nvml::driver_version)};
+  const unsigned architecture = query<unsigned>(nvml::architecture, handle).value_or(0);
+  gpu.sensors = sensors_of(handle, architecture);
+  gpu.device =
+      std::make_shared<NvidiaDevice>(Board{handle, architecture, gpu.uuid, gpu.label()}, gpu.sensors.has_instant_power);
+  return gpu;
 }
 
-bool Gpu::is_split_by_mig() const {
-  unsigned current = 0;
-  return query<unsigned>(nvml::mig_mode, handle_, &current) && current != 0;
-}
-
-const Inventory& inventory() {
-  static const Inventory found = take_inventory();
-  return found;
-}
-
-std::optional<std::string> parent_of_mig_instance(const std::string& identifier) {
-  // Drivers before R470 write MIG-GPU-<the parent's UUID>/<GPU instance>/<compute instance>.
-  if (identifier.starts_with("MIG-GPU-")) return identifier.substr(4, identifier.find('/') - 4);
-  const auto instance = query<nvml::Device>(nvml::handle_by_uuid, identifier.c_str());
-  const auto parent = instance ? query<nvml::Device>(nvml::parent_of_mig, *instance) : std::nullopt;
-  if (!parent) return std::nullopt;
-  return query_text(nvml::uuid, *parent);
-}
-
-}  // namespace wattune
+}  // namespace wattune::nvidia

@@ -2,8 +2,12 @@
 #pragma once
 
 #include <array>
+#include <optional>
 #include <string>
+#include <vector>
 
+#include "device/nvidia/call_log.hpp"
+#include "os/host.hpp"
 #include "os/shared_library.hpp"
 
 namespace wattune::nvml {
@@ -26,7 +30,7 @@ enum ClockType { kClockGraphics = 0, kClockMemory = 2 };
 enum Threshold { kThresholdSlowdown = 1, kThresholdGpuMax = 3 };
 enum ValueType { kDouble = 0, kUnsignedInt = 1, kUnsignedLong = 2, kUnsignedLongLong = 3 };
 enum ClockReason : unsigned {
-  kReasonClockSetting = 0x2,
+  kReasonIdle = 0x1,
   kReasonPowerCap = 0x4,
   kReasonHardwareSlowdown = 0x8,
   kReasonSyncBoost = 0x10,
@@ -95,8 +99,26 @@ struct GpmRequest {
 
 const SharedLibrary& library();
 
+// Room for a list that the driver fills. It is passed where the header takes a pointer to the first item.
+template <class T>
+using List = std::array<T, 1024>;
+
 template <class... Args>
-using Function = LibraryFunction<library, kFunctionNotFound, Args...>;
+class Function {
+ public:
+  constexpr explicit Function(const char* name) : function_(name) {}
+
+  int operator()(Args... args) const {
+    if (!CallLog::instance().is_on()) return function_(args...);
+    const double start_s = monotonic_s();
+    const int status = function_(args...);
+    CallLog::instance().add(function_.name(), start_s, monotonic_s(), status, args...);
+    return status;
+  }
+
+ private:
+  LibraryFunction<library, kFunctionNotFound, Args...> function_;
+};
 
 inline const Function<> init{"nvmlInit_v2"};
 inline const Function<char*, unsigned> driver_version{"nvmlSystemGetDriverVersion"};
@@ -109,8 +131,14 @@ inline const Function<Device, char*, unsigned> uuid{"nvmlDeviceGetUUID"};
 inline const Function<Device, unsigned*> architecture{"nvmlDeviceGetArchitecture"};
 inline const Function<Device, int*, int*> compute_capability{"nvmlDeviceGetCudaComputeCapability"};
 inline const Function<Device, unsigned*, unsigned*> mig_mode{"nvmlDeviceGetMigMode"};
-inline const Function<Device, unsigned*, ProcessInfo*> processes_v3{"nvmlDeviceGetComputeRunningProcesses_v3"};
-inline const Function<Device, unsigned*, ProcessInfo*> processes_v2{"nvmlDeviceGetComputeRunningProcesses_v2"};
+
+using ProcessQuery = Function<Device, unsigned*, List<ProcessInfo>*>;
+inline const ProcessQuery compute_processes_v3{"nvmlDeviceGetComputeRunningProcesses_v3"};
+inline const ProcessQuery compute_processes_v2{"nvmlDeviceGetComputeRunningProcesses_v2"};
+inline const ProcessQuery graphics_processes_v3{"nvmlDeviceGetGraphicsRunningProcesses_v3"};
+inline const ProcessQuery graphics_processes_v2{"nvmlDeviceGetGraphicsRunningProcesses_v2"};
+inline const ProcessQuery mps_clients_v3{"nvmlDeviceGetMPSComputeRunningProcesses_v3"};
+inline const ProcessQuery mps_clients_v2{"nvmlDeviceGetMPSComputeRunningProcesses_v2"};
 
 inline const Function<Device, unsigned*> power_usage{"nvmlDeviceGetPowerUsage"};
 inline const Function<Device, unsigned long long*> total_energy{"nvmlDeviceGetTotalEnergyConsumption"};
@@ -129,14 +157,35 @@ inline const Function<Device, void*> gpm_sample{"nvmlGpmSampleGet"};
 inline const Function<GpmRequest*> gpm_metrics{"nvmlGpmMetricsGet"};
 
 inline const Function<Device, int, unsigned*> clock{"nvmlDeviceGetClockInfo"};
-inline const Function<Device, int, unsigned*> max_clock{"nvmlDeviceGetMaxClockInfo"};
 inline const Function<Device, int, unsigned*> application_clock{"nvmlDeviceGetApplicationsClock"};
 inline const Function<Device, int, unsigned*> default_application_clock{"nvmlDeviceGetDefaultApplicationsClock"};
-inline const Function<Device, unsigned*, unsigned*> memory_clocks{"nvmlDeviceGetSupportedMemoryClocks"};
-inline const Function<Device, unsigned, unsigned*, unsigned*> core_clocks{"nvmlDeviceGetSupportedGraphicsClocks"};
+inline const Function<Device, unsigned*, List<unsigned>*> memory_clocks{"nvmlDeviceGetSupportedMemoryClocks"};
+inline const Function<Device, unsigned, unsigned*, List<unsigned>*> core_clocks{"nvmlDeviceGetSupportedGraphicsClocks"};
 inline const Function<Device, unsigned*> power_limit{"nvmlDeviceGetPowerManagementLimit"};
 inline const Function<Device, unsigned*> enforced_power_limit{"nvmlDeviceGetEnforcedPowerLimit"};
 inline const Function<Device, unsigned*, unsigned*> power_limit_range{"nvmlDeviceGetPowerManagementLimitConstraints"};
+
+// The value that `function` writes through its last argument.
+template <class T, class Call, class... Args>
+std::optional<T> query(const Call& function, Args... args) {
+  T value{};
+  if (function(args..., &value) != kSuccess) return std::nullopt;
+  return value;
+}
+
+template <class Call, class... Args>
+std::string query_text(const Call& function, Args... args) {
+  std::array<char, kTextSize + 1> text{};
+  return function(args..., text.data(), kTextSize) == kSuccess ? text.data() : "";
+}
+
+template <class T, class Call, class... Args>
+std::optional<std::vector<T>> query_list(const Call& function, Args... args) {
+  List<T> items{};
+  auto filled = static_cast<unsigned>(items.size());
+  if (function(args..., &filled, &items) != kSuccess || filled > items.size()) return std::nullopt;
+  return std::vector<T>(items.begin(), items.begin() + filled);
+}
 
 // Loads and initialises NVML once. Returns why that failed, or an empty text.
 const std::string& start();

@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "device/gpu.hpp"
+#include "device/device.hpp"
 #include "os/spawn.hpp"
 
 namespace wattune {

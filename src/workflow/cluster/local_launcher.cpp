@@ -4,6 +4,7 @@
 
 #include <csignal>
 
+#include "device/selection.hpp"
 #include "workflow/cluster/launcher.hpp"
 #include "workflow/cluster/task_files.hpp"
 
@@ -21,8 +22,8 @@ class LocalLauncher : public Launcher {
     for (std::size_t i = 0; i < count; ++i) {
       const Descriptor log(open(TaskFiles{folder, i}.log().c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600));
       if (!log) throw work_failed("cannot write in {}: {}", folder, last_error());
-      const Variables variables{
-          {kTaskVariable, folder}, {kTaskIndexVariable, std::to_string(i)}, {"CUDA_VISIBLE_DEVICES", gpus_[i].uuid}};
+      Variables variables = variables_for(gpus_[i]);
+      variables.insert({{kTaskVariable, folder}, {kTaskIndexVariable, std::to_string(i)}});
       tasks_.push_back(spawn(command_, variables, {null_device(), log.get(), log.get()}).pid);
     }
   }

@@ -1,0 +1,30 @@
+# Sets `sources` to every C++ source in the given folders. Each folder is compiled as one unit, because most of the
+# time goes into library headers.
+set(CMAKE_UNITY_BUILD ON CACHE BOOL "Compile each folder as one unit")
+function(collect_sources)
+  list(TRANSFORM ARGN APPEND "/*.cpp")
+  file(GLOB_RECURSE found CONFIGURE_DEPENDS ${ARGN})
+  foreach(source ${found})
+    cmake_path(GET source PARENT_PATH folder)
+    cmake_path(GET folder FILENAME group)
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
+  endforeach()
+  set(sources ${found} PARENT_SCOPE)
+endfunction()
+
+# Makes src/NAME the library wattune_NAME. Its include path holds a link to that one folder, so a layer can include
+# only itself and the layers that it USES.
+function(add_layer name)
+  cmake_parse_arguments(PARSE_ARGV 1 layer "" "WITHOUT" "USES;PRIVATE")
+  collect_sources(src/${name})
+  if(layer_WITHOUT)
+    list(FILTER sources EXCLUDE REGEX "/${layer_WITHOUT}/[^/]*$")
+  endif()
+  set(headers ${PROJECT_BINARY_DIR}/layers/${name}/src)
+  file(MAKE_DIRECTORY ${headers})
+  file(CREATE_LINK ${PROJECT_SOURCE_DIR}/src/${name} ${headers}/${name} SYMBOLIC)
+  add_library(wattune_${name} STATIC ${sources})
+  set_target_properties(wattune_${name} PROPERTIES UNITY_BUILD_MODE GROUP)
+  target_include_directories(wattune_${name} PUBLIC ${headers})
+  target_link_libraries(wattune_${name} PUBLIC ${layer_USES} PRIVATE ${layer_PRIVATE})
+endfunction()

@@ -1,0 +1,128 @@
+#include "control/ownership.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "os/files.hpp"
+#include "os/host.hpp"
+
+namespace wattune {
+namespace {
+
+// The driver may list a process for a moment after it has ended, and utilisation shows a second that ended up to a
+// second ago.
+constexpr double kPatienceS = 1.7, kRetryS = 0.1;
+// A desktop stays below this.
+constexpr double kRivalUtilization = 0.5;
+constexpr double kLongestLookIntervalS = 2;
+constexpr std::size_t kMostOthers = 16;
+
+// In a container, older drivers give the host's process numbers, which mean nothing here.
+bool is_visible(int pid) { return identify_process(pid).has_value(); }
+
+std::optional<std::string> rival_on(const Gpu& gpu, const std::optional<Job>& own_job, bool after_own_work) {
+  const auto listed = gpu.device->processes();
+  std::vector<GpuProcess> others = listed.value_or(std::vector<GpuProcess>{});
+  const auto own =
+      std::erase_if(others, [&](const GpuProcess& one) { return own_job && belongs_to(one.pid, *own_job); });
+  const auto desktop = std::erase_if(others, [](const GpuProcess& one) { return one.graphics; });
+  // A job that is running has to be one of those listed.
+  if (own_job && own == 0 && others.size() == 1 && !is_visible(others[0].pid)) others.clear();
+  if (!others.empty()) return describe_process(others[0].pid) + " is computing there";
+  // The list may be unreadable, or may leave out other containers' processes. Then only the work itself shows.
+  if (own_job || desktop > 0 || (listed && after_own_work)) return std::nullopt;
+  const GpuState state = gpu.device->state();
+  if (!state.is_working() || state.utilization < kRivalUtilization) return std::nullopt;
+  return fmt::format("it is {:.0f}% in use, and the driver {}", 100 * *state.utilization,
+                     listed ? "does not show by whom" : "gives no list of its processes");
+}
+
+}  // namespace
+
+Job job_of_this_process() {
+  const std::string parents = '\0' + read_small_file(fmt::format("/proc/{}/environ", getppid())).value_or("");
+  // A launcher gives each rank a number, and has none itself.
+  const auto was_given = [&](const char* name) {
+    return environment(name) && parents.find(fmt::format("{}{}=", '\0', name)) == std::string::npos;
+  };
+  const bool is_rank = was_given("LOCAL_RANK") || was_given("OMPI_COMM_WORLD_LOCAL_RANK") || was_given("SLURM_LOCALID");
+  return {"", identify_process(is_rank ? getppid() : getpid()).value_or(ProcessId{})};
+}
+
+std::map<std::string, std::string> find_rivals(const std::vector<Gpu>& gpus, const std::optional<Job>& own_job,
+                                               Clock& clock, bool after_own_work) {
+  std::vector<Gpu> suspects = gpus;
+  for (const double end_s = clock.now_s() + kPatienceS;; clock.sleep_for_s(kRetryS)) {
+    std::map<std::string, std::string> rivals;
+    std::erase_if(suspects, [&](const Gpu& gpu) {
+      const auto rival = rival_on(gpu, own_job, after_own_work);
+      if (rival) rivals[gpu.uuid] = fmt::format("{} is busy: {}", gpu.label(), *rival);
+      return !rival;
+    });
+    if (rivals.empty() || clock.now_s() >= end_s) return rivals;
+  }
+}
+
+void GpuUsers::look_before(const std::vector<Gpu>& gpus, bool after_own_work) {
+  for (const Gpu& gpu : gpus) {
+    Seen& seen = by_uuid_[gpu.uuid];
+    for (const GpuProcess& process : gpu.device->processes().value_or(std::vector<GpuProcess>{})) {
+      if (!process.graphics && seen.others.size() < kMostOthers)
+        seen.others[process.pid] = describe_process(process.pid);
+    }
+    seen.was_busy_before = !after_own_work && gpu.device->state().is_working();
+  }
+}
+
+void GpuUsers::look(const std::vector<Gpu>& gpus, const Job& job, double now_s) {
+  if (now_s < next_look_s_) return;
+  first_look_s_ = first_look_s_.value_or(now_s);
+  next_look_s_ = now_s + std::min(kLongestLookIntervalS, (now_s - *first_look_s_) / 10);
+  for (const Gpu& gpu : gpus) {
+    Seen& seen = by_uuid_[gpu.uuid];
+    std::set<int> own_now;
+    for (const GpuProcess& process : gpu.device->processes().value_or(std::vector<GpuProcess>{})) {
+      if (seen.others.contains(process.pid)) continue;
+      if (seen.own.contains(process.pid) || belongs_to(process.pid, job)) {
+        own_now.insert(process.pid);
+      } else if (!process.graphics && is_visible(process.pid) && seen.others.size() < kMostOthers) {
+        seen.others[process.pid] = describe_process(process.pid);
+      }
+    }
+    if (!own_now.empty()) seen.own = std::move(own_now);
+  }
+}
+
+void GpuUsers::fill(Measurement& run) const {
+  for (GpuReading& gpu : run.gpus) {
+    const auto found = by_uuid_.find(gpu.uuid);
+    if (found == by_uuid_.end()) continue;
+    const Seen& seen = found->second;
+    gpu.used_by_job = !seen.own.empty();
+    for (const auto& [pid, description] : seen.others) gpu.other_processes.push_back(description);
+    if (seen.others.empty() && seen.was_busy_before)
+      gpu.other_processes.emplace_back("whatever was already running there, which the driver does not list");
+  }
+}
+
+std::vector<Gpu> gpus_of_job(const std::vector<Gpu>& gpus, const Measurement& run) {
+  // Where the job's processes were seen, that decides. They are not seen if they are too brief, or run in another
+  // container. Then a GPU on which nobody else was seen comes first.
+  const auto claim_of = [](const GpuReading& gpu) { return gpu.used_by_job ? 2 : gpu.other_processes.empty() ? 1 : 0; };
+  for (const int least_claim : {2, 1, 0}) {
+    Measurement claimed = run;
+    std::erase_if(claimed.gpus, [&](const GpuReading& gpu) { return claim_of(gpu) < least_claim; });
+    std::vector<Gpu> busy;
+    for (const GpuReading& reading : claimed.gpus) {
+      if (kept_busy(claimed, reading)) busy.push_back(*std::ranges::find(gpus, reading.uuid, &Gpu::uuid));
+    }
+    if (!busy.empty()) return busy;
+  }
+  throw work_failed(
+      "the job did not keep {} busy, and on an idle GPU the lowest clock always wins. Check that it uses the GPU "
+      "(--gpu chooses one) and runs for a second or more",
+      gpus.size() == 1 ? gpus[0].label() : "any GPU");
+}
+
+}  // namespace wattune

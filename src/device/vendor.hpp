@@ -1,0 +1,53 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "device/device.hpp"
+#include "os/spawn.hpp"
+
+namespace wattune {
+
+struct Selection {
+  std::vector<Gpu> gpus;
+  Variables variables;  // what gives the workload exactly these GPUs; empty unless the user named them
+  std::string why_none;
+
+  bool was_named() const { return !variables.empty(); }
+
+  // Throws the reason when there is no GPU.
+  const Selection& required() const {
+    if (gpus.empty()) throw device_error("no GPU: {}", why_none);
+    return *this;
+  }
+};
+
+// A library of the vendor's that only some commands need.
+struct OptionalPart {
+  std::string name, needed_for;
+  std::string problem;  // empty if it was found
+};
+
+// Finds one vendor's GPUs, and knows how its runtime numbers them. Each vendor has a folder of its own.
+class Vendor {
+ public:
+  virtual ~Vendor() = default;
+
+  // Every GPU that this process can reach, looked up once.
+  virtual const Selection& all() const = 0;
+
+  // Those that a job started from this process would see.
+  virtual Selection visible() const = 0;
+
+  // Those that the user named, in any form that the vendor's tools take. Throws if a name is not one GPU's.
+  virtual Selection named(const std::vector<std::string>& names) const = 0;
+
+  virtual std::vector<OptionalPart> optional_parts() const = 0;
+
+  // From now on, keeps every call to the driver with its answer and its time.
+  virtual void start_recording() const = 0;
+  // Those calls, as one line of JSON each. They hold no user or host name.
+  virtual std::string recording() const = 0;
+};
+
+}  // namespace wattune

@@ -1,0 +1,243 @@
+#include "control/held_gpu.hpp"
+
+#include <gtest/gtest.h>
+
+#include "control/clock_check.hpp"
+#include "device/simulated_device.hpp"
+
+namespace wattune {
+namespace {
+
+class MemoryJournal : public Journal {
+ public:
+  std::optional<JournalEntry> entry;
+
+  std::optional<JournalEntry> read(const std::string& /*uuid*/) const override { return entry; }
+  void write(const JournalEntry& next) override { entry = next.is_empty() ? std::nullopt : std::optional(next); }
+};
+
+// Does what the guardian's loop does, in simulated time.
+class GuardianBench {
+ public:
+  SimulatedClock clock;
+  std::shared_ptr<SimulatedDevice> card = std::make_shared<SimulatedDevice>(clock);
+  MemoryJournal journal;
+  std::optional<HeldGpu> held;
+
+  // A guardian that was there before dies without a word.
+  void hold(LockClaims claims = {}) {
+    held.emplace(card->gpu(), journal, clock, JournalEntry{"GPU-simulated", "simulated", "boot"}, std::move(claims));
+  }
+
+  void pass(double seconds) {
+    const double end_s = clock.now_s() + seconds;
+    while (clock.now_s() < end_s) clock.sleep_for_s(std::min(held->tick(), end_s - clock.now_s() + 1e-9));
+  }
+
+  void work(double seconds) {
+    card->draw(400);
+    pass(seconds);
+  }
+
+  void rest(double seconds) {
+    card->draw(SimulatedDevice::kIdleW);
+    pass(seconds);
+  }
+
+  std::string notices() { return join(held->take_status().notices, "\n"); }
+};
+
+const Setting kAt900{{kCoreMhz, 900.0}};
+const ControlValue kOurLock{SimulatedDevice::kLowestMhz, 900};
+
+struct LockCase {
+  unsigned boost_mhz, idle_mhz;
+  ControlValue lock;
+};
+
+TEST(HeldGpu, EveryCardGetsBackTheLockThatItHadAndNoOther) {
+  const std::vector<LockCase> cases{{1980, 210, {}},          {1800, 210, {}},           {1980, 1605, {}},
+                                    {1980, 1980, {}},         {1980, 210, {1605, 1605}}, {1980, 1080, {210, 1200}},
+                                    {1800, 210, {210, 1500}}, {1980, 210, {1980, 1980}}, {1980, 210, {210, 1965}},
+                                    {1980, 210, {1005, 1500}}};
+  std::mt19937 random(1);
+  for (int round = 0; round < 400; ++round) {
+    const LockCase& example = cases[round % cases.size()];
+    GuardianBench bench;
+    bench.card->boost_mhz = example.boost_mhz;
+    bench.card->idle_mhz = example.idle_mhz;
+    bench.card->lock = example.lock;
+    bench.card->phase_s = std::uniform_real_distribution(0.0, 1.0)(random);
+    bench.card->utilization_period_s = random() % 2 == 0 ? 1 : 1 / 6.0;
+    bench.hold();
+    bench.held->set(kAt900);
+    bench.rest(std::uniform_real_distribution(1.5, 5.0)(random));
+    bench.work(2.5);
+    EXPECT_EQ(bench.card->lock, kOurLock) << round;
+    bench.rest(1);
+    bench.held->restore();
+    EXPECT_EQ(bench.card->lock, example.lock) << round;
+    EXPECT_FALSE(bench.journal.entry);
+  }
+}
+
+TEST(HeldGpu, OurOwnEarlierLockIsNotTakenForAFloor) {
+  GuardianBench bench;
+  bench.card->idle_mhz = 1080;
+  bench.card->lock = {210, 1200};
+  bench.hold();
+  for (const double mhz : {600, 1155, 705, 1110}) {
+    bench.held->set({{kCoreMhz, mhz}});
+    bench.pass(0.4);
+    bench.work(2);
+    bench.rest(0.3);
+  }
+  bench.held->restore();
+  EXPECT_EQ(bench.card->lock, (ControlValue{210, 1200}));
+}
+
+TEST(HeldGpu, NothingIsWrittenBeforeALoadHasShownTheLock) {
+  GuardianBench bench;
+  bench.card->lock = {210, 1200};
+  bench.hold();
+  bench.held->set(kAt900);
+  bench.rest(60);
+  EXPECT_EQ(bench.held->take_status().survey_needs, SurveyNeed::load);
+  bench.held->restore();
+  EXPECT_EQ(bench.card->writes, 0);
+}
+
+TEST(HeldGpu, ASettingAboveTheLockStaysAtTheLock) {
+  GuardianBench bench;
+  bench.card->lock = {210, 1200};
+  bench.hold();
+  bench.held->set({{kCoreMhz, 1500.0}});
+  bench.work(3);
+  EXPECT_EQ(bench.card->lock, (ControlValue{210, 1200}));
+  EXPECT_EQ(bench.held->take_status().applied, (Setting{{kCoreMhz, 1200.0}}));
+}
+
+TEST(HeldGpu, AClockThatMovesByItselfIsNoLock) {
+  std::mt19937 random(2);
+  for (int round = 0; round < 300; ++round) {
+    GuardianBench bench;
+    const int kind = round % 3;
+    // A card that hunts around its power cap, one that wanders as it warms, and a desktop that draws before the job.
+    if (kind == 2) bench.card->listed = {{4242, true}};
+    bench.hold();
+    bench.held->set(kAt900);
+    for (int moment = 0; moment < 200; ++moment) {
+      if (kind == 0) bench.card->capped_mhz = 1500 + 15 * (random() % 9);
+      if (kind == 1) bench.card->boost_mhz = 1800 + 15 * (random() % 2);
+      if (kind == 2) bench.card->boost_mhz = moment < 20 + round / 3 ? 600 : 1800;
+      if (kind == 2 && moment == 20 + round / 3) bench.card->listed.push_back({7, false});
+      kind == 2 && bench.card->listed.size() == 1 && moment % 2 == 0 ? bench.rest(0.03) : bench.work(0.03);
+    }
+    EXPECT_EQ(bench.card->lock, kOurLock) << round;
+    bench.held->restore();
+    EXPECT_EQ(bench.card->lock, ControlValue{}) << round;
+  }
+}
+
+TEST(HeldGpu, AKillAtAnyMomentIsUndoneOrExplained) {
+  for (const ControlValue& lock : {ControlValue{}, ControlValue{210, 1200}}) {
+    for (int moment = 0; moment < 80; ++moment) {
+      GuardianBench bench;
+      bench.card->boost_mhz = 1800;
+      bench.card->lock = lock;
+      bench.hold();
+      bench.held->set({{kCoreMhz, 900.0}, {kPowerLimitW, 250.0}});
+      bench.work(0.02 * moment);
+      bench.hold();
+      EXPECT_EQ(bench.card->limit_mw, 700'000);
+      if (bench.card->lock == lock) continue;
+      EXPECT_EQ(bench.card->lock, ControlValue{});
+      EXPECT_NE(bench.notices().find("set lock 1200"), std::string::npos);
+    }
+  }
+}
+
+TEST(HeldGpu, AnExperimentUnderWayEndsBeforeTheRestore) {
+  for (int moment = 0; moment < 60; ++moment) {
+    GuardianBench bench;
+    bench.card->lock = {210, 1200};
+    bench.hold();
+    bench.held->set(kAt900);
+    bench.work(0.02 * moment);
+    bench.held->restore();
+    EXPECT_EQ(bench.card->lock, (ControlValue{210, 1200})) << moment;
+  }
+}
+
+TEST(HeldGpu, ANewerCapIsKeptAndNeverPassed) {
+  GuardianBench bench;
+  bench.hold();
+  bench.held->set({{kPowerLimitW, 400.0}});
+  bench.card->limit_mw = 300'000;
+  bench.work(1);
+  EXPECT_NE(bench.notices().find("power_limit_w=300"), std::string::npos);
+  bench.held->set({{kPowerLimitW, 350.0}});
+  EXPECT_EQ(bench.card->limit_mw, 300'000);
+  bench.held->set({{kPowerLimitW, 250.0}});
+  EXPECT_EQ(bench.card->limit_mw, 250'000);
+  bench.held->restore();
+  EXPECT_EQ(bench.card->limit_mw, 300'000);
+}
+
+TEST(HeldGpu, ANewerCapSurvivesRecoveryToo) {
+  GuardianBench bench;
+  bench.hold();
+  bench.held->set({{kPowerLimitW, 400.0}});
+  bench.card->limit_mw = 300'000;
+  bench.hold();
+  EXPECT_EQ(bench.card->limit_mw, 300'000);
+  EXPECT_FALSE(bench.journal.entry);
+}
+
+TEST(HeldGpu, ANewerLockIsKept) {
+  for (const ControlValue& theirs : {ControlValue{210, 600}, ControlValue{210, 1200}, ControlValue{1200, 1200}}) {
+    GuardianBench bench;
+    bench.hold();
+    bench.held->set(kAt900);
+    bench.work(3);
+    bench.card->set_lock(theirs);
+    bench.work(4);
+    EXPECT_EQ(bench.card->lock, theirs);
+    bench.held->restore();
+    EXPECT_EQ(bench.card->lock, theirs);
+  }
+}
+
+TEST(HeldGpu, ACardThatSagsBelowOurLockIsNotLeftLocked) {
+  GuardianBench bench;
+  bench.hold();
+  bench.held->set({{kCoreMhz, 1800.0}});
+  bench.work(3);
+  bench.card->boost_mhz = 1650;
+  bench.work(60);
+  EXPECT_LT(bench.card->writes, 6);
+  bench.held->restore();
+  EXPECT_EQ(bench.card->lock, ControlValue{});
+}
+
+TEST(HeldGpu, AClaimedLockNeedsNoLoad) {
+  GuardianBench bench;
+  bench.card->lock = {210, 1200};
+  bench.hold({Setting{{kCoreMhz, 1200.0}}, {{kCoreMhz, 210.0}}});
+  bench.held->set(kAt900);
+  EXPECT_EQ(bench.card->lock, kOurLock);
+  bench.held->restore();
+  EXPECT_EQ(bench.card->lock, (ControlValue{210, 1200}));
+}
+
+TEST(ClockCheck, ASlowClockIsWaitedFor) {
+  GuardianBench bench;
+  bench.card->clock_delay_s = 0.7;
+  bench.card->draw(400);
+  bench.card->set_lock(kOurLock);
+  wait_for_clocks({bench.card->gpu()}, kAt900, 0.06, bench.clock);
+  EXPECT_EQ(bench.card->state().core_mhz, 900);
+}
+
+}  // namespace
+}  // namespace wattune
