@@ -37,12 +37,12 @@ add_executable(wattune-guardian ${sources})
 target_link_libraries(wattune-guardian PRIVATE wattune_control)
 target_link_options(wattune-guardian PRIVATE LINKER:--gc-sections)
 
-collect_sources(src/profile src/doctor src/space src/runner src/kernel src/model
-                src/search src/study src/store src/formats src/report src/workflow)
 file(GLOB_RECURSE assets CONFIGURE_DEPENDS assets/*)
 embed_files(${PROJECT_BINARY_DIR}/embedded_files.cpp ${assets} ${CHART_JS})
+collect_sources(src/text src/space src/results src/store src/kernel src/tune src/drive src/logs src/bench src/profile
+                src/predict src/defaults src/doctor src/report)
 add_library(wattune_engine STATIC ${sources} ${PROJECT_BINARY_DIR}/embedded_files.cpp)
-target_include_directories(wattune_engine PUBLIC src)
+target_include_directories(wattune_engine PUBLIC src include)
 target_link_libraries(wattune_engine PUBLIC wattune_control wattune_meter Eigen3::Eigen
                                      PRIVATE SQLiteCpp SQLite::SQLite3 ZLIB::ZLIB ICU::uc PkgConfig::RE2 ${CSV_LIBRARY}
                                              tomlplusplus::tomlplusplus PkgConfig::NLOPT ${XGBOOST_LIBRARY})

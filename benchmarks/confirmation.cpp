@@ -3,8 +3,8 @@
 
 #include <algorithm>
 
-#include "runner/simulated_runner.hpp"
-#include "search/confirmed_search.hpp"
+#include "drive/simulated_runner.hpp"
+#include "tune/search/confirmed_search.hpp"
 
 namespace {
 

@@ -5,9 +5,9 @@
 #include <chrono>
 
 #include "base/statistics.hpp"
-#include "runner/simulated_runner.hpp"
-#include "search/knob_search.hpp"
-#include "search/other_workloads.hpp"
+#include "drive/simulated_runner.hpp"
+#include "tune/search/knob_search.hpp"
+#include "tune/search/other_workloads.hpp"
 
 namespace {
 

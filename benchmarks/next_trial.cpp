@@ -6,7 +6,7 @@
 #include <cmath>
 
 #include "base/statistics.hpp"
-#include "search/parameter_search.hpp"
+#include "tune/search/parameter_search.hpp"
 
 namespace {
 

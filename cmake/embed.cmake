@@ -7,7 +7,7 @@ function(embed_files out)
     string(APPEND entries "{\"${name}\", R\"embedded(${text})embedded\"},\n")
   endforeach()
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${ARGN})
-  file(WRITE ${out}.new "#include \"formats/embedded.hpp\"
+  file(WRITE ${out}.new "#include \"text/embedded.hpp\"
 const std::map<std::string_view, std::string_view>& wattune::embedded_files() {
 static const std::map<std::string_view, std::string_view> files{\n${entries}};\nreturn files;\n}\n")
   file(COPY_FILE ${out}.new ${out} ONLY_IF_DIFFERENT)

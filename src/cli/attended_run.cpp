@@ -7,7 +7,7 @@
 #include "cli/output.hpp"
 #include "device/rapl.hpp"
 #include "os/interrupt.hpp"
-#include "report/measurement_report.hpp"
+#include "drive/measurement_report.hpp"
 
 namespace wattune {
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "base/best.hpp"
-#include "runner/command_runner.hpp"
+#include "drive/command_runner.hpp"
 #include "store/store.hpp"
 
 namespace wattune {

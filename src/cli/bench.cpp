@@ -1,7 +1,7 @@
 #include "cli/bench_options.hpp"
 #include "cli/commands.hpp"
 #include "cli/report_option.hpp"
-#include "workflow/cluster/bench_tasks.hpp"
+#include "bench/bench_tasks.hpp"
 
 namespace wattune {
 namespace {

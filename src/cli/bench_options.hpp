@@ -4,7 +4,7 @@
 #include "cli/parameter_options.hpp"
 #include "cli/report_option.hpp"
 #include "cli/shared_options.hpp"
-#include "report/bench_report.hpp"
+#include "bench/bench_report.hpp"
 
 namespace wattune {
 

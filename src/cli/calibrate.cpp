@@ -6,7 +6,7 @@
 #include "cli/shared_options.hpp"
 #include "os/interrupt.hpp"
 #include "profile/sensor_text.hpp"
-#include "workflow/calibrating.hpp"
+#include "profile/calibrating.hpp"
 
 namespace wattune {
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "cli/arguments.hpp"
-#include "workflow/cluster/dispatcher.hpp"
+#include "drive/cluster/dispatcher.hpp"
 
 namespace wattune {
 

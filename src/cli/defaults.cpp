@@ -4,8 +4,8 @@
 #include "cli/report_option.hpp"
 #include "cli/shared_options.hpp"
 #include "os/files.hpp"
-#include "report/defaults_report.hpp"
-#include "workflow/share_input.hpp"
+#include "defaults/defaults_report.hpp"
+#include "defaults/share_input.hpp"
 
 namespace wattune {
 

@@ -5,7 +5,7 @@
 #include "device/knob_errors.hpp"
 #include "device/rapl.hpp"
 #include "os/privilege.hpp"
-#include "report/device_report.hpp"
+#include "doctor/device_report.hpp"
 
 namespace wattune {
 namespace {

@@ -1,9 +1,9 @@
 #include "base/json.hpp"
 #include "cli/commands.hpp"
 #include "cli/output.hpp"
-#include "formats/archive.hpp"
-#include "formats/sweep_csv.hpp"
-#include "formats/tuners/tuner_formats.hpp"
+#include "results/archive.hpp"
+#include "results/sweep_csv.hpp"
+#include "results/tuners/tuner_formats.hpp"
 #include "store/store.hpp"
 
 namespace wattune {

@@ -5,10 +5,10 @@
 #include "cli/model_options.hpp"
 #include "cli/output.hpp"
 #include "cli/shared_options.hpp"
-#include "formats/gpu_spec_file.hpp"
-#include "formats/model_file.hpp"
+#include "predict/gpu_spec_file.hpp"
+#include "predict/model_file.hpp"
 #include "os/files.hpp"
-#include "report/prediction_report.hpp"
+#include "predict/prediction_report.hpp"
 
 namespace wattune {
 namespace {

@@ -2,7 +2,7 @@
 #include "base/log.hpp"
 #include "cli/commands.hpp"
 #include "cli/output.hpp"
-#include "formats/results_file.hpp"
+#include "results/results_file.hpp"
 #include "store/store.hpp"
 
 namespace wattune {

@@ -2,7 +2,7 @@
 #include "base/units.hpp"
 #include "cli/commands.hpp"
 #include "cli/output.hpp"
-#include "report/text_table.hpp"
+#include "text/text_table.hpp"
 #include "store/store.hpp"
 
 namespace wattune {

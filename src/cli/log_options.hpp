@@ -2,7 +2,7 @@
 
 #include "base/text.hpp"
 #include "cli/arguments.hpp"
-#include "formats/logs/power_log.hpp"
+#include "logs/power_log.hpp"
 
 namespace wattune {
 

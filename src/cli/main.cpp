@@ -9,7 +9,7 @@
 #include "device/rapl.hpp"
 #include "os/interrupt.hpp"
 #include "os/privilege.hpp"
-#include "workflow/kernel_runner.hpp"
+#include "drive/kernel_runner.hpp"
 
 namespace wattune {
 namespace {

@@ -3,7 +3,7 @@
 #include "cli/commands.hpp"
 #include "cli/shared_options.hpp"
 #include "os/interrupt.hpp"
-#include "workflow/profiling.hpp"
+#include "profile/profiling.hpp"
 
 namespace wattune {
 namespace {

@@ -1,7 +1,7 @@
 #include "cli/model_options.hpp"
 
 #include "base/log.hpp"
-#include "formats/gpu_spec_file.hpp"
+#include "predict/gpu_spec_file.hpp"
 
 namespace wattune {
 

@@ -4,9 +4,9 @@
 #include "cli/model_options.hpp"
 #include "cli/output.hpp"
 #include "cli/shared_options.hpp"
-#include "formats/model_file.hpp"
-#include "formats/results_file.hpp"
-#include "report/prediction_report.hpp"
+#include "predict/model_file.hpp"
+#include "results/results_file.hpp"
+#include "predict/prediction_report.hpp"
 
 namespace wattune {
 namespace {

@@ -8,9 +8,9 @@
 #include "cli/shared_options.hpp"
 #include "os/files.hpp"
 #include "os/interrupt.hpp"
-#include "report/profile_report.hpp"
+#include "profile/profile_report.hpp"
 #include "store/store.hpp"
-#include "workflow/profiling.hpp"
+#include "profile/profiling.hpp"
 
 namespace wattune {
 namespace {

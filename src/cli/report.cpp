@@ -2,8 +2,8 @@
 #include "cli/commands.hpp"
 #include "cli/output.hpp"
 #include "cli/shared_options.hpp"
-#include "report/page/page.hpp"
-#include "report/page/results_page.hpp"
+#include "report/page.hpp"
+#include "report/results_page.hpp"
 
 namespace wattune {
 namespace {

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "cli/arguments.hpp"
-#include "report/page/page.hpp"
+#include "report/page.hpp"
 
 namespace wattune {
 

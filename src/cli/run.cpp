@@ -4,7 +4,7 @@
 #include "cli/shared_options.hpp"
 #include "control/limits.hpp"
 #include "os/interrupt.hpp"
-#include "workflow/stored_best.hpp"
+#include "drive/stored_best.hpp"
 
 namespace wattune {
 namespace {

@@ -4,7 +4,7 @@
 #include "cli/model_options.hpp"
 #include "cli/output.hpp"
 #include "cli/report_option.hpp"
-#include "report/savings_report.hpp"
+#include "predict/savings_report.hpp"
 
 namespace wattune {
 

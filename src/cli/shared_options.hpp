@@ -7,8 +7,8 @@
 #include "cli/arguments.hpp"
 #include "control/hold.hpp"
 #include "device/selection.hpp"
-#include "runner/command_runner.hpp"
-#include "workflow/calibrating.hpp"
+#include "drive/command_runner.hpp"
+#include "profile/calibrating.hpp"
 
 namespace wattune {
 

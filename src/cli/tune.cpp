@@ -2,11 +2,11 @@
 #include "cli/output.hpp"
 #include "cli/shared_options.hpp"
 #include "cli/tune_options.hpp"
-#include "report/tuning_report.hpp"
-#include "workflow/cluster/knob_task.hpp"
-#include "workflow/cluster/trial_tasks.hpp"
-#include "workflow/replay.hpp"
-#include "workflow/tuning_loop.hpp"
+#include "tune/tuning_report.hpp"
+#include "drive/cluster/knob_task.hpp"
+#include "drive/cluster/trial_tasks.hpp"
+#include "drive/replay.hpp"
+#include "drive/tuning_loop.hpp"
 
 namespace wattune {
 namespace {

@@ -1,8 +1,8 @@
 #include "cli/tune_options.hpp"
 
 #include "cli/shared_options.hpp"
-#include "formats/kernel_study.hpp"
-#include "formats/space_file.hpp"
+#include "kernel/kernel_study.hpp"
+#include "space/space_file.hpp"
 
 namespace wattune {
 namespace {

@@ -3,7 +3,7 @@
 #include <cstdint>
 
 #include "base/sensor_timing.hpp"
-#include "profile/power_recording.hpp"
+#include "base/power_recording.hpp"
 
 namespace wattune {
 

@@ -6,7 +6,7 @@
 
 #include "device/device.hpp"
 #include "meter/power_check.hpp"
-#include "profile/power_recording.hpp"
+#include "base/power_recording.hpp"
 
 namespace wattune {
 

@@ -3,7 +3,7 @@
 #include <optional>
 
 #include "base/power_profile.hpp"
-#include "profile/power_recording.hpp"
+#include "base/power_recording.hpp"
 
 namespace wattune {
 

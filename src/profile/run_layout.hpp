@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "base/power_profile.hpp"
-#include "profile/power_recording.hpp"
+#include "base/power_recording.hpp"
 
 namespace wattune {
 

@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "profile/power_recording.hpp"
+#include "base/power_recording.hpp"
 
 namespace wattune {
 

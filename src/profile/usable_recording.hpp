@@ -1,6 +1,6 @@
 #pragma once
 
-#include "profile/power_recording.hpp"
+#include "base/power_recording.hpp"
 
 namespace wattune {
 

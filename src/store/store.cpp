@@ -3,7 +3,7 @@
 #include <unordered_map>
 
 #include "base/json.hpp"
-#include "runner/digest.hpp"
+#include "text/digest.hpp"
 #include "store/statements.hpp"
 
 namespace wattune {

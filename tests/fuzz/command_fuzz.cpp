@@ -1,5 +1,5 @@
 #include "fuzzing.hpp"
-#include "runner/command_template.hpp"
+#include "drive/command_template.hpp"
 
 using namespace wattune;
 

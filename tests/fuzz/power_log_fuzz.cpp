@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "formats/logs/power_log.hpp"
+#include "logs/power_log.hpp"
 #include "fuzzing.hpp"
 
 using namespace wattune;

@@ -1,6 +1,6 @@
 #include <cmath>
 
-#include "formats/results_file.hpp"
+#include "results/results_file.hpp"
 #include "fuzzing.hpp"
 
 using namespace wattune;

@@ -1,7 +1,7 @@
 #include <cmath>
 
 #include "base/text.hpp"
-#include "formats/logs/timestamp.hpp"
+#include "logs/timestamp.hpp"
 #include "fuzzing.hpp"
 
 using namespace wattune;

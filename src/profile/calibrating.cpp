@@ -1,0 +1,80 @@
+#include "profile/calibrating.hpp"
+
+#include <filesystem>
+
+#include "base/json.hpp"
+#include "base/log.hpp"
+#include "control/ownership.hpp"
+#include "control/recovery.hpp"
+#include "os/host.hpp"
+#include "os/interrupt.hpp"
+#include "profile/power_recorder.hpp"
+#include "store/store.hpp"
+
+namespace wattune {
+namespace {
+
+// Lets the clocks rise to where they stay while a context is open.
+constexpr double kRunInS = 0.5;
+
+// A newer driver may offer another reading of the same board, with another window.
+std::string sensor_key(const Gpu& gpu) { return gpu.uuid + (gpu.sensors.has_instant_power ? " instant" : " usage"); }
+
+MarkedRun load_for(Load& load, double seconds) {
+  MarkedRun run{monotonic_s()};
+  do {
+    throw_if_interrupted();
+    load.start();
+    load.wait();
+    run.end_s = monotonic_s();
+  } while (run.end_s < run.start_s + seconds);
+  return run;
+}
+
+}  // namespace
+
+void apply_calibrations(std::vector<Gpu>& gpus) {
+  try {
+    if (gpus.empty() || !std::filesystem::exists(store_path())) return;
+    for (const Document& document : Store().documents(Document::kSensor)) apply_calibration(gpus, document);
+  } catch (const std::exception& error) {
+    warn("no calibration is used: {}", error.what());
+  }
+}
+
+SensorFit calibrate_sensor(const Gpu& gpu, double duration_s) {
+  if (const auto rivals = find_rivals({gpu}, std::nullopt, real_clock()); !rivals.empty())
+    throw device_error("{}, which would spoil the calibration", rivals.begin()->second);
+  Store store;
+  const auto load = gpu.device->make_load(Load::Kind::pulses);
+  load_for(*load, kRunInS);
+  sleep_for_s(gpu.sensors.timing.memory_s());
+  PowerRecorder recorder({gpu});
+  PowerRecording recording;
+  for (const Pulse& pulse : calibration_pulses(duration_s, 0)) {
+    sleep_for_s(pulse.rest_s);
+    recording.runs.push_back(load_for(*load, pulse.load_s));
+  }
+  sleep_for_s(gpu.sensors.timing.memory_s());
+  recording.samples = std::move(recorder.finish().front());
+  const SensorFit fit = fit_sensor(recording);
+  store.save({Document::kSensor, sensor_key(gpu), json_text(fit.timing)});
+  return fit;
+}
+
+void apply_calibration(std::vector<Gpu>& gpus, const Document& calibration) {
+  for (Gpu& gpu : gpus) {
+    if (calibration.key != sensor_key(gpu)) continue;
+    gpu.sensors.timing = parse_json(calibration.record).get<SensorTiming>();
+    gpu.sensors.calibrated = true;
+  }
+}
+
+Selection open_gpus(const std::string& wanted) {
+  recover_gpus_in_passing();
+  Selection selection = select_gpus(wanted);
+  apply_calibrations(selection.gpus);
+  return selection;
+}
+
+}  // namespace wattune

@@ -1,0 +1,82 @@
+#include "report/page_input.hpp"
+
+#include <algorithm>
+
+#include "base/held_values.hpp"
+#include "base/text.hpp"
+#include "results/results_file.hpp"
+#include "report/page.hpp"
+
+namespace wattune {
+namespace {
+
+class PageCollector {
+ public:
+  explicit PageCollector(const StoreFilter& filter) : filter_(filter) {}
+
+  void add(Measurement run, const std::string& place = "") {
+    const auto parts = split(place, '/');
+    if (run.counters.contains(kWarmUp)) return;
+    if (!filter_.matches(run.device, run.workload) || run.status == Status::interrupted) return;
+    if (++runs_ > kMostRunsOnPage)
+      throw bad_input("a page takes at most {} runs; choose some with --device or --workload", kMostRunsOnPage);
+    held_.add(values_in(run), "the page's input");
+    if (parts.size() == 3) {
+      const auto number = [&](std::size_t i) { return std::stoul(std::string(parts[i])); };
+      input_.benchmarks[number(0)][{number(1), number(2)}].push_back(run);
+      // A benchmark over knobs alone is a sweep too. Other parameters may change the amount of work.
+      const auto names_knob = [](const auto& entry) { return is_knob(entry.first); };
+      if (run.setting.empty() || !std::ranges::all_of(run.setting, names_knob)) return;
+    }
+    const auto [entry, is_new] = positions_.try_emplace({run.device, run.workload}, input_.workloads.size());
+    if (is_new) input_.workloads.emplace_back();
+    input_.workloads[entry->second].push_back(std::move(run));
+  }
+
+  void add(const Conclusions& conclusions) {
+    for (const Best& best : conclusions.bests) {
+      if (filter_.matches(best.device, best.job.workload())) input_.bests.push_back(best);
+    }
+    for (const Document& document : conclusions.documents) {
+      if (document.kind != Document::kProfile) continue;
+      auto profile = parse_json(document.record).get<PowerProfile>();
+      if (filter_.matches(profile.device, profile.workload)) input_.profiles.push_back(std::move(profile));
+    }
+  }
+
+  PageInput finish() { return std::move(input_); }
+
+ private:
+  const StoreFilter& filter_;
+  PageInput input_;
+  std::map<std::pair<std::string, std::string>, std::size_t> positions_;
+  std::size_t runs_ = 0;
+  HeldValues held_;
+};
+
+}  // namespace
+
+PageInput load_page_input(const std::vector<std::string>& paths, const StoreFilter& filter) {
+  PageCollector collector(filter);
+  if (paths.empty()) {
+    const Store store;
+    store.for_each_placed(filter,
+                          [&](const std::string& place, Measurement run) { collector.add(std::move(run), place); });
+    collector.add(Conclusions{store.bests(), store.documents(Document::kProfile)});
+  }
+  for (const std::string& path : paths) {
+    TextInput input(path);
+    collector.add(read_results(input, [&](Measurement run) {
+      // Files that name no device need not be of the same one.
+      if (run.device.empty() && paths.size() > 1) run.device = path;
+      collector.add(std::move(run));
+    }));
+  }
+  return collector.finish();
+}
+
+Origin least_direct_origin(const RunList& runs) {
+  return std::ranges::max_element(runs, {}, &Measurement::origin)->origin;
+}
+
+}  // namespace wattune

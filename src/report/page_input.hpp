@@ -1,0 +1,29 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "results/archive.hpp"
+#include "store/store.hpp"
+
+namespace wattune {
+
+using RunList = std::vector<Measurement>;
+
+// What `wattune report` draws from. It has no warm-up runs.
+struct PageInput {
+  std::vector<RunList> workloads;  // each of one device, in the order first seen
+  // For each stored benchmark, the runs of each cell, by point and then by cell.
+  std::map<std::size_t, std::map<std::pair<std::size_t, std::size_t>, RunList>> benchmarks;
+  std::vector<Best> bests;
+  std::vector<PowerProfile> profiles;
+};
+
+// From these files or, without any, from the store.
+PageInput load_page_input(const std::vector<std::string>& paths, const StoreFilter& filter);
+
+// Simulated if any run is, else recorded if any is.
+Origin least_direct_origin(const RunList& runs);
+
+}  // namespace wattune

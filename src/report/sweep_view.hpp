@@ -1,0 +1,27 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/json.hpp"
+#include "base/recording.hpp"
+#include "tune/tuning_result.hpp"
+
+namespace wattune {
+
+// One workload's settings on one device, and the answer.
+struct SweepView {
+  Recording measured;  // only rows that ran and have a time
+  Recording predicted;
+  TuningResult answer;  // its runs are those that a replayed search tried
+  std::string basis;    // how the answer was reached
+  std::string command;  // empty to have one made of the answer's knobs
+  std::size_t failed_runs = 0;
+};
+
+inline bool is_timed(const Measurement& run) { return run.ok() && run.time_s; }
+
+Json sweep_view_json(SweepView view);
+
+}  // namespace wattune

@@ -1,0 +1,79 @@
+#include "results/results_file.hpp"
+
+#include "base/held_values.hpp"
+#include "results/json_results.hpp"
+#include "text/json_stream.hpp"
+#include "results/profile_csv.hpp"
+#include "results/sweep_csv.hpp"
+
+namespace wattune {
+namespace {
+
+struct MeasurementList {
+  std::vector<Measurement> all;
+  HeldValues held;
+
+  void add_from(TextInput& input) {
+    const std::size_t before = all.size();
+    const auto keep = [&](Measurement measurement) {
+      held.add(values_in(measurement), input.name());
+      all.push_back(std::move(measurement));
+    };
+    read_results(input, keep);
+    if (all.size() == before) throw bad_input("{} has no rows", input.name());
+  }
+};
+
+bool is_profile_header(const TableHeader& header) { return is_ncu_header(header) || is_nvprof_header(header); }
+
+std::optional<TableHeader> find_known_header(TextInput& input) {
+  // A profiled program's own output comes first, and may look like a sweep.
+  if (input.head().find("== ") != std::string_view::npos) {
+    if (auto header = find_header(input, is_profile_header)) return header;
+  }
+  return find_header(input,
+                     [](const TableHeader& header) { return is_sweep_header(header) || is_profile_header(header); });
+}
+
+void read_profile(Table& table, const MeasurementSink& sink) {
+  bool any = false;
+  (is_ncu_header(table.header()) ? read_ncu : read_nvprof)(table, [&](Measurement kernel) {
+    any = true;
+    sink(std::move(kernel));
+  });
+  if (!any)
+    throw bad_input("{}, line {}: no kernel's time or counters follow the header", table.name(), table.header().line);
+}
+
+}  // namespace
+
+Conclusions read_results(TextInput& input, const MeasurementSink& sink) {
+  if (trim(input.head()).empty()) throw bad_input("{} is empty", input.name());
+  if (looks_like_json(input)) return read_json_results(input, sink);
+  if (auto header = find_known_header(input)) {
+    Table table(input, std::move(*header));
+    is_profile_header(table.header()) ? read_profile(table, sink) : read_sweep(table, sink);
+    return {};
+  }
+  throw bad_input(
+      "{}, line 1, column 1: no header that Wattune knows; a sweep has the columns device, workload, time_s, power_w "
+      "and a knob such as core_mhz, and a profile comes from ncu or nvprof with --csv",
+      input.name());
+}
+
+std::vector<Measurement> load_measurements(TextInput& input) {
+  MeasurementList list;
+  list.add_from(input);
+  return std::move(list.all);
+}
+
+std::vector<Measurement> load_measurements(const std::vector<std::string>& paths) {
+  MeasurementList list;
+  for (const std::string& path : paths) {
+    TextInput input(path);
+    list.add_from(input);
+  }
+  return std::move(list.all);
+}
+
+}  // namespace wattune

@@ -1,0 +1,22 @@
+// Parameters with constraints, from a study in TOML or from the autotuning community's T1 format.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "text/text_input.hpp"
+#include "space/parameter.hpp"
+
+namespace wattune {
+
+struct SpaceDescription {
+  std::vector<Parameter> parameters;
+  std::vector<std::string> constraints;
+  Setting constants;
+};
+
+// Tells the format by the content.
+SpaceDescription read_space_file(const std::string& path);
+SpaceDescription read_t1(TextInput& input);
+
+}  // namespace wattune

@@ -1,0 +1,205 @@
+#include "text/table.hpp"
+
+#include <algorithm>
+#include <cctype>
+#include <cmath>
+#include <utility>
+
+#include "base/text.hpp"
+#include "text/table_layout.hpp"
+#include "text/unit_names.hpp"
+
+namespace wattune {
+namespace {
+
+constexpr std::size_t kMostColumns = 20'000;
+constexpr std::size_t kProfiledRows = 200;
+
+std::string_view take_line(std::string_view& text) {
+  const std::string_view line = text.substr(0, line_length(text));
+  text.remove_prefix(line.size());
+  return line;
+}
+
+// "82.5 W" and "97 %" without their unit.
+std::string_view without_any_unit(std::string_view cell) {
+  const std::size_t last_digit = cell.find_last_of("0123456789");
+  return last_digit == std::string_view::npos ? cell : cell.substr(0, last_digit + 1);
+}
+
+}  // namespace
+
+std::string column_key(std::string_view title) {
+  std::string key;
+  for (const char c : lowercase(title)) {
+    if (std::isalnum(static_cast<unsigned char>(c)) != 0) {
+      key += c;
+    } else if (!key.empty() && key.back() != '_') {
+      key += '_';
+    }
+  }
+  if (key.ends_with('_')) key.pop_back();
+  return key;
+}
+
+bool TableHeader::has(std::string_view key) const { return std::count(keys.begin(), keys.end(), key) > 0; }
+
+std::optional<TableHeader> find_header(TextInput& input, const std::function<bool(const TableHeader&)>& is_header) {
+  std::string_view rest = input.head();
+  for (std::size_t number = 1; !rest.empty(); ++number) {
+    const std::string_view line = take_line(rest);
+    if (trim(line).empty()) continue;
+    for (const char separator : {',', ';', '\t', '|'}) {
+      if (separator != ',' && line.find(separator) == std::string_view::npos) continue;
+      CsvSplitter cells(separator);
+      if (!cells.add_line(line)) continue;
+      if (cells.size() > kMostColumns) {
+        throw bad_input("{}, line {}: it has more than the limit of {} columns", input.name(), number, kMostColumns);
+      }
+      TableHeader header{number, separator};
+      for (std::size_t i = 0; i < cells.size(); ++i) {
+        header.titles.emplace_back(trim(cells[i]));
+        header.keys.push_back(column_key(cells[i]));
+      }
+      if (is_header(header)) return header;
+    }
+  }
+  return std::nullopt;
+}
+
+Table::Table(TextInput& input, TableHeader header)
+    : input_(input),
+      header_(std::move(header)),
+      row_(header_.separator),
+      units_(header_.keys.size()),
+      profiles_(header_.keys.size()) {
+  profile_columns();
+  while (input_.line_number() < header_.line) input_.next_line();
+}
+
+void Table::profile_columns() {
+  std::string_view rest = input_.head();
+  for (std::size_t line = 0; line < header_.line; ++line) take_line(rest);
+  CsvSplitter row(header_.separator);
+  // Goes further only while nothing has shown the decimal mark.
+  for (std::size_t rows = 0; !rest.empty() && (rows < kProfiledRows || whole_.points + whole_.commas == 0); ++rows) {
+    const std::string_view line = take_line(rest);
+    if (is_fence_or_log(line) || !row.add_line(line) || is_blank_or_comment(row, profiles_.size())) continue;
+    if (repeats_titles(row, header_.titles) || is_units_row(row)) continue;
+    for (Column column = 0; column < std::min(row.size(), profiles_.size()); ++column) {
+      if (is_missing(trim(row[column]))) continue;
+      const std::string_view digits = without_any_unit(trim(row[column]));
+      const WrittenNumber number = read_number(digits);
+      for (ColumnProfile* profile : {&profiles_[column], &whole_}) {
+        ++(number.is_number() && digits == trim(row[column]) ? profile->numbers : profile->texts);
+        profile->points += number.evidence() == DecimalMark::point ? 1 : 0;
+        profile->commas += number.evidence() == DecimalMark::comma ? 1 : 0;
+      }
+    }
+  }
+}
+
+std::optional<Table::Column> Table::find(std::initializer_list<std::string_view> keys) const {
+  for (const std::string_view key : keys) {
+    const auto found = std::find(header_.keys.begin(), header_.keys.end(), key);
+    if (found == header_.keys.end()) continue;
+    if (std::count(found, header_.keys.end(), key) > 1) {
+      throw bad_input("{}, line {}: there are two columns called {}", name(), header_.line, key);
+    }
+    return found - header_.keys.begin();
+  }
+  return std::nullopt;
+}
+
+Table::Column Table::require(std::initializer_list<std::string_view> keys) const {
+  if (const auto column = find(keys)) return *column;
+  throw bad_input("{}, line {}: the header has no column {}", name(), header_.line, *keys.begin());
+}
+
+bool Table::next_row() {
+  bool inside_row = false;
+  while (const auto line = input_.next_line()) {
+    if (!inside_row && is_fence_or_log(*line)) continue;
+    if (!inside_row) line_ = input_.line_number();
+    inside_row = !row_.add_line(*line);
+    if (row_.bytes_in_row() > TextInput::kLongestLine) break;
+    if (inside_row || take_layout_row()) continue;
+    has_ending_ = line->back() == '\n' || line->back() == '\r';
+    if (!any_width_) check_width();
+    return true;
+  }
+  if (inside_row) throw bad_input("{}, line {}, column {}: a quote is never closed", name(), line_, row_.size() + 1);
+  return false;
+}
+
+bool Table::take_layout_row() {
+  if (is_blank_or_comment(row_, header_.titles.size())) return true;
+  const bool under_header = std::exchange(under_header_, repeats_titles(row_, header_.titles));
+  if (under_header_) return true;
+  if (!under_header || !is_units_row(row_)) return false;
+  for (Column column = 0; column < units_.size(); ++column) units_[column] = bare_unit(text(column));
+  return true;
+}
+
+void Table::check_width() const {
+  const std::size_t width = header_.titles.size();
+  if (row_.size() <= width && last_required_ && row_.size() > *last_required_) return;
+  for (Column column = std::min(row_.size(), width); column < std::max(row_.size(), width); ++column) {
+    if (column < width ? header_.titles[column].empty() : trim(row_[column]).empty()) continue;
+    throw bad_input("{}, line {}, column {}: the row has {} where the header has {}", name(), line_, column + 1,
+                    counted(row_.size(), "cell"), width);
+  }
+}
+
+DecimalMark Table::decimal_mark(Column column) const {
+  for (const ColumnProfile* profile : {&profiles_[column], &whole_}) {
+    if (profile->points != profile->commas)
+      return profile->points > profile->commas ? DecimalMark::point : DecimalMark::comma;
+  }
+  return DecimalMark::unknown;
+}
+
+std::optional<double> Table::number(Column column, std::string_view unit) const {
+  std::string_view cell = trim(text(column));
+  const std::string_view stated = units_[column];
+  if (!unit.empty() && !stated.empty() && lowercase(stated) != unit &&
+      !(seconds_per(unit) && seconds_per(unit) == seconds_per(stated))) {
+    throw error(column, fmt::format("the units row says {}, but this is read in {}", excerpt(stated), unit));
+  }
+  if (!unit.empty() && cell.size() > unit.size() && lowercase(cell.substr(cell.size() - unit.size())) == unit) {
+    cell = trim(cell.substr(0, cell.size() - unit.size()));
+  }
+  const DecimalMark mark = decimal_mark(column);
+  // Where nothing says otherwise a point is a decimal point, except among semicolons, which hint at the opposite.
+  const bool point_is_decimal =
+      mark == DecimalMark::point || (mark == DecimalMark::unknown && header_.separator != ';');
+  if (const auto plain = point_is_decimal ? parse_number(cell) : std::nullopt) return plain;
+  if (is_missing(cell)) return std::nullopt;
+  const WrittenNumber number = read_number(cell);
+  if (!number.is_number()) throw error(column, fmt::format("'{}' is not a number", excerpt(text(column))));
+  if (!number.is_ambiguous()) return number.with_point ? number.with_point : number.with_comma;
+  if (mark != DecimalMark::unknown) return mark == DecimalMark::point ? number.with_point : number.with_comma;
+  throw error(column, fmt::format("'{}' is ambiguous: it may mean {} or {}; save the numbers without digit grouping",
+                                  cell, *number.with_point, *number.with_comma));
+}
+
+std::optional<double> Table::count(Column column) const {
+  const WrittenNumber written = read_number(trim(text(column)));
+  if (!written.is_ambiguous()) return number(column);
+  return std::abs(*written.with_point) > std::abs(*written.with_comma) ? written.with_point : written.with_comma;
+}
+
+double Table::positive_number(Column column, std::string_view unit) const {
+  const auto value = number(column, unit);
+  if (!value) throw error(column, "the value is missing");
+  if (*value <= 0) throw error(column, fmt::format("it must be above 0, not {}", *value));
+  if (!is_real_quantity(*value)) throw error(column, fmt::format("{} is out of any real range", *value));
+  return *value;
+}
+
+Error Table::error(Column column, std::string_view problem) const {
+  return bad_input("{}, line {}, column {} ({}): {}", name(), line_, column + 1, excerpt(header_.titles[column]),
+                   problem);
+}
+
+}  // namespace wattune
