@@ -37,24 +37,36 @@ add_executable(wattune-guardian ${sources})
 target_link_libraries(wattune-guardian PRIVATE wattune_control)
 target_link_options(wattune-guardian PRIVATE LINKER:--gc-sections)
 
+add_layer(text USES wattune_os PRIVATE ZLIB::ZLIB ICU::uc ${CSV_LIBRARY} tomlplusplus::tomlplusplus)
 file(GLOB_RECURSE assets CONFIGURE_DEPENDS assets/*)
 embed_files(${PROJECT_BINARY_DIR}/embedded_files.cpp ${assets} ${CHART_JS})
-collect_sources(src/text src/space src/results src/store src/kernel src/tune src/drive src/logs src/bench src/profile
-                src/predict src/defaults src/doctor src/report)
-add_library(wattune_engine STATIC ${sources} ${PROJECT_BINARY_DIR}/embedded_files.cpp)
-target_include_directories(wattune_engine PUBLIC src include)
-target_link_libraries(wattune_engine PUBLIC wattune_control wattune_meter Eigen3::Eigen
-                                     PRIVATE SQLiteCpp SQLite::SQLite3 ZLIB::ZLIB ICU::uc PkgConfig::RE2 ${CSV_LIBRARY}
-                                             tomlplusplus::tomlplusplus PkgConfig::NLOPT ${XGBOOST_LIBRARY})
+target_sources(wattune_text PRIVATE ${PROJECT_BINARY_DIR}/embedded_files.cpp)
+add_layer(store USES wattune_text PRIVATE SQLiteCpp SQLite::SQLite3)
+add_layer(space USES wattune_text)
+add_layer(results USES wattune_text)
+add_layer(logs USES wattune_text)
+add_layer(kernel USES wattune_meter wattune_space wattune_results)
+add_layer(tune USES wattune_store wattune_space wattune_results Eigen3::Eigen)
+add_layer(drive USES wattune_tune wattune_control wattune_kernel PRIVATE PkgConfig::RE2)
+add_layer(bench USES wattune_drive)
+add_layer(profile USES wattune_drive wattune_logs)
+add_layer(doctor USES wattune_profile)
+add_layer(predict USES wattune_tune PRIVATE PkgConfig::NLOPT ${XGBOOST_LIBRARY})
+add_layer(defaults USES wattune_tune)
+add_layer(report USES wattune_bench wattune_predict wattune_defaults)
+
+add_library(wattune_engine INTERFACE)
+target_link_libraries(wattune_engine INTERFACE wattune_report wattune_doctor)
 
 collect_sources(src/cli)
 add_executable(wattune_cli ${sources})
 set_source_files_properties(src/cli/arguments.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 set_target_properties(wattune_cli PROPERTIES OUTPUT_NAME wattune)
+target_include_directories(wattune_cli PRIVATE src)
 target_link_libraries(wattune_cli PRIVATE wattune_engine CLI11::CLI11)
 add_dependencies(wattune_cli wattune-guardian)
 
-set_target_properties(wattune_engine wattune-guardian wattune_cli PROPERTIES UNITY_BUILD_MODE GROUP)
+set_target_properties(wattune-guardian wattune_cli PROPERTIES UNITY_BUILD_MODE GROUP)
 
 include(cmake/library.cmake)
 

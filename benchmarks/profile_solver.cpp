@@ -3,7 +3,7 @@
 
 #include <chrono>
 
-#include "../tests/meter/simulated_sensor.hpp"
+#include "../tests/profile/simulated_sensor.hpp"
 #include "profile/update_clock.hpp"
 
 namespace {

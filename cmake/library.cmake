@@ -1,19 +1,25 @@
 collect_sources(src/api)
 add_library(wattune_api OBJECT ${sources})
 set_target_properties(wattune_api PROPERTIES UNITY_BUILD_MODE GROUP)
-target_include_directories(wattune_api PUBLIC include src)
-target_link_libraries(wattune_api PUBLIC wattune_control wattune_meter Eigen3::Eigen)
+target_include_directories(wattune_api PRIVATE include src)
+target_link_libraries(wattune_api PRIVATE wattune_profile)
 
 # Takes only the parts of the engine that the API reaches, so that a user's process never loads XGBoost, ICU or any
 # other library that it might have in another version.
 function(link_into_other_programs target)
-  add_dependencies(${target} wattune_engine wattune-guardian)
-  target_link_libraries(${target} PRIVATE wattune_api $<TARGET_FILE:wattune_engine> wattune_control wattune_meter
+  add_dependencies(${target} wattune-guardian)
+  # As files, the layers do not bring along the libraries that their other parts use.
+  foreach(layer profile drive tune results store space logs text)
+    list(APPEND archives $<TARGET_FILE:wattune_${layer}>)
+    add_dependencies(${target} wattune_${layer})
+  endforeach()
+  target_link_libraries(${target} PRIVATE ${archives} wattune_control wattune_meter
                                           SQLiteCpp SQLite::SQLite3 ZLIB::ZLIB)
+  target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/include)
   target_link_options(${target} PRIVATE LINKER:--gc-sections)
 endfunction()
 
-add_library(wattune SHARED)
+add_library(wattune SHARED $<TARGET_OBJECTS:wattune_api>)
 add_library(wattune::wattune ALIAS wattune)
 link_into_other_programs(wattune)
 target_link_options(wattune PRIVATE LINKER:-z,defs LINKER:--version-script=${PROJECT_SOURCE_DIR}/src/api/exports.map)

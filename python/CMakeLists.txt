@@ -1,7 +1,7 @@
 find_package(Python REQUIRED COMPONENTS Interpreter Development.Module)
 find_package(pybind11 CONFIG REQUIRED)
 
-pybind11_add_module(_core MODULE NO_EXTRAS module.cpp)
+pybind11_add_module(_core MODULE NO_EXTRAS module.cpp $<TARGET_OBJECTS:wattune_api>)
 link_into_other_programs(_core)
 target_link_options(_core PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 

@@ -26,6 +26,31 @@ py::dict profile_fields(const Profile& result) {
                   "why_unresolved"_a = result.why_unresolved, "points"_a = points, "phases"_a = phases);
 }
 
+py::dict status_fields(const TunerStatus& status) {
+  using namespace py::literals;
+  const auto tuple_of = [](const std::optional<TunerStatus::Estimate>& estimate) -> py::object {
+    if (!estimate) return py::none();
+    return py::make_tuple(estimate->value, estimate->low, estimate->high);
+  };
+  return py::dict("phase"_a = status.phase, "setting"_a = status.setting, "best"_a = status.best,
+                  "energy_saving"_a = tuple_of(status.energy_saving), "slowdown"_a = tuple_of(status.slowdown),
+                  "overall_energy_saving"_a = status.overall_energy_saving,
+                  "overall_slowdown"_a = status.overall_slowdown);
+}
+
+// A message may come while the interpreter shuts down, or hold bytes that are not UTF-8. Neither may harm the job.
+void log_through_python(bool is_warning, const std::string& text) {
+  if (Py_IsInitialized() == 0) return;
+  const py::gil_scoped_acquire gil;
+  const py::error_scope keeps_pending_error;
+  try {
+    const py::object logger = py::module_::import("logging").attr("getLogger")("wattune");
+    logger.attr(is_warning ? "warning" : "info")("%s", py::bytes(text).attr("decode")("utf-8", "replace"));
+  } catch (py::error_already_set& error) {
+    error.discard_as_unraisable("wattune's logging");
+  }
+}
+
 }  // namespace
 
 PYBIND11_MODULE(_core, module) {
@@ -73,15 +98,15 @@ PYBIND11_MODULE(_core, module) {
         return Tuner({{gpu, sync}, objective, max_slowdown, host_power_w, warmup_steps, name, {found, force}});
       }))
       .def("step",
-           [](Tuner& tuner) {
+           [](Tuner& tuner, double work) {
              // Getting the GIL back can take milliseconds, which a settled step must not cost.
              std::optional<py::gil_scoped_release> release;
              if (tuner.searching()) release.emplace();
-             tuner.step();
+             tuner.step(work);
            })
       .def("close", &Tuner::close, WithoutGil())
       .def("searching", &Tuner::searching)
-      .def("best", &Tuner::best)
-      .def("energy_saving", &Tuner::energy_saving)
-      .def("slowdown", &Tuner::slowdown);
+      .def("status", [](const Tuner& tuner) { return status_fields(tuner.status()); });
+
+  set_logger(log_through_python);
 }

@@ -4,7 +4,7 @@ find_package(rapidcheck REQUIRED)
 file(GLOB_RECURSE unit_sources CONFIGURE_DEPENDS *_test.cpp)
 add_executable(unit_tests EXCLUDE_FROM_ALL ${unit_sources})
 set_target_properties(unit_tests PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
-target_include_directories(unit_tests PRIVATE .)
+target_include_directories(unit_tests PRIVATE . ../benchmarks)
 target_link_libraries(unit_tests PRIVATE wattune_engine GTest::gtest_main rapidcheck)
 
 # In a folder of its own, so that nothing finds it unless a test asks for it.

@@ -37,6 +37,7 @@ VOLTA = dict.fromkeys([*KNOBS, *UNSET.split()], 0) | {
     "limit_mw": 320_000,
     "idle_mhz": 210,
     "cuda_major": 9,
+    "memory_share": 1,
 }
 HOPPER = {"architecture": 9, "period_s": 0.1, "window_s": 0.025}
 PASCAL = {"architecture": 4, "has_counter": 0, "has_locks": 0, "has_app_clocks": 1}

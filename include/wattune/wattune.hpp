@@ -118,8 +118,24 @@ struct TunerPlan {
   Permission permission;
 };
 
-// Tunes a loop while it runs, from one thread. Only a plan that makes no sense is thrown; on any other trouble it
-// warns once, puts the GPUs back, and lets the loop run on.
+// What a Tuner is doing, and what it has achieved. Savings and slowdowns are fractions, against the GPU as found.
+struct TunerStatus {
+  struct Estimate {
+    double value, low, high;  // with its 95% interval
+  };
+
+  std::string phase = "warm_up";  // then baseline, search, confirm and hold; "off" once it has stopped
+  Setting setting;                // in force now; empty for the GPU as found
+  std::optional<Setting> best;
+  std::optional<Estimate> energy_saving, slowdown;         // of the best setting
+  double overall_energy_saving = 0, overall_slowdown = 0;  // of the job since tuning began, trials included
+};
+
+// Sends Wattune's messages here instead of to standard error, on the thread that called it.
+void set_logger(std::function<void(bool is_warning, const std::string& text)> logger);
+
+// Tunes a loop while it runs. One thread calls `step` and `close`, and any may read the rest. Only a plan that makes no
+// sense is thrown; on any other trouble it warns once, puts the GPUs back, and lets the loop run on.
 class Tuner {
  public:
   explicit Tuner(const TunerPlan& plan = {});
@@ -129,6 +145,8 @@ class Tuner {
 
   // Once after each iteration.
   void step() noexcept;
+  // Where steps differ in size, with this one's amount of work, such as its tokens.
+  void step(double work) noexcept;
   // Puts the GPUs back. The results stay readable.
   void close() noexcept;
 
@@ -138,6 +156,7 @@ class Tuner {
   std::optional<Setting> best() const;
   std::optional<double> energy_saving() const;
   std::optional<double> slowdown() const;
+  TunerStatus status() const;
 
  private:
   struct State;

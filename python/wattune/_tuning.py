@@ -1,6 +1,7 @@
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from typing import Literal
+from dataclasses import dataclass
+from typing import Literal, NamedTuple, SupportsFloat
 
 from . import _core
 from ._devices import Callback, Gpu, gpu_names, synchroniser
@@ -33,6 +34,27 @@ def hold(
         yield
     finally:
         held.release()
+
+
+class Estimate(NamedTuple):
+    """A fraction with its 95% interval."""
+
+    value: float
+    low: float
+    high: float
+
+
+@dataclass(frozen=True)
+class TunerStatus:
+    """What a Tuner is doing, and what it has achieved against the GPU as found."""
+
+    phase: Literal["warm_up", "baseline", "search", "confirm", "hold", "off"]
+    setting: Setting  # in force now; empty for the GPU as found
+    best: Setting | None
+    energy_saving: Estimate | None  # of the best setting, as is the slowdown
+    slowdown: Estimate | None
+    overall_energy_saving: float  # of the job since tuning began, trials included
+    overall_slowdown: float
 
 
 class Tuner:
@@ -73,9 +95,9 @@ class Tuner:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def step(self) -> None:
-        """Call it once after each iteration."""
-        self._tuner.step()
+    def step(self, work: SupportsFloat = 1) -> None:
+        """Call it once after each iteration. Where steps differ in size, `work` is this one's, such as its tokens."""
+        self._tuner.step(float(work))
         if self._exits:
             raise self._exits.pop()
 
@@ -88,14 +110,26 @@ class Tuner:
         return self._tuner.searching()
 
     @property
+    def status(self) -> TunerStatus:
+        """Any thread may read it at any time."""
+        fields = self._tuner.status()
+        for name in ("setting", "best"):
+            fields[name] = _with_whole_numbers(fields[name])
+        for name in ("energy_saving", "slowdown"):
+            fields[name] = fields[name] and Estimate(*fields[name])
+        return TunerStatus(**fields)
+
+    @property
     def best(self) -> Setting | None:
         """None until a search has ended. It is the default setting if no other was clearly better."""
-        return _with_whole_numbers(self._tuner.best())
+        return self.status.best
 
     @property
     def energy_saving(self) -> float | None:
-        return self._tuner.energy_saving()
+        estimate = self.status.energy_saving
+        return None if estimate is None else estimate.value
 
     @property
     def slowdown(self) -> float | None:
-        return self._tuner.slowdown()
+        estimate = self.status.slowdown
+        return None if estimate is None else estimate.value

@@ -1,10 +1,10 @@
+#include "api/in_process.hpp"
 #include "base/json.hpp"
 #include "base/log.hpp"
-#include "api/in_process.hpp"
+#include "drive/open_gpus.hpp"
 #include "os/host.hpp"
-#include "store/store.hpp"
-#include "profile/calibrating.hpp"
 #include "profile/profiling.hpp"
+#include "store/store.hpp"
 
 namespace wattune {
 namespace {

@@ -1,8 +1,9 @@
+#include <atomic>
 #include <mutex>
 
 #include "api/in_process.hpp"
+#include "drive/open_gpus.hpp"
 #include "meter/meter.hpp"
-#include "profile/calibrating.hpp"
 
 namespace wattune {
 namespace {

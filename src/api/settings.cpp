@@ -1,6 +1,6 @@
-#include "control/limits.hpp"
 #include "api/in_process.hpp"
-#include "profile/calibrating.hpp"
+#include "control/limits.hpp"
+#include "drive/open_gpus.hpp"
 #include "drive/stored_best.hpp"
 
 namespace wattune {

@@ -31,6 +31,8 @@ struct Best {
   std::optional<double> slowdown;
   std::string tuned_at;
   std::vector<std::string> exported;  // the parameters that the job reads from its environment
+  // How the job looked at the setting and at the default, so that `run` can tell when it has changed.
+  WorkSignature signature, default_signature;
 };
 
 }  // namespace wattune

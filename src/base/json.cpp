@@ -8,6 +8,9 @@ namespace {
 
 constexpr int kDeepestJson = 64;
 
+constexpr std::array kSignatureFigures{std::pair{"power_w", &WorkSignature::power_w},
+                                       std::pair{"memory_utilization", &WorkSignature::memory_utilization}};
+
 // Each type's fields are listed once, for writing and for reading.
 template <class Gpu, class Visit>
 void visit_gpu(Gpu& gpu, Visit visit) {
@@ -25,6 +28,7 @@ void visit_gpu(Gpu& gpu, Visit visit) {
   visit("busy_fraction", gpu.busy_fraction);
   visit("working_s", gpu.working_s);
   visit("working_energy_j", gpu.working_energy_j);
+  visit("signature", gpu.signature);
   visit("throttle_reasons", gpu.throttle_reasons);
   visit("other_processes", gpu.other_processes);
   visit("used_by_job", gpu.used_by_job);
@@ -68,6 +72,8 @@ void visit_best(Stored& best, Visit visit) {
   visit("energy_saving", best.energy_saving);
   visit("slowdown", best.slowdown);
   visit("tuned_at", best.tuned_at);
+  visit("signature", best.signature);
+  visit("default_signature", best.default_signature);
 }
 
 }  // namespace
@@ -86,6 +92,19 @@ Json parse_json(std::string_view text) {
     return Json::parse(text, [](int depth, Json::parse_event_t, Json&) { return check_json_depth(depth); });
   } catch (const Json::exception& error) {
     throw bad_input("malformed JSON: {}", error.what());
+  }
+}
+
+void to_json(Json& json, const WorkSignature& signature) {
+  json = signature.is_empty() ? Json() : Json::object();
+  for (const auto& [name, figure] : kSignatureFigures) {
+    if (const auto& range = signature.*figure) json[name] = {range->low, range->high};
+  }
+}
+
+void from_json(const Json& json, WorkSignature& signature) {
+  for (const auto& [name, figure] : kSignatureFigures) {
+    if (json.contains(name)) signature.*figure = {json[name].at(0), json[name].at(1)};
   }
 }
 

@@ -25,6 +25,8 @@ Json parse_json(std::string_view text);
 // A parser callback that refuses nesting past the stated limit.
 bool check_json_depth(int depth);
 
+void to_json(Json& json, const WorkSignature& signature);
+void from_json(const Json& json, WorkSignature& signature);
 void to_json(Json& json, const GpuReading& gpu);
 void from_json(const Json& json, GpuReading& gpu);
 void to_json(Json& json, const Measurement& measurement);

@@ -1,10 +1,24 @@
 #include "base/log.hpp"
 
+#include <atomic>
 #include <cstdio>
 
 #include "base/text.hpp"
 
 namespace wattune {
+namespace {
+
+// A sink is never freed, since another thread may be calling it. A program sets one once or twice.
+std::atomic<const MessageSink*> message_sink = nullptr;
+
+}  // namespace
+
+void set_message_sink(MessageSink sink) { message_sink = sink ? new MessageSink(std::move(sink)) : nullptr; }
+
+void log_message(bool is_warning, const std::string& text) {
+  const MessageSink* sink = message_sink;
+  sink != nullptr ? (*sink)(is_warning, text) : write_log_line(is_warning ? "warning: " : "", text);
+}
 
 void write_log_line(std::string_view prefix, std::string_view text) {
   std::string line(prefix);

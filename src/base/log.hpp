@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <functional>
+#include <string>
 #include <string_view>
 #include <utility>
 
@@ -9,15 +11,20 @@ namespace wattune {
 
 void write_log_line(std::string_view prefix, std::string_view text);
 
+// Where `note` and `warn` go instead of standard error. An empty one brings that back.
+using MessageSink = std::function<void(bool is_warning, const std::string& text)>;
+void set_message_sink(MessageSink sink);
+void log_message(bool is_warning, const std::string& text);
+
 // Progress, on standard error.
 template <class... Args>
 void note(fmt::format_string<Args...> format, Args&&... args) {
-  write_log_line("", fmt::format(format, std::forward<Args>(args)...));
+  log_message(false, fmt::format(format, std::forward<Args>(args)...));
 }
 
 template <class... Args>
 void warn(fmt::format_string<Args...> format, Args&&... args) {
-  write_log_line("warning: ", fmt::format(format, std::forward<Args>(args)...));
+  log_message(true, fmt::format(format, std::forward<Args>(args)...));
 }
 
 }  // namespace wattune

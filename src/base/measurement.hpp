@@ -8,6 +8,7 @@
 
 #include "base/names.hpp"
 #include "base/setting.hpp"
+#include "base/work_signature.hpp"
 
 namespace wattune {
 
@@ -52,6 +53,7 @@ struct GpuReading {
   // From its first work to its last, which leaves out the job's start-up.
   std::optional<double> working_s;
   std::optional<double> working_energy_j;
+  WorkSignature signature;
   std::vector<std::string> throttle_reasons;
   std::vector<std::string> other_processes;  // those that computed there and were not the job's
   bool used_by_job = false;                  // a process of the job was seen computing there
@@ -67,6 +69,8 @@ inline constexpr const char* kSourceDigest = "source_crc32";
 // On a cluster, what the agreed setting took on the same board.
 inline constexpr const char* kAnchorTime = "anchor_time_s";
 inline constexpr const char* kAnchorEnergy = "anchor_energy_j";
+// Marks a run during which the job, or the whole machine, was stopped.
+inline constexpr const char* kSuspended = "suspended";
 // Marks a cold first run, which is no evidence.
 inline constexpr const char* kWarmUp = "warm_up";
 

@@ -47,6 +47,21 @@ std::string to_text(const Setting& setting) {
   return join(parts, ",");
 }
 
+std::string setting_text(const Setting& setting) { return setting.empty() ? "as found" : to_text(setting); }
+
+Setting without_knobs(Setting setting) {
+  std::erase_if(setting, [](const auto& entry) { return is_knob(entry.first); });
+  return setting;
+}
+
+std::string setting_key(const Setting& setting) {
+  std::string key;
+  for (const auto& [name, value] : setting) {
+    if (!is_knob(name)) key.append(name).append(1, '\0').append(to_text(value)).append(1, '\0');
+  }
+  return key;
+}
+
 std::optional<double> number_in(const Setting& setting, std::string_view name) {
   const auto found = setting.find(name);
   if (found == setting.end() || !std::holds_alternative<double>(found->second)) return std::nullopt;

@@ -29,6 +29,14 @@ std::string to_text(const Value& value);
 Setting parse_setting(std::string_view text);
 std::string to_text(const Setting& setting);
 
+// The same for people, where no knob at all is "as found".
+std::string setting_text(const Setting& setting);
+
+Setting without_knobs(Setting setting);
+
+// Equal for the same parameters, whatever the knobs.
+std::string setting_key(const Setting& setting);
+
 // Empty when the setting lacks the name, or holds text there.
 std::optional<double> number_in(const Setting& setting, std::string_view name);
 

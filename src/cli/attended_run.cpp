@@ -6,10 +6,37 @@
 #include "base/log.hpp"
 #include "cli/output.hpp"
 #include "device/rapl.hpp"
-#include "os/interrupt.hpp"
 #include "drive/measurement_report.hpp"
+#include "drive/open_gpus.hpp"
+#include "os/interrupt.hpp"
 
 namespace wattune {
+
+bool OwnTrouble::tolerate(std::string_view consequence, const std::function<void()>& work) const {
+  try {
+    work();
+    return true;
+  } catch (const Interrupted&) {
+    throw;
+  } catch (const std::exception& error) {
+    if (strict_) throw;
+    warn("{}\n{}", error.what(), consequence);
+    return false;
+  }
+}
+
+std::unique_ptr<Store> OwnTrouble::open_store() const {
+  std::unique_ptr<Store> store;
+  tolerate("The command runs without the store.", [&] { store = std::make_unique<Store>(); });
+  return store;
+}
+
+Selection OwnTrouble::open_gpus_or_none(const std::string& wanted) const {
+  if (!wanted.empty()) return open_gpus(wanted);
+  Selection selection{.why_none = "it is not known which GPUs the command sees"};
+  tolerate("The command runs unmeasured.", [&] { selection = open_gpus(wanted); });
+  return selection;
+}
 
 void show_and_store(const Measurement& measurement, int status, Store* store, const std::string& why_no_gpu,
                     bool json) {
@@ -33,17 +60,22 @@ void show_and_store(const Measurement& measurement, int status, Store* store, co
   }
 }
 
-int attended_run(Station& station, const JobKey& job, const Setting& setting, RunOptions options, Store* store,
-                 const std::string& why_no_gpu, bool json) {
-  options.attended = true;
-  if (json) options.output = RunOptions::Output::on_stderr;
-  CommandRunner runner(station, job.workload(), {job.command}, options);
-  const Measurement measurement = runner.run({setting});
+int attended_run(Station& station, AttendedJob job, Store* store, bool json) {
+  job.options.attended = true;
+  if (json) job.options.output = RunOptions::Output::on_stderr;
+  if (job.watch != nullptr) job.options.while_running = [&](const Job& running) { job.watch->look(running); };
+  CommandRunner runner(station, job.key.workload(), {job.key.command}, job.options);
+  Measurement measurement = runner.run({job.setting});
+  if (job.watch != nullptr && !job.watch->has_always_held()) measurement.setting = without_knobs(measurement.setting);
   if (station.hold) station.hold->release_or_warn();
 
   const bool timed_out = measurement.status == Status::timeout;
   const int status = timed_out ? static_cast<int>(Fault::work_failed) : runner.exit_status();
-  show_and_store(measurement, status, store, why_no_gpu, json);
+  try {
+    show_and_store(measurement, status, store, job.why_no_gpu, json);
+  } catch (const Error& error) {
+    warn("{}", error.what());
+  }
   // A shell leaves a loop on Ctrl-C only if its child died of it.
   if (interrupt_signal() == SIGINT && status == 128 + SIGINT) throw Interrupted(SIGINT);
   return status;

@@ -35,6 +35,7 @@ int measure_command(Arguments& arguments) {
   RunOptions options;
   std::optional<double> repeat_s;
   bool no_store = false;
+  OwnTrouble trouble;
   add_gpu_option(arguments, gpu);
   add_name_option(arguments, name);
   add_timing_options(arguments, options);
@@ -42,16 +43,18 @@ int measure_command(Arguments& arguments) {
                      "Repeat a command that is too short to see, for this long, and give one run's energy");
   add_heat_options(arguments, options.heat);
   arguments.flag("--no-store", no_store, "Do not keep the measurement");
+  trouble.declare(arguments);
   const Words command = arguments.parse_with_command();
   const JobKey job = job_key(name, command);
   if (repeat_s && options.time_pattern) throw bad_input("--time-regex does not go with --repeat");
 
-  const auto store = no_store ? nullptr : std::make_unique<Store>();
-  const Selection selection = open_gpus(gpu);
+  if (!repeat_s) pass_on_other_signals();
+  const auto store = no_store ? nullptr : trouble.open_store();
+  const Selection selection = trouble.open_gpus_or_none(gpu);
   Station station{.meter = std::make_unique<Meter>(repeat_s ? selection.required().gpus : selection.gpus),
                   .heater = heater_for(selection, options.heat),
                   .variables = selection.variables};
-  if (!repeat_s) return attended_run(station, job, {}, options, store.get(), selection.why_none, arguments.json());
+  if (!repeat_s) return attended_run(station, {job, {}, options, selection.why_none}, store.get(), arguments.json());
   show_and_store(measure_repeated(station, job, options.timeout_s, *repeat_s), 0, store.get(), "", arguments.json());
   return 0;
 }

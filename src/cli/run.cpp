@@ -3,73 +3,86 @@
 #include "cli/commands.hpp"
 #include "cli/shared_options.hpp"
 #include "control/limits.hpp"
-#include "os/interrupt.hpp"
 #include "drive/stored_best.hpp"
+#include "os/interrupt.hpp"
 
 namespace wattune {
 namespace {
 
+constexpr const char* kRunsUntuned = "The command runs at the default setting.";
+
 StoredBest look_up(const Store& store, const JobKey& job, const Selection& selection, const std::string& gpu,
                    const HoldOptions& hold) {
-  const auto stored = find_stored_best(store, job, selection.gpus);
-  if (!stored) {
-    const auto elsewhere = store.bests(job);
-    throw bad_input("no setting is stored for this job on {}{}. Tune it first:\n  {}",
-                    selection.gpus.empty() ? "a machine without a GPU" : device_name_of(selection.gpus),
-                    elsewhere.empty() ? "" : ", only on " + elsewhere.front().visible_device,
-                    command_line_for("tune", job, gpu, hold));
-  }
-  const Best& best = stored->best;
-  note("Running at {}, tuned on {:.10} for {}.", best.changes.empty() ? "the default setting" : to_text(best.changes),
-       best.tuned_at, best.goal.text());
-  return *stored;
+  if (const auto stored = find_stored_best(store, job, selection.gpus)) return *stored;
+  const auto elsewhere = store.bests(job);
+  throw bad_input("no setting is stored for this job on {}{}. To tune it:\n  {}",
+                  selection.gpus.empty() ? "a machine without a GPU" : device_name_of(selection.gpus),
+                  elsewhere.empty() ? "" : ", only on " + elsewhere.front().visible_device,
+                  command_line_for("tune", job, gpu, hold));
+}
+
+// Changes the knobs to what the GPUs support. A stored setting is lowered to what is allowed now, but one that the user
+// typed is refused.
+std::unique_ptr<GpuHold> hold_at(Setting& knobs, const Selection& selection, const HoldOptions& options,
+                                 bool was_typed) {
+  const Setting supported = supported_setting(selection.required().gpus, knobs);
+  if (supported != knobs) note("Using {}, the nearest that the GPU supports.", to_text(supported));
+  knobs = supported;
+  catch_interrupts();
+  auto hold = std::make_unique<GpuHold>(selection, options);
+  if (!hold->survey_with_own_load(knobs_in(knobs)))
+    note("The clock is set once the job loads the GPU, since only a load shows an administrator's lock.");
+  if (was_typed) supported_setting(hold->gpus(), knobs, hold->status().ceiling);
+  hold->reach(knobs);
+  return hold;
 }
 
 }  // namespace
 
 int run_command(Arguments& arguments) {
   std::string gpu, name;
-  Setting setting, parameters;
-  RunOptions options;
+  AttendedJob job;
   HoldOptions hold;
+  OwnTrouble trouble;
   arguments.option("--set", "SETTING", "Use this, such as core_mhz=900,power_limit_w=200, not the stored best",
-                   [&](const std::string& text) { setting = parse_setting(text); });
+                   [&](const std::string& text) { job.setting = parse_setting(text); });
   add_gpu_option(arguments, gpu);
   add_name_option(arguments, name);
   add_hold_options(arguments, hold);
-  add_timing_options(arguments, options);
+  add_timing_options(arguments, job.options);
+  trouble.declare(arguments);
   const Words command = arguments.parse_with_command();
+  job.key = job_key(name, command);
 
-  const JobKey job = job_key(name, command);
-  Store store;
-  const Selection selection = open_gpus(gpu);
-  Selection to_change = selection;
-  const bool is_explicit = !setting.empty();
-  if (setting.empty()) {
-    StoredBest stored = look_up(store, job, selection, gpu, hold);
-    setting = stored.best.changes;
-    to_change.gpus = stored.gpus;
-    options.exported = stored.best.exported;
-    for (const auto& [parameter, value] : stored.best.changes) {
-      if (!is_knob(parameter)) parameters.insert(setting.extract(parameter));
+  pass_on_other_signals();
+  const auto store = trouble.open_store();
+  const Selection selection = trouble.open_gpus_or_none(gpu);
+  job.why_no_gpu = selection.why_none;
+  Station station{.variables = selection.variables};
+  std::optional<StoredBest> stored;
+  std::optional<RunWatch> watch;
+  if (!job.setting.empty()) {
+    station.hold = hold_at(job.setting, selection, hold, true);
+  } else if (store) {
+    trouble.tolerate(kRunsUntuned, [&] { stored = look_up(*store, job.key, selection, gpu, hold); });
+  }
+  if (stored) {
+    const Best& best = stored->best;
+    job.setting = without_knobs(best.changes);
+    job.options.exported = best.exported;
+    job.options.fills_places = !job.setting.empty();
+    Setting knobs = best.changes;
+    std::erase_if(knobs, [](const auto& entry) { return !is_knob(entry.first); });
+    const Selection tuned{stored->gpus, selection.variables, selection.why_none};
+    if (knobs.empty() || trouble.tolerate(kRunsUntuned, [&] { station.hold = hold_at(knobs, tuned, hold, false); })) {
+      if (station.hold) job.watch = &watch.emplace(best, knobs, *station.hold, selection.gpus);
+      job.setting.merge(knobs);
+      note("Running at {}, tuned on {:.10} for {}.", job.setting.empty() ? "the default setting" : to_text(job.setting),
+           best.tuned_at, best.goal.text());
     }
-    options.fills_places = !parameters.empty();
   }
-  Station station{.meter = std::make_unique<Meter>(parameters.empty() ? selection.required().gpus : selection.gpus),
-                  .variables = selection.variables};
-  if (!setting.empty()) {
-    const Setting supported = supported_setting(to_change.gpus, setting);
-    if (supported != setting) note("Using {}, the nearest that the GPU supports.", to_text(supported));
-    setting = supported;
-    catch_interrupts();
-    station.hold = std::make_unique<GpuHold>(to_change, hold);
-    if (!station.hold->survey_with_own_load(knobs_in(setting)))
-      note("The clock is set once the job loads the GPU, since only a load shows an administrator's lock.");
-    // A stored setting is lowered to what is allowed now, but what the user typed is not.
-    if (is_explicit) supported_setting(station.hold->gpus(), setting, station.hold->status().ceiling);
-  }
-  setting.merge(parameters);
-  return attended_run(station, job, setting, options, &store, selection.why_none, arguments.json());
+  station.meter = std::make_unique<Meter>(selection.gpus);
+  return attended_run(station, std::move(job), store.get(), arguments.json());
 }
 
 }  // namespace wattune

@@ -8,7 +8,7 @@
 #include "control/hold.hpp"
 #include "device/selection.hpp"
 #include "drive/command_runner.hpp"
-#include "profile/calibrating.hpp"
+#include "drive/open_gpus.hpp"
 
 namespace wattune {
 

@@ -2,11 +2,11 @@
 #include "cli/output.hpp"
 #include "cli/shared_options.hpp"
 #include "cli/tune_options.hpp"
-#include "tune/tuning_report.hpp"
 #include "drive/cluster/knob_task.hpp"
 #include "drive/cluster/trial_tasks.hpp"
 #include "drive/replay.hpp"
-#include "drive/tuning_loop.hpp"
+#include "drive/run_driver.hpp"
+#include "tune/tuning_report.hpp"
 
 namespace wattune {
 namespace {
@@ -56,7 +56,7 @@ void tune(TuneOptions& options, bool json) {
   }
   print("\n" + tuning_text(result));
   if (!result.finished) print("--max-time ended the tuning early. Add --resume to continue it.\n");
-  if (result.best != result.default_setting && !apply.empty())
+  if (result.best != result.default_setting && !result.kept_earlier_best && !apply.empty())
     print(fmt::format("\nTo use it:\n  {}\n", printable(apply)));
 }
 

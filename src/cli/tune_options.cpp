@@ -116,6 +116,7 @@ TuneOptions parse_tune_options(Arguments& arguments) {
   if (!command.empty()) words.axes.apply_to(options.job.run, {{command}});
   options.space.parameters = std::move(words.axes.parameters);
   refuse_misplaced(arguments, options, command);
+  options.job.run.ends_leftovers = true;
   options.job.key = job_key(words.name, command);
   options.plan.prior = parse_prior_sources(words.priors, options.replay.empty() && options.simulate.empty());
   options.report.check({options.replay, words.axes.study_path, words.space_path});

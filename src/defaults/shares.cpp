@@ -19,14 +19,6 @@ Item& item_named(std::vector<Item>& items, std::map<std::string, std::size_t>& p
 
 }  // namespace
 
-std::string setting_key(const Setting& setting) {
-  std::string key;
-  for (const auto& [name, value] : setting) {
-    if (!is_knob(name)) key.append(name).append(1, '\0').append(to_text(value)).append(1, '\0');
-  }
-  return key;
-}
-
 std::optional<double> DeviceShares::share_of(std::uint32_t setting) const {
   const auto found = std::ranges::lower_bound(shares, std::pair(setting, 0.0));
   return found != shares.end() && found->first == setting ? std::optional(found->second) : std::nullopt;

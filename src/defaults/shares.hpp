@@ -27,9 +27,6 @@ struct KernelShares {
   Origin origin = Origin::measured;                        // the least direct among its runs
 };
 
-// Equal for the same parameters, whatever the knobs.
-std::string setting_key(const Setting& setting);
-
 // Takes measurements one by one, and keeps a few bytes of each.
 class ShareCollector {
  public:

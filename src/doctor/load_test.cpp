@@ -12,7 +12,7 @@
 namespace wattune {
 namespace {
 
-constexpr double kFastPollS = 0.002, kStatePollS = 0.01, kPowerPollS = 0.02;
+constexpr double kFastPollS = 0.002, kStatePollS = 0.01, kPowerPollS = 0.02, kSettlePollS = 0.1;
 constexpr double kSettleS = 1.3, kPeriodTestS = 1.5, kAgreementTestS = 2, kLongestLagS = 3;
 // A steady load could give the same reading twice, so the periods are measured under pulses of this length.
 constexpr double kPulseS = 0.073;
@@ -27,19 +27,14 @@ class Tester {
 
   LoadTest run() {
     LoadTest result;
-    device_.state();
-    pause(kSettleS);
-    result.at_rest = device_.state();
-    result.rest_w = device_.poll({.instant = true}).instant_w;
+    std::tie(result.at_rest, result.rest_w) = settle();
     pause(kRestAfterS);
     result.utilization_lag_s = utilization_lag_s();
     result.power_period_s = period_s({.instant = true}, &PowerPoll::instant_w);
     if (sensors_.has_counter) result.counter_period_s = period_s({.counter = true}, &PowerPoll::counter_j);
 
     set_load_(true);
-    pause(kSettleS);
-    result.under_load = device_.state();
-    result.load_w = device_.poll({.instant = true}).instant_w;
+    std::tie(result.under_load, result.load_w) = settle();
     if (sensors_.has_counter && sensors_.has_power) {
       for (const double rate : {0, 10, 50}) result.agreements.push_back({rate, counter_over_power(rate)});
     }
@@ -52,6 +47,16 @@ class Tester {
   void pause(double seconds) {
     throw_if_interrupted();
     clock_.sleep_for_s(seconds);
+  }
+
+  // It reads all along, so that a recording shows how the GPU got there.
+  std::pair<GpuState, std::optional<double>> settle() {
+    std::pair<GpuState, std::optional<double>> last;
+    for (const double end_s = clock_.now_s() + kSettleS; clock_.now_s() < end_s;) {
+      pause(kSettlePollS);
+      last = {device_.state(), device_.poll({.instant = true}).instant_w};
+    }
+    return last;
   }
 
   // Gives how long it took, or nothing if it never came.

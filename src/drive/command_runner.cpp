@@ -72,7 +72,8 @@ Measurement CommandRunner::measure(const Trial& trial) {
   throw_if_interrupted();
   prepare(trial.setting);
   if (station_.heater) station_.heater->keep_warm();
-  if (station_.hold) {
+  // For an attended run the caller has done this, since only it knows whether trouble may keep the job from running.
+  if (station_.hold && !options_.attended) {
     station_.hold->refuse_if_shared();
     station_.hold->reach(station_.changes_for(trial.setting));
   }
@@ -93,6 +94,7 @@ Measurement CommandRunner::measure(const Trial& trial) {
     throw;
   }
   meter.close(span);
+  if (options_.ends_leftovers) end_job({plan.marker, {}});
   Measurement measurement = meter.take(span);
 
   users.fill(measurement);
@@ -101,10 +103,17 @@ Measurement CommandRunner::measure(const Trial& trial) {
   measurement.time_s = measurement.wall_s = process.end_s - process.start_s;
   measurement.counters.insert({{"user_s", process.user_s}, {"system_s", process.system_s}});
   if (process.peak_memory_bytes) measurement.counters["peak_memory_bytes"] = *process.peak_memory_bytes;
+  if (process.was_suspended) measurement.counters[kSuspended] = 1;
   if (options_.digest_output) measurement.counters[kOutputDigest] = output.digest();
   exit_status_ = process.exit_status();
   if (measurement.ok()) judge(process, output, measurement);
-  check_setting(measurement);
+  try {
+    check_setting(measurement);
+  } catch (const Error& error) {
+    if (!options_.attended) throw;
+    warn("{}", error.what());
+    measurement.setting = without_knobs(measurement.setting);
+  }
   if (may_cut && measurement.status == Status::timeout) measurement.status = Status::cut_short;
   return measurement;
 }
@@ -147,22 +156,33 @@ ProcessResult CommandRunner::run_watched(ProcessPlan& plan, OutputWatcher& outpu
     plan.on_output = [&](int stream, std::string_view bytes) { output.add(stream, bytes); };
   }
   GpuHold* hold = station_.hold.get();
-  // The marker goes first, so that there is no moment at which the guardian could not find the job.
+  // A trial is ended if we die, but a job that runs for its own sake goes on. The marker goes first, so that there is
+  // no moment at which the guardian could not find the trial.
+  const auto have_ended_with_us = [&](const Job& job) {
+    if (hold != nullptr && !options_.attended) hold->watch(job);
+  };
   Job job{plan.marker, {}};
-  if (hold != nullptr) hold->watch(job);
+  have_ended_with_us(job);
   plan.on_start = [&](pid_t pid) {
     job.root = identify_process(pid).value_or(ProcessId{});
-    if (hold != nullptr) hold->watch(job);
+    have_ended_with_us(job);
   };
   plan.should_stop = [&] {
-    if (users != nullptr) users->look(station_.meter->gpus(), job, monotonic_s());
-    if (hold != nullptr) hold->check_in();
+    try {
+      if (users != nullptr) users->look(station_.meter->gpus(), job, monotonic_s());
+      if (hold != nullptr) hold->check_in();
+      if (options_.while_running) options_.while_running(job);
+    } catch (const std::exception& error) {
+      if (!options_.attended) throw;
+      warn("{}", error.what());
+      if (hold != nullptr) hold->release_or_warn();
+    }
     // A container or a scheduler follows SIGTERM with SIGKILL for everything, perhaps before the job has ended.
     if (hold != nullptr && interrupt_signal() == SIGTERM) hold->release_or_warn();
     return !options_.attended && station_failed();
   };
   const ProcessResult process = run_process(plan);
-  if (hold != nullptr) hold->watch({});
+  have_ended_with_us({});
   output.finish();
   return process;
 }

@@ -6,12 +6,12 @@
 
 #include "control/hold.hpp"
 #include "control/ownership.hpp"
-#include "meter/heater.hpp"
-#include "meter/meter.hpp"
-#include "os/process.hpp"
 #include "drive/command_template.hpp"
 #include "drive/output_watcher.hpp"
 #include "drive/runner.hpp"
+#include "meter/heater.hpp"
+#include "meter/meter.hpp"
+#include "os/process.hpp"
 
 namespace wattune {
 
@@ -42,6 +42,8 @@ struct RunOptions {
   // A command that cannot start, or whose preparation fails, is a failed run instead of an error.
   bool failures_are_results = false;
   bool digest_output = false;
+  bool ends_leftovers = false;  // whatever a run leaves running, which would load the GPU during the next
+  std::function<void(const Job&)> while_running;  // optional; called a few times a second
 
   // Runs can be pooled only if this is the same.
   std::string key() const;

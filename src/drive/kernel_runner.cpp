@@ -71,9 +71,7 @@ KernelRunner::KernelRunner(Station& station, const Json& tables, const Setting& 
       child_(station, spec_.workload,
              {{own_program(), kKernelWorker, std::to_string(messages_.get()), std::to_string(expected_.get())}},
              for_child(options)) {
-  Setting macros = first_setting;
-  std::erase_if(macros, [](const auto& entry) { return is_knob(entry.first); });
-  const auto [run, reply] = ask_child({macros}, true);
+  const auto [run, reply] = ask_child({without_knobs(first_setting)}, true);
   throw_if_interrupted();
   if (!run.ok()) throw work_failed("the reference: {}", run.detail);
   device_ = reply["device"];

@@ -5,34 +5,20 @@
 
 #include "base/gpu_name.hpp"
 #include "base/log.hpp"
-#include "results/results_file.hpp"
+#include "drive/parameter_tuning.hpp"
 #include "drive/replay_runner.hpp"
-#include "tune/search/knob_search.hpp"
-#include "tune/search/other_workloads.hpp"
+#include "results/results_file.hpp"
 #include "store/store.hpp"
 #include "tune/baselines.hpp"
-#include "defaults/shares.hpp"
-#include "drive/parameter_tuning.hpp"
+#include "tune/search/knob_search.hpp"
+#include "tune/search/other_workloads.hpp"
 
 namespace wattune {
 namespace {
 
 TuningResult replay_tuning(const Recording& recording, const TuningPlan& plan, std::vector<Recording> prior) {
-  KnobSearch search({recording.settings(), recording.default_setting.value(), plan.goal, plan.knob_budget(), plan.seed,
-                     std::move(prior)});
-  ReplayRunner runner(recording);
-  TuningResult result{recording.device, recording.workload, Origin::recorded, recording.default_setting, plan.goal};
-  Recording seen{.default_setting = recording.default_setting};
-  while (const auto setting = search.ask()) {
-    result.runs.push_back(runner.run({*setting}));
-    search.tell(result.runs.back());
-    seen.rows.emplace(*setting, result.runs.back());
-  }
-  const Measurement& best = *best_row(seen, plan.goal);
-  result.best = best.setting;
-  result.total_runs = result.runs.size();
-  result.energy_saving = saving_of(best, recording.at_default(), plan.goal);
-  result.slowdown = slowdown_of(best, recording.at_default());
+  TuningResult result = replay_on(recording, knob_tuning(TuningProblem::Kind::replay, recording.settings(),
+                                                         recording.default_setting.value(), plan, std::move(prior)));
   result.oracle_saving = saving_of(*best_row(recording, plan.goal), recording.at_default(), plan.goal);
   return result;
 }

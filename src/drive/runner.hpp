@@ -2,13 +2,14 @@
 
 #include <optional>
 
-#include "base/measurement.hpp"
+#include "tune/window.hpp"
 
 namespace wattune {
 
 struct Trial {
   Setting setting;
   std::optional<double> cut_after_s;  // wall time after which the run is not worth finishing
+  Phase phase = Phase::search;
 };
 
 // Setting in, measurement out. A run that fails is a measurement too; only a fault that ends the study is thrown.

@@ -2,74 +2,62 @@
 
 #include <algorithm>
 
-#include "base/statistics.hpp"
 #include "os/host.hpp"
 
 namespace wattune {
 namespace {
 
 constexpr double kUpdatesInWindow = 8, kShortestWindowS = 0.3;
-constexpr std::size_t kFewestSteps = 3;
-// A pause is one step that is this many times the usual, and adds this share to its window.
-constexpr double kPauseFactor = 1.5, kPauseShare = 0.05;
+
+double shortest_window_s(const Meter& meter) {
+  double shortest_s = std::max(kShortestWindowS, 2 * meter.memory_s());
+  for (const Gpu& gpu : meter.gpus()) shortest_s = std::max(shortest_s, kUpdatesInWindow * gpu.sensors.timing.period_s);
+  return shortest_s;
+}
 
 }  // namespace
 
 StepWindows::StepWindows(const std::vector<Gpu>& gpus, std::function<void()> sync)
-    : meter_(gpus),
-      sync_(std::move(sync)),
-      shortest_s_(kShortestWindowS),
-      clock_delay_s_(common_knobs(gpus).clock_delay_s) {
-  for (const Gpu& gpu : gpus) {
-    shortest_s_ =
-        std::max({shortest_s_, kUpdatesInWindow * gpu.sensors.timing.period_s, 2 * gpu.sensors.timing.memory_s()});
-  }
-  lead_in();
+    : meter_(gpus), sync_(std::move(sync)), clock_delay_s_(common_knobs(gpus).clock_delay_s) {
+  begin({}, true);
 }
 
-void StepWindows::lead_in() {
-  if (stage_ != Stage::leading_in) meter_.discard(span_);
-  stage_ = Stage::leading_in;
-  stage_start_s_ = monotonic_s();
+void StepWindows::begin(const Plan& plan, bool setting_changed) {
+  plan_ = plan;
+  lead_in_until_s_ = setting_changed ? monotonic_s() + meter_.memory_s() + clock_delay_s_ : 0;
 }
 
-void StepWindows::open() {
-  if (sync_) sync_();
-  span_ = meter_.open(Around::more_work);
-  stage_ = Stage::open;
-  stage_start_s_ = last_step_s_ = monotonic_s();
-  steps_s_.clear();
-}
-
-bool StepWindows::held_a_pause(double length_s) const {
-  const double usual_s = median(steps_s_), longest_s = std::ranges::max(steps_s_);
-  return longest_s > kPauseFactor * usual_s && longest_s - usual_s > kPauseShare * length_s;
-}
-
-std::optional<Measurement> StepWindows::step() {
+std::optional<Window> StepWindows::step(double work) {
   const double now_s = monotonic_s();
-  if (stage_ == Stage::leading_in) {
-    if (now_s - stage_start_s_ >= meter_.memory_s() + clock_delay_s_) open();
-    return std::nullopt;
-  }
   if (stage_ == Stage::open) {
-    steps_s_.push_back(now_s - std::exchange(last_step_s_, now_s));
-    if (steps_s_.size() < kFewestSteps || now_s - stage_start_s_ < shortest_s_) return std::nullopt;
+    if (!tally_.value().add(now_s - std::exchange(last_step_s_, now_s), work)) return std::nullopt;
     if (sync_) sync_();
     meter_.close(span_);
     stage_ = Stage::settling;
-    if (!held_a_pause(monotonic_s() - stage_start_s_)) return spoiled_in_a_row_ = 0, std::nullopt;
-    // Slow steps that keep coming, as with gradient accumulation, are part of the work. Longer windows even them out.
-    if (++spoiled_in_a_row_ >= 2) shortest_s_ *= 2;
-    lead_in();
     return std::nullopt;
   }
-  if (!meter_.has_settled(span_)) return std::nullopt;
-  Measurement run = meter_.take(span_);
-  scale_run(run, 1 / static_cast<double>(steps_s_.size()));
+  ++steps_outside_;
+  if (stage_ == Stage::settling) return meter_.has_settled(span_) ? std::optional(finish()) : std::nullopt;
+  if (now_s < lead_in_until_s_) return std::nullopt;
+  if (sync_) sync_();
+  span_ = meter_.open(Around::more_work);
+  tally_.emplace(plan_, shortest_window_s(meter_));
+  stage_ = Stage::open;
+  last_step_s_ = monotonic_s();
+  return std::nullopt;
+}
+
+Window StepWindows::finish() {
+  const StepTally& tally = tally_.value();
+  Window window{plan_.phase, meter_.take(span_), tally.steps()};
+  window.disturbed = pauses_.is_disturbed(tally.pause_s() > 0);
+  // A pause is no work, and so earns no credit against the limit.
+  window.measured_s = window.run.wall_s.value() - (window.disturbed ? tally.pause_s() : 0);
+  window.held_s = window.measured_s * (1 + std::exchange(steps_outside_, 0) / tally.steps());
+  scale_run(window.run, 1 / tally.work());
   stage_ = Stage::leading_in;
-  stage_start_s_ = -INFINITY;
-  return run;
+  lead_in_until_s_ = 0;
+  return window;
 }
 
 }  // namespace wattune

@@ -3,6 +3,7 @@
 #include <functional>
 #include <optional>
 
+#include "drive/step_tally.hpp"
 #include "meter/meter.hpp"
 
 namespace wattune {
@@ -12,29 +13,27 @@ class StepWindows {
  public:
   StepWindows(const std::vector<Gpu>& gpus, std::function<void()> sync);
 
-  // The next window starts only once the sensor has forgotten what went before this call.
-  void lead_in();
+  // Plans the next window. After a change of setting, it starts only once the sensors have forgotten the old one.
+  void begin(const Plan& plan, bool setting_changed);
 
-  // Now and then gives the mean time and energy of one step. Until then the setting must stay as it is.
-  std::optional<Measurement> step();
-
-  double shortest_window_s() const { return shortest_s_; }
-  double take_mean_power_w() { return meter_.take_mean_power_w(); }
+  // Now and then gives a window. Until then the setting must stay as it is.
+  std::optional<Window> step(double work);
 
  private:
   enum class Stage { leading_in, open, settling };
 
-  void open();
-  bool held_a_pause(double length_s) const;
+  Window finish();
 
   Meter meter_;
   std::function<void()> sync_;
-  double shortest_s_ = 0, clock_delay_s_ = 0;
+  double clock_delay_s_;
+  Plan plan_;
   Stage stage_ = Stage::leading_in;
-  double stage_start_s_ = 0, last_step_s_ = 0;
+  double lead_in_until_s_ = 0, last_step_s_ = 0;
+  double steps_outside_ = 0;
   SpanId span_ = 0;
-  std::vector<double> steps_s_;
-  int spoiled_in_a_row_ = 0;
+  std::optional<StepTally> tally_;
+  PauseHabit pauses_;
 };
 
 }  // namespace wattune

@@ -25,22 +25,50 @@ std::optional<StoredBest> find_stored_best(const Store& store, const JobKey& job
   return newest;
 }
 
-Best best_to_store(const JobKey& job, const std::vector<Gpu>& visible, const Station& station, const Goal& goal,
-                   const Setting& best, std::optional<double> energy_saving, std::optional<double> slowdown) {
-  std::vector<std::size_t> positions;
+Best best_to_store(const JobKey& job, const std::vector<Gpu>& visible, const Station& station,
+                   const TuningResult& result) {
+  Best best{.job = job,
+            .visible_device = result.device,
+            .device = result.device,
+            .changes = result.best,
+            .default_setting = result.default_setting.value_or(Setting{}),
+            .goal = result.goal,
+            .energy_saving = result.energy_saving,
+            .slowdown = result.slowdown,
+            .tuned_at = utc_now()};
+  for (const Measurement& run : result.runs) {
+    for (const GpuReading& gpu : run.gpus) {
+      if (run.ok() && run.setting == result.best) best.signature.widen(gpu.signature);
+      if (run.ok() && run.setting == result.default_setting) best.default_signature.widen(gpu.signature);
+    }
+  }
+  if (station.as_found.empty()) return best;
+  best.visible_device = device_name_of(visible);
+  best.device = device_name_of(station.hold->gpus());
   for (const Gpu& gpu : station.hold->gpus())
-    positions.push_back(std::ranges::find(visible, gpu.uuid, &Gpu::uuid) - visible.begin());
-  return {job,
-          device_name_of(visible),
-          device_name_of(station.hold->gpus()),
-          positions,
-          station.changes_for(best),
-          station.as_found,
-          station.hold->status().locks,
-          goal,
-          energy_saving,
-          slowdown,
-          utc_now()};
+    best.positions.push_back(std::ranges::find(visible, gpu.uuid, &Gpu::uuid) - visible.begin());
+  best.changes = station.changes_for(result.best);
+  best.found_locks = station.hold->status().locks;
+  return best;
+}
+
+void keep_best(Store& store, const Best& best, TuningResult& result) {
+  if (result.inconclusive.empty()) return store.save_best(best);
+  const bool has_found_something = result.best != result.default_setting;
+  for (const Best& earlier : store.bests(best.job)) {
+    if (earlier.visible_device != best.visible_device) continue;
+    const bool is_refuted = std::ranges::any_of(result.rejected, [&](const Rejection& rejection) {
+      return rejection.is_refuted && !earlier.changes.empty() &&
+             std::ranges::includes(rejection.setting, earlier.changes);
+    });
+    // What was confirmed for another goal, or saves more, is no reason to keep the old.
+    const bool is_outdone =
+        has_found_something && (earlier.goal.text() != best.goal.text() || earlier.energy_saving < best.energy_saving);
+    if (is_refuted || is_outdone) return store.save_best(best);
+    result.kept_earlier_best = true;
+    return;
+  }
+  if (has_found_something) store.save_best(best);
 }
 
 }  // namespace wattune

@@ -1,6 +1,7 @@
 #include "logs/log_energy.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "base/statistics.hpp"
 

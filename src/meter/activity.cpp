@@ -24,6 +24,7 @@ std::optional<double> median_of(const std::map<unsigned, std::size_t>& counts) {
 
 void Activity::add(double t_s, const GpuState& state, std::optional<double> power_w) {
   add_utilization(t_s, state);
+  if (const auto block = blocks_.add(t_s, state, power_w)) signature_.widen(*block);
   peak_temperature_c_ = std::max(peak_temperature_c_, state.temperature_c);
   if (!rest_w_) rest_w_ = power_w;
   const Sample sample{t_s, state, power_w};
@@ -101,10 +102,18 @@ void Activity::fill(GpuReading& reading, const Edges& edges) {
   const double lead_in_s = *work_start_s_ - start_s_;
   const double tail_s = last_was_busy_ ? 0 : std::max(0.0, edges.end_s - work_end_s_.value());
   reading.working_s = edges.end_s - start_s_ - lead_in_s - tail_s;
+  reading.signature = signature_;
   if (!reading.energy_j) return;
   const double lead_in_w = lead_in_w_.count > 0 ? lead_in_w_.sum / lead_in_w_.count : edges.before_w.value_or(0);
   const double working_j = *reading.energy_j - lead_in_w * lead_in_s - edges.after_w.value_or(lead_in_w) * tail_s;
-  if (working_j > 0) reading.working_energy_j = working_j;
+  if (working_j <= 0) return;
+  reading.working_energy_j = working_j;
+  // A span too short for a block is known by its means. The utilisation's is right only if the work came before it too.
+  if (!signature_.is_empty()) return;
+  const double watts = working_j / *reading.working_s;
+  reading.signature.power_w = {watts, watts};
+  if (const auto memory = reading.counters.find("mem_util_pct"); edges.amid_work && memory != reading.counters.end())
+    reading.signature.memory_utilization = {memory->second / 100, memory->second / 100};
 }
 
 }  // namespace wattune

@@ -6,6 +6,7 @@
 
 #include "base/measurement.hpp"
 #include "meter/integrated_energy.hpp"
+#include "meter/signature_blocks.hpp"
 
 namespace wattune {
 
@@ -13,7 +14,7 @@ namespace wattune {
 // work; the driver's idle flag and the power say when that work began.
 class Activity {
  public:
-  Activity(const Sensors& sensors, double start_s) : sensors_(sensors), start_s_(start_s) {}
+  Activity(const Sensors& sensors, double start_s) : sensors_(sensors), start_s_(start_s), blocks_(sensors) {}
 
   void add(double t_s, const GpuState& state, std::optional<double> power_w);
 
@@ -44,6 +45,8 @@ class Activity {
 
   Sensors sensors_;
   double start_s_;
+  SignatureBlocks blocks_;
+  WorkSignature signature_;
   // Not flagged idle, but not yet shown as work by the utilisation.
   std::deque<Sample> unconfirmed_;
   bool unconfirmed_follow_idle_ = true;

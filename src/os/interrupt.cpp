@@ -7,6 +7,8 @@
 #include <atomic>
 #include <cerrno>
 #include <csignal>
+#include <cstdint>
+#include <vector>
 
 #include "os/descriptor.hpp"
 
@@ -28,7 +30,41 @@ void on_signal(int signal, siginfo_t* info, void* /*context*/) {
   errno = saved;
 }
 
+std::atomic<pid_t> signal_target{0};
+std::atomic<std::uint64_t> held_back{0};  // one bit for each signal
+
+void pass_on(int signal, siginfo_t* info, void* /*context*/) {
+  const int saved = errno;
+  // The terminal's own signals reach the job without us.
+  if (info->si_code != SI_KERNEL) {
+    const pid_t target = signal_target;
+    target != 0 ? void(kill(target, signal)) : void(held_back |= std::uint64_t{1} << (signal - 1));
+  }
+  if (signal == SIGTSTP) raise(SIGSTOP);
+  errno = saved;
+}
+
 }  // namespace
+
+void pass_on_other_signals() {
+  std::vector<int> signals{SIGUSR1, SIGUSR2, SIGALRM, SIGVTALRM, SIGXCPU, SIGPWR, SIGURG, SIGWINCH, SIGTSTP, SIGCONT};
+  for (int signal = SIGRTMIN; signal <= SIGRTMAX; ++signal) signals.push_back(signal);
+  for (const int signal : signals) {
+    struct sigaction action {};
+    if (sigaction(signal, nullptr, &action) != 0 || action.sa_handler == SIG_IGN) continue;
+    action.sa_sigaction = pass_on;
+    action.sa_flags = SA_SIGINFO | SA_RESTART;
+    sigaction(signal, &action, nullptr);
+  }
+}
+
+void set_signal_target(pid_t pid) {
+  signal_target = pid;
+  const std::uint64_t waiting = pid != 0 ? held_back.exchange(0) : 0;
+  for (int signal = 1; signal <= 64; ++signal) {
+    if ((waiting >> (signal - 1) & 1U) != 0 && signal != SIGTSTP) kill(pid, signal);
+  }
+}
 
 void catch_interrupts() {
   if (wake_up.read) return;

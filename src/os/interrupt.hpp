@@ -1,5 +1,7 @@
 #pragma once
 
+#include <sys/types.h>
+
 #include <exception>
 
 namespace wattune {
@@ -29,6 +31,11 @@ void throw_if_interrupted();
 
 // A signal that another process sent since the last call, or 0. The terminal's reach our children without help.
 int take_signal_to_forward();
+
+// From now on, every other signal that a job may use, such as SIGUSR1, goes to the job and leaves this process alone.
+void pass_on_other_signals();
+// The job's first process, or 0 for none. Signals that came while there was none are sent now.
+void set_signal_target(pid_t pid);
 
 [[noreturn]] void die_of(int signal);
 

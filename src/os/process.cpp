@@ -14,15 +14,25 @@
 #include "os/descriptor.hpp"
 #include "os/host.hpp"
 #include "os/interrupt.hpp"
+#include "os/output_keeper.hpp"
 
 namespace wattune {
 namespace {
 
 constexpr double kCheckEveryS = 0.25;
+// A wait that overruns by this much means that we were stopped, or the machine was.
+constexpr double kSuspendedAfterS = 1;
 constexpr long kPeakSlackKib = 1024;  // the kernel counts resident pages in batches
 
 double seconds_of(const timeval& time) {
   return static_cast<double>(time.tv_sec) + static_cast<double>(time.tv_usec) * 1e-6;
+}
+
+// Unlike the monotonic clock, this one goes on while the machine sleeps.
+double uptime_s() {
+  timespec time{};
+  clock_gettime(CLOCK_BOOTTIME, &time);
+  return static_cast<double>(time.tv_sec) + static_cast<double>(time.tv_nsec) * 1e-9;
 }
 
 // Owns a running job, so that an exception cannot leave it behind.
@@ -41,15 +51,19 @@ class RunningJob {
       for (std::size_t i = 0; i < 2; ++i) {
         output_[i] = std::move(pipes[i].read);
         fcntl(output_[i].get(), F_SETFL, O_NONBLOCK);
+        if (plan.job_handles_signals)
+          keepers_[i].emplace(output_[i].get(), i == 0 ? plan.streams.out : plan.streams.err);
       }
     }
     const Spawned child = spawn(plan.words, variables, streams);
     pid_ = child.pid;
+    if (plan.job_handles_signals) set_signal_target(pid_);
     result_.start_s = child.start_s;
   }
   RunningJob(const RunningJob&) = delete;
   RunningJob& operator=(const RunningJob&) = delete;
   ~RunningJob() {
+    set_signal_target(0);
     if (!collected_) cut_off(ProcessResult::End::stopped);
   }
 
@@ -91,8 +105,10 @@ class RunningJob {
   void wait_for_news(double until_s) {
     std::array<pollfd, 3> watched{
         {{signal_descriptor(), POLLIN, 0}, {output_[0].get(), POLLIN, 0}, {output_[1].get(), POLLIN, 0}}};
+    const double before_s = uptime_s();
     poll(watched.data(), watched.size(), std::max(0, static_cast<int>(std::ceil((until_s - monotonic_s()) * 1e3))));
     result_.end_s = monotonic_s();
+    if (uptime_s() - before_s > kCheckEveryS + kSuspendedAfterS) result_.was_suspended = true;
     drain_signal_descriptor();
     if (watched[1].revents != 0 || watched[2].revents != 0) relay_output();
   }
@@ -107,7 +123,10 @@ class RunningJob {
       any = true;
       const std::string_view bytes(buffer.data(), count);
       plan_.on_output(i + 1, bytes);
-      write_all(i == 0 ? plan_.streams.out : plan_.streams.err, bytes);
+      if (write_all(i == 0 ? plan_.streams.out : plan_.streams.err, bytes) || errno != EPIPE) continue;
+      // Whoever read the output has gone, and the job is to notice that as it would without us.
+      output_[i] = Descriptor();
+      if (keepers_[i]) keepers_[i]->dismiss();
     }
     return any;
   }
@@ -115,7 +134,11 @@ class RunningJob {
   bool collect() {
     int status = 0;
     rusage usage{};
-    if (wait4(pid_, &status, WNOHANG, &usage) != pid_) return false;
+    if (wait4(pid_, &status, WNOHANG | WUNTRACED | WCONTINUED, &usage) != pid_) return false;
+    if (WIFSTOPPED(status) || WIFCONTINUED(status)) {
+      result_.was_suspended = true;
+      return false;
+    }
     result_.end = WIFEXITED(status) ? ProcessResult::End::exited : ProcessResult::End::signalled;
     result_.code = WIFEXITED(status) ? WEXITSTATUS(status) : WTERMSIG(status);
     result_.user_s = seconds_of(usage.ru_utime);
@@ -130,7 +153,8 @@ class RunningJob {
 
   void cut_off(ProcessResult::End why) {
     end_job(job());
-    collect();
+    // The first answer may only say that it was stopped or continued.
+    if (!collect()) collect();
     collected_ = true;
     result_.end = why;
   }
@@ -138,6 +162,7 @@ class RunningJob {
   const ProcessPlan& plan_;
   std::string marker_;
   std::array<Descriptor, 2> output_;
+  std::array<std::optional<OutputKeeper>, 2> keepers_;
   pid_t pid_ = 0;
   bool collected_ = false;
   ProcessResult result_;

@@ -16,7 +16,7 @@ struct ProcessPlan {
   std::string marker;  // see Job
   std::optional<double> timeout_s;
 
-  // A signal is passed on and the job decides, as under `time`. Otherwise it ends the job.
+  // A signal is passed on and the job decides, as under `time`, and its output outlives us. Otherwise a signal ends it.
   bool job_handles_signals = false;
 
   // When set, it sees all output (stream 1 or 2), which still goes on to `streams`.
@@ -35,6 +35,7 @@ struct ProcessResult {
   double user_s = 0;
   double system_s = 0;
   std::optional<double> peak_memory_bytes;
+  bool was_suspended = false;
 
   // As a shell reports it.
   int exit_status() const { return end == End::exited ? code : 128 + code; }

@@ -1,11 +1,8 @@
 #include "profile/calibrating.hpp"
 
-#include <filesystem>
-
 #include "base/json.hpp"
-#include "base/log.hpp"
 #include "control/ownership.hpp"
-#include "control/recovery.hpp"
+#include "drive/open_gpus.hpp"
 #include "os/host.hpp"
 #include "os/interrupt.hpp"
 #include "profile/power_recorder.hpp"
@@ -16,9 +13,6 @@ namespace {
 
 // Lets the clocks rise to where they stay while a context is open.
 constexpr double kRunInS = 0.5;
-
-// A newer driver may offer another reading of the same board, with another window.
-std::string sensor_key(const Gpu& gpu) { return gpu.uuid + (gpu.sensors.has_instant_power ? " instant" : " usage"); }
 
 MarkedRun load_for(Load& load, double seconds) {
   MarkedRun run{monotonic_s()};
@@ -32,15 +26,6 @@ MarkedRun load_for(Load& load, double seconds) {
 }
 
 }  // namespace
-
-void apply_calibrations(std::vector<Gpu>& gpus) {
-  try {
-    if (gpus.empty() || !std::filesystem::exists(store_path())) return;
-    for (const Document& document : Store().documents(Document::kSensor)) apply_calibration(gpus, document);
-  } catch (const std::exception& error) {
-    warn("no calibration is used: {}", error.what());
-  }
-}
 
 SensorFit calibrate_sensor(const Gpu& gpu, double duration_s) {
   if (const auto rivals = find_rivals({gpu}, std::nullopt, real_clock()); !rivals.empty())
@@ -60,21 +45,6 @@ SensorFit calibrate_sensor(const Gpu& gpu, double duration_s) {
   const SensorFit fit = fit_sensor(recording);
   store.save({Document::kSensor, sensor_key(gpu), json_text(fit.timing)});
   return fit;
-}
-
-void apply_calibration(std::vector<Gpu>& gpus, const Document& calibration) {
-  for (Gpu& gpu : gpus) {
-    if (calibration.key != sensor_key(gpu)) continue;
-    gpu.sensors.timing = parse_json(calibration.record).get<SensorTiming>();
-    gpu.sensors.calibrated = true;
-  }
-}
-
-Selection open_gpus(const std::string& wanted) {
-  recover_gpus_in_passing();
-  Selection selection = select_gpus(wanted);
-  apply_calibrations(selection.gpus);
-  return selection;
 }
 
 }  // namespace wattune

@@ -1,22 +1,11 @@
 #pragma once
 
-#include "base/document.hpp"
-#include "device/selection.hpp"
+#include "device/device.hpp"
 #include "profile/calibration.hpp"
 
 namespace wattune {
 
 // Drives the GPU with a known load, fits its sensor's timing, and stores that under its UUID.
 SensorFit calibrate_sensor(const Gpu& gpu, double duration_s);
-
-// To whichever of the GPUs it is for.
-void apply_calibration(std::vector<Gpu>& gpus, const Document& calibration);
-
-// Those in the store, if there is one.
-void apply_calibrations(std::vector<Gpu>& gpus);
-
-// The GPUs to work on, once any that a killed run left changed have been put back. Where a sensor was calibrated, that
-// replaces the table's timing. It creates no store.
-Selection open_gpus(const std::string& wanted);
 
 }  // namespace wattune

@@ -6,6 +6,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "text/digest.hpp"
 
 namespace wattune {
 namespace {
@@ -119,6 +120,15 @@ std::size_t ParameterGrid::value_index(std::size_t point, std::size_t parameter)
 
 std::size_t ParameterGrid::with_value(std::size_t point, std::size_t parameter, std::size_t index) const {
   return point - value_index(point, parameter) * strides_[parameter] + index * strides_[parameter];
+}
+
+std::uint32_t digest_of(const std::vector<Parameter>& parameters) {
+  Digest digest;
+  for (const auto& [name, values] : parameters) {
+    digest.add(name).add("=");
+    for (const Value& value : values) digest.add(to_text(value) + '\0');
+  }
+  return digest.value();
 }
 
 }  // namespace wattune

@@ -46,4 +46,7 @@ class ParameterGrid {
   std::size_t size_ = 1;
 };
 
+// Tells lists of parameters apart that differ by accident.
+std::uint32_t digest_of(const std::vector<Parameter>& parameters);
+
 }  // namespace wattune

@@ -5,6 +5,7 @@
 #include <linux/magic.h>
 #include <sqlite3.h>
 #include <sys/vfs.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <array>
@@ -72,6 +73,21 @@ void create_schema(SQLite::Database& database, const std::string& path) {
   database.exec("COMMIT");
 }
 
+// The write-ahead log lives beside the store, so the folder has to be writable too.
+bool can_write(const std::string& path) {
+  return access(path.c_str(), W_OK) == 0 && access(std::filesystem::absolute(path).parent_path().c_str(), W_OK) == 0;
+}
+
+std::unique_ptr<SQLite::Database> open_to_read(const std::string& path) {
+  // Without a log beside it nobody is writing, and SQLite has to be told so, or it would try to create one.
+  std::string address = "file:";
+  for (const char c : path) address += c == '%' || c == '?' || c == '#' ? fmt::format("%{:02X}", c) : std::string(1, c);
+  if (access((path + "-wal").c_str(), F_OK) != 0) address += "?immutable=1";
+  auto database = std::make_unique<SQLite::Database>(address, SQLite::OPEN_READONLY | SQLite::OPEN_URI, kBusyTimeoutMs);
+  if (needs_schema(*database, path)) throw work_failed("the store {} is empty, and cannot be written", path);
+  return database;
+}
+
 }  // namespace
 
 std::string store_path() {
@@ -85,6 +101,7 @@ std::unique_ptr<SQLite::Database> open_database(const std::string& path) {
     const Descriptor created(open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0600));
     if (!created) throw work_failed("cannot create the store {}: {}; WATTUNE_DB names another", path, last_error());
   }
+  if (path != kStoreInMemory && !can_write(path)) return open_to_read(path);
   auto database = std::make_unique<SQLite::Database>(path, SQLite::OPEN_READWRITE, kBusyTimeoutMs);
   if (needs_schema(*database, path)) create_schema(*database, path);
   // With the log, a commit survives any death of this process without waiting for the disk.

@@ -9,13 +9,4 @@ Digest& Digest::add(std::string_view bytes) {
   return *this;
 }
 
-std::uint32_t digest_of(const std::vector<Parameter>& parameters) {
-  Digest digest;
-  for (const auto& [name, values] : parameters) {
-    digest.add(name).add("=");
-    for (const Value& value : values) digest.add(to_text(value) + '\0');
-  }
-  return digest.value();
-}
-
 }  // namespace wattune

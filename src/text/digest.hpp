@@ -3,8 +3,6 @@
 #include <cstdint>
 #include <string_view>
 
-#include "space/parameter.hpp"
-
 namespace wattune {
 
 // A CRC-32, which tells texts apart that differ by accident.
@@ -16,7 +14,5 @@ class Digest {
  private:
   std::uint32_t value_ = 0;
 };
-
-std::uint32_t digest_of(const std::vector<Parameter>& parameters);
 
 }  // namespace wattune

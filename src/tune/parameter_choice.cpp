@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "tune/search/knob_search.hpp"
 #include "tune/baselines.hpp"
+#include "tune/searcher.hpp"
 
 namespace wattune {
 namespace {
@@ -41,14 +41,16 @@ std::vector<const Measurement*> time_energy_front(const Recording& recording) {
   return front;
 }
 
+Error no_setting_worked(const std::vector<Measurement>& runs) {
+  const auto failure = std::ranges::find_if_not(runs, &Measurement::ok);
+  if (failure == runs.end()) return work_failed("no run has an energy; use --objective time, or longer runs");
+  return work_failed("no setting worked. The first failure was {} at {}: {}", kStatusNames.of(failure->status),
+                     to_text(failure->setting), failure->detail);
+}
+
 void conclude(TuningResult& result, const Recording& rows, const Goal& goal) {
   const auto ranked = ranked_rows(rows, goal);
-  if (ranked.empty()) {
-    const auto failure = std::ranges::find_if_not(result.runs, &Measurement::ok);
-    if (failure == result.runs.end()) throw work_failed("no run has an energy; use --objective time, or longer runs");
-    throw work_failed("no setting worked. The first failure was {} at {}: {}", kStatusNames.of(failure->status),
-                      to_text(failure->setting), failure->detail);
-  }
+  if (ranked.empty()) throw no_setting_worked(result.runs);
   const Measurement& best = *ranked.front();
   result.best = best.setting;
   result.best_time_s = best.time_s;

@@ -3,8 +3,8 @@
 #include "base/json.hpp"
 #include "base/units.hpp"
 #include "text/text_table.hpp"
-#include "tune/tuning_report.hpp"
 #include "tune/parameter_choice.hpp"
+#include "tune/tuning_report.hpp"
 
 namespace wattune {
 namespace {
@@ -16,7 +16,7 @@ std::string settings_table(const char* title, const std::vector<const Measuremen
   const bool has_energy = rows.front()->energy_j.has_value();
   TextTable table({title, "time>", has_energy ? "GPU energy>" : "", ""});
   for (const Measurement* row : std::span(rows).first(std::min(rows.size(), kSettingsShown))) {
-    table.add({to_text(without_shared(row->setting, constants)), duration_text(row->time_s),
+    table.add({setting_text(without_shared(row->setting, constants)), duration_text(row->time_s),
                has_energy ? energy_text(row->energy_j) : "",
                row->setting == result.best              ? "best"
                : row->setting == result.default_setting ? "default"

@@ -5,15 +5,34 @@
 #include "base/json.hpp"
 #include "base/recording.hpp"
 #include "base/units.hpp"
-#include "tune/parameter_report.hpp"
 #include "text/text_table.hpp"
 #include "tune/baselines.hpp"
+#include "tune/parameter_report.hpp"
+#include "tune/verdict_json.hpp"
 
 namespace wattune {
 namespace {
 
-std::string with_error(std::optional<double> value, std::optional<double> error) {
-  return percent_text(value) + (error ? " ± " + percent_text(error) : "");
+std::string with_interval(std::optional<double> value, const std::optional<Estimate>& interval) {
+  if (!interval) return percent_text(value);
+  const bool is_even = std::abs(interval->low + interval->high - 2 * interval->value) < 0.2 * interval->error() + 5e-4;
+  return is_even ? fmt::format("{} ± {}", percent_text(value), percent_text(interval->error()))
+                 : fmt::format("{} ({} to {})", percent_text(value), percent_text(interval->low),
+                               percent_text(interval->high));
+}
+
+Json interval_json(const std::optional<Estimate>& interval) {
+  return interval ? Json{{"low", interval->low}, {"high", interval->high}} : Json();
+}
+
+std::string caveats_text(const TuningResult& result) {
+  std::string text;
+  for (const Rejection& rejection : result.rejected)
+    text += fmt::format("Rejected       {}: {}.\n", printable(to_text(rejection.setting)), printable(rejection.reason));
+  if (!result.inconclusive.empty() && result.finished) text += fmt::format("Inconclusive   {}.\n", result.inconclusive);
+  if (result.kept_earlier_best)
+    text += "The result of an earlier tuning stays in the store, and `run` goes on using it.\n";
+  return text;
 }
 
 std::string remark_on(const Measurement& row, std::optional<double> slowdown, const TuningResult& result,
@@ -21,6 +40,7 @@ std::string remark_on(const Measurement& row, std::optional<double> slowdown, co
   if (!row.ok()) return kStatusNames.of(row.status);
   if (row.setting == result.default_setting) return row.setting == result.best ? "default, best" : "default";
   if (row.setting == result.best) return "best";
+  if (std::ranges::count(result.rejected, row.setting, &Rejection::setting) > 0) return "rejected";
   return slowdown && !goal.allows(*slowdown) ? "too slow" : "";
 }
 
@@ -56,21 +76,32 @@ std::string summary_text(const ReplaySummary& summary) {
 
 std::string tuning_answer(const TuningResult& result) {
   if (result.best == result.default_setting) {
-    return result.finished
-               ? fmt::format("No setting is clearly better than the default ({}). Keep it.\n", to_text(result.best))
-               : "No setting has been confirmed yet.\n";
+    const std::string text = result.finished && result.inconclusive.empty()
+                                 ? fmt::format("No setting is clearly better than the default ({}). Keep it.\n",
+                                               printable(setting_text(result.best)))
+                                 : "No setting has been confirmed.\n";
+    return text + caveats_text(result);
   }
   std::string text = fmt::format("Best setting   {}\n", printable(to_text(result.best)));
   if (result.best_time_s) text += fmt::format("Time           {}\n", duration_text(result.best_time_s));
   if (result.best_energy_j) text += fmt::format("GPU energy     {}\n", energy_text(result.best_energy_j));
   if (result.energy_saving)
-    text += fmt::format("Energy saving  {}\n", with_error(result.energy_saving, result.energy_saving_error));
-  if (result.slowdown) text += fmt::format("Slowdown       {}\n", with_error(result.slowdown, result.slowdown_error));
+    text += fmt::format("Energy saving  {}\n", with_interval(result.energy_saving, result.saving_interval));
+  if (result.slowdown)
+    text += fmt::format("Slowdown       {}\n", with_interval(result.slowdown, result.slowdown_interval));
+  if (const auto& whole = result.whole_run_saving) {
+    text += fmt::format("Those two leave out the job's start-up. With it, this run saves {}.\n",
+                        with_interval(whole->value, whole));
+  }
+  if (result.break_even_host_w && result.energy_saving > 0) {
+    text += fmt::format("The saving is lost if the rest of the machine draws more than {}.\n",
+                        power_text(result.break_even_host_w));
+  }
   if (result.confirming_pairs > 0) {
-    text += fmt::format("Confirmed in {} of runs, alternating with the default; ± is a 95% interval.\n",
+    text += fmt::format("Confirmed in {} of runs, alternating with the default. The intervals are for 95%.\n",
                         counted(result.confirming_pairs, "pair"));
   }
-  return text;
+  return text + caveats_text(result);
 }
 
 std::string tuning_title(const TuningResult& result) {
@@ -107,19 +138,27 @@ Json tuning_json(const std::vector<TuningResult>& results) {
   Json json = results.front().goal;
   json["results"] = Json::array();
   for (const TuningResult& result : results) {
-    json["results"].push_back({{"device", name_json(result.device)},
-                               {"workload", result.workload},
-                               {"origin", kOriginNames.of(result.origin)},
-                               {"default", result.default_setting},
-                               {"best", result.best},
-                               {"tried", result.tried()},
-                               {"energy_saving", result.energy_saving},
-                               {"energy_saving_error", result.energy_saving_error},
-                               {"slowdown", result.slowdown},
-                               {"slowdown_error", result.slowdown_error},
-                               {"oracle_saving", result.oracle_saving},
-                               {"runs", result.total_runs},
-                               {"finished", result.finished}});
+    json["results"].push_back(
+        {{"device", name_json(result.device)},
+         {"workload", result.workload},
+         {"origin", kOriginNames.of(result.origin)},
+         {"default", result.default_setting},
+         {"best", result.best},
+         {"tried", result.tried()},
+         {"energy_saving", result.energy_saving},
+         {"energy_saving_error", result.energy_saving_error},
+         {"slowdown", result.slowdown},
+         {"slowdown_error", result.slowdown_error},
+         {"energy_saving_interval", interval_json(result.saving_interval)},
+         {"slowdown_interval", interval_json(result.slowdown_interval)},
+         {"whole_run_energy_saving",
+          result.whole_run_saving ? Json(result.whole_run_saving->value) : Json(result.energy_saving)},
+         {"break_even_host_w", result.break_even_host_w},
+         {"rejected", result.rejected},
+         {"inconclusive", name_json(result.inconclusive)},
+         {"oracle_saving", result.oracle_saving},
+         {"runs", result.total_runs},
+         {"finished", result.finished}});
     if (result.best_time_s) json["results"].back().update(parameter_tuning_json(result));
   }
   return json;

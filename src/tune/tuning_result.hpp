@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "base/goal.hpp"
+#include "tune/verdict.hpp"
 
 namespace wattune {
 
@@ -28,6 +29,15 @@ struct TuningResult {
   // For a search over a program's parameters.
   std::optional<double> best_time_s, best_energy_j, share_of_optimum;
   bool finished = true;
+
+  std::optional<Estimate> saving_interval, slowdown_interval;
+  std::optional<Estimate> whole_run_saving;  // with the job's start-up, where the other figures leave that out
+  std::optional<double> break_even_host_w;
+  std::vector<Rejection> rejected;
+  std::string inconclusive;
+  bool kept_earlier_best = false;  // so `run` does not use this result
+
+  void take(const Verdict& verdict);
 
   // The distinct settings, in order.
   std::vector<Setting> tried() const;

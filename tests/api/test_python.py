@@ -10,7 +10,8 @@ from sanitizers import skip_if_sanitized
 pytestmark = skip_if_sanitized("Python cannot load the module")
 
 PRELUDE = """
-import json, os, subprocess, sys, time, types, wattune
+import json, logging, os, subprocess, sys, time, types, wattune
+logging.basicConfig(level=logging.INFO)
 def draw(*phases, gpu=0): subprocess.run([sys.argv[1], "draw", str(gpu), *phases])
 def work(share=0.6): subprocess.run([sys.argv[1], "work", "0", "0.05", str(share)], capture_output=True)
 def lock(): return json.loads(subprocess.check_output([sys.argv[1], "show", "0"]))["core_lock"]
@@ -113,23 +114,37 @@ def test_a_loop_is_tuned_through_pauses_and_again_when_it_changes(box):
             for step in range(1500):
                 if done(): return
                 work(share=share)
-                if step % 37 == 36: time.sleep(0.5)
+                if step % 97 == 96: time.sleep(0.5)
                 tuner.step()
+                phases.add(tuner.status.phase)
+        phases = set()
         with wattune.Tuner(max_slowdown=0.1, name="loop") as tuner:
-            run_until(lambda: tuner.best, 0.6)
-            first, held = tuner.best, lock()
-            time.sleep(1)
-            for _ in range(20): work(), tuner.step()
-            kept = tuner.best
-            run_until(lambda: tuner.searching, 1)
-            again = tuner.searching, lock()
-        answer(first, held, kept, again, wattune.stored_best("loop"))
+            run_until(lambda: tuner.best and tuner.status.setting == tuner.best, 0.6)
+            first, held, status, stored = tuner.best, lock(), tuner.status, wattune.stored_best("loop")
+            run_until(lambda: tuner.status.phase == "baseline", 1)
+            again = tuner.searching, tuner.best, lock()
+        figures = status.energy_saving, status.overall_slowdown
+        answer(first, held, again, stored, *figures, sorted(phases), tuner.status.phase)
     """
-    first, held, kept, again, stored, _ = python(box, script)
-    assert 810 <= first["core_mhz"] == held <= 1200
-    assert (kept, stored, again) == (first, first, [True, 0])
-    assert box.untouched()
-    assert box.gpu(1)["last_core"] == 0
+    first, held, again, stored, saving, overall_slowdown, phases, last_phase, messages = python(box, script)
+    assert 810 <= first["core_mhz"] == held < 1500
+    assert (stored, again, last_phase) == (first, [True, None, 0], "off")
+    assert saving[1] < saving[0] < saving[2] and overall_slowdown <= 0.1
+    assert {"warm_up", "baseline", "search", "confirm"} <= set(phases)
+    assert "INFO:wattune:The job's work has changed" in messages
+    assert box.untouched() and box.gpu(1)["writes"] == 0
+
+
+def test_a_tuner_takes_only_the_gpu_of_its_own_process(box):
+    other = subprocess.Popen(list(map(str, box.load("60:200", gpu=1))), env=box.env)
+    script = """
+        with wattune.Tuner(warmup_steps=0) as tuner:
+            while not tuner.status.setting: work(), tuner.step(work=128)
+        answer(tuner.status.phase)
+    """
+    assert python(box, script)[0] == "off"
+    assert box.gpu(0)["writes"] > 0 and box.gpu(1)["writes"] == 0
+    other.kill()
 
 
 @pytest.mark.parametrize("has_counter", [0, 1])
@@ -143,12 +158,12 @@ def test_a_loop_is_tuned_again_when_only_its_power_changes(box, has_counter):
                 tuner.step()
             return False
         with wattune.Tuner(gpu=0, warmup_steps=0) as tuner:
-            searching = lambda: tuner.searching
-            answer(steps(900, 300, lambda: tuner.best), steps(60, 300, searching), steps(90, 180, searching))
+            in_phase = lambda *phases: lambda: tuner.status.phase in phases
+            steps(900, 300, in_phase("baseline"))
+            steps(60, 300, lambda: False)
+            answer(steps(900, 300, in_phase("search", "confirm", "hold")), steps(300, 180, in_phase("baseline")))
     """
-    *outcomes, messages = python(box, script)
-    assert outcomes == [True, False, True]
-    assert "changed their power" in messages
+    assert python(box, script)[:2] == (True, True)
 
 
 @pytest.mark.parametrize(

@@ -38,15 +38,16 @@ def test_the_administrators_limit_is_restored_not_the_factorys(box):
 
 @pytest.mark.parametrize("send", [os.kill, os.killpg])
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGKILL])
-def test_every_ending_restores_the_gpu_and_ends_the_job(box, send, number):
+def test_every_ending_restores_the_gpu_and_only_a_kill_of_wattune_alone_spares_the_job(box, send, number):
     process = hold(box, "sh", "-c", "sleep 60; true")
     send(process.pid, number)
-    wait_until(lambda: box.untouched() and not box.processes())
-    assert process.wait() in (-number, 128 + number)
+    job_survives = (send, number) == (os.kill, signal.SIGKILL)
+    wait_until(lambda: box.untouched() and not box.processes("wattune" if job_survives else ""))
+    assert process.wait() in (-number, 128 + number) and bool(box.processes("sleep")) == job_survives
 
 
-def test_the_guardian_ends_a_stubborn_tree(box):
-    process = hold(box, "sh", "-c", STUBBORN)
+def test_the_guardian_ends_a_stubborn_trial(box):
+    process = box.start("bench", "--gpu", 0, "-p", "core_mhz=900", "--shell", STUBBORN)
     wait_until(lambda: len(box.processes("sleep")) == 2)
     process.kill()
     wait_until(lambda: box.untouched() and not box.processes())

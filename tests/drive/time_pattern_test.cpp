@@ -19,7 +19,7 @@ TEST(TimePattern, TakesTheUnitAsPrinted) {
 
 TEST(TimePattern, NeverReadsPartOfANumber) {
   EXPECT_EQ(TimePattern("took (\\S+)").seconds_in("took 1,234.5 s"), std::nullopt);
-  EXPECT_EQ(TimePattern("took (\\S+)").seconds_in("took 1m30s"), std::nullopt);
+  EXPECT_EQ(TimePattern("took (\\S+)").seconds_in("took 1x30s"), std::nullopt);
   EXPECT_THROW(TimePattern("took [0-9]+"), Error);
   EXPECT_THROW(TimePattern("took ("), Error);
 }
@@ -32,6 +32,15 @@ TEST(OutputWatcher, JoinsPiecesOfEachStreamAndKeepsTheLastTime) {
   output.finish();
   EXPECT_EQ(output.time_s(), 12.5);
   EXPECT_LE(output.tail().size(), 2000);
+}
+
+TEST(TimePattern, ATimeInSeveralPartsIsReadWhole) {
+  for (const char* pattern : {"real (\\S+)", "real ([0-9.]+)", "([0-9.]+)s"})
+    EXPECT_EQ(TimePattern(pattern).seconds_in("real 1m30.5s"), 90.5) << pattern;
+  EXPECT_EQ(TimePattern("took (.*)").seconds_in("took 1h 2min 3 s"), 3723);
+  EXPECT_EQ(TimePattern("took (.*)").seconds_in("took 0:01:30.5"), 90.5);
+  EXPECT_EQ(TimePattern("took (.*)").seconds_in("took 2m"), 120);
+  EXPECT_EQ(TimePattern("took ([0-9]+)").seconds_in("12:30:01 took 30ms"), 0.03);
 }
 
 }  // namespace

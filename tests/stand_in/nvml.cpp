@@ -187,7 +187,7 @@ int nvmlDeviceGetUtilizationRates(Board* gpu, unsigned* out) {
   const double period_s = (*gpu)["utilization_period_s"];
   const double busy =
       period_s > 0 ? gpu->busy_share(std::floor(now_s() / period_s) * period_s, period_s) : is_busy(gpu);
-  return out[1] = static_cast<unsigned>(40 * busy), answer(gpu, out, 98 * busy);
+  return out[1] = static_cast<unsigned>(40 * busy * (*gpu)["memory_share"]), answer(gpu, out, 98 * busy);
 }
 int nvmlDeviceGetCurrentClocksThrottleReasons(Board* gpu, unsigned long long* out) {
   const bool is_capped = gpu->core_mhz() < gpu->ceiling_mhz();

@@ -5,6 +5,7 @@
 //   work GPU SECONDS CORE_SHARE    a job that follows the knobs, and prints its own time. CORE_SHARE is how much of
 //                                  its time at the top clock the cores need; the memory needs all of it.
 //   train GPU STEPS SECONDS CORE_SHARE   such a job as each of many steps, so that it follows knobs that change
+//   serve GPU SECONDS              works for that long, whatever the knobs, and so does less at a lower clock
 #include <algorithm>
 #include <cmath>
 #include <cstdio>
@@ -23,8 +24,10 @@ double work(Board& gpu, double seconds, double core_share) {
   unsigned mhz = gpu.core_mhz();
   while (mhz > kLowestMhz && 1e3 * watts_at(mhz, gpu.mem_mhz()) > gpu["limit_mw"]) mhz -= kStepMhz;
   const double memory_share = core_share < 1 ? 1 : 0.5;
+  const double asked_s = seconds;
   seconds *= std::max(core_share * kTopMhz / mhz, memory_share * kMemoryMhz[0] / gpu.mem_mhz());
   gpu["last_core"] = mhz;
+  gpu["memory_share"] = memory_share * memory_share * asked_s / seconds;
   gpu.draw({{seconds, watts_at(mhz, gpu.mem_mhz())}});
   return seconds;
 }
@@ -43,6 +46,10 @@ int main(int argc, char** argv) {
   Board& gpu = board(std::stoi(words.at(1)));
   if (words[0] == "show") std::puts(gpu.json().c_str());
   if (words[0] == "work") run_job(gpu, 1, std::stod(words.at(2)), std::stod(words.at(3)));
+  if (words[0] == "serve") {
+    gpu["memory_share"] = 1.0 * gpu.core_mhz() / kTopMhz;
+    gpu.draw({{std::stod(words.at(2)), watts_at(gpu.core_mhz(), gpu.mem_mhz())}});
+  }
   if (words[0] == "train") run_job(gpu, std::stoi(words.at(2)), std::stod(words.at(3)), std::stod(words.at(4)));
   std::vector<Board::Phase> phases;
   for (std::size_t i = 2; i < words.size(); ++i) {

@@ -101,8 +101,10 @@ def test_a_store_that_is_not_ours_to_change_is_left_untouched(box, change, cause
     database.execute(change)
     database.close()
     before = store.read_bytes()
-    box.fails(2, cause, "measure", "--", "touch", "ran")
-    assert store.read_bytes() == before and not (box.dir / "ran").exists()
+    box.fails(2, cause, "measure", "--strict", "--", "touch", "ran")
+    assert not (box.dir / "ran").exists()
+    assert cause in box.run("measure", "--", "touch", "ran").stderr
+    assert store.read_bytes() == before and (box.dir / "ran").exists()
 
 
 def test_output_that_cannot_be_written_is_an_error(box):

@@ -29,11 +29,12 @@ def test_a_job_is_tuned_stored_applied_and_forgotten(box):
     assert "10% slowdown" in box.run("run", "--gpu", 0, "--", *box.job()).stderr
     assert box.gpu()["last_core"] == best["setting"]["core_mhz"] and box.untouched()
 
-    box.fails(2, "wattune tune --gpu 0 --", "run", "--gpu", 0, "--", *box.job(seconds=0.1))
-    box.fails(2, "wattune tune", "run", "--gpu", 0, "--", *box.job(), cwd="/")
-    box.fails(2, "only on Stand-in GPU", "run", "--", *box.job())
+    strict = ("run", "--strict")
+    box.fails(2, "wattune tune --gpu 0 --", *strict, "--gpu", 0, "--", *box.job(seconds=0.1))
+    box.fails(2, "wattune tune", *strict, "--gpu", 0, "--", *box.job(), cwd="/")
+    box.fails(2, "only on Stand-in GPU", *strict, "--", *box.job())
     box.run("forget", "--", *box.job())
-    box.fails(2, "wattune tune", "run", "--gpu", 0, "--", *box.job())
+    box.fails(2, "wattune tune", *strict, "--gpu", 0, "--", *box.job())
 
 
 def test_only_the_busy_gpu_is_tuned_and_a_name_carries_over(box):
@@ -92,9 +93,30 @@ def test_an_idle_gpu_is_refused(box):
     assert box.untouched()
 
 
-def test_start_up_time_is_pointed_out(box):
-    job = counting_job(box, "sleep 0.4; $work 0.2 0.6")
-    assert "was idle for" in box.run("tune", "--gpu", 0, "--budget", 1, "--", job).stderr
+def test_start_up_neither_hides_a_slowdown_nor_drowns_a_saving(box):
+    job = counting_job(box, "sleep 1.$((n % 3)); $work 1 0.9")
+    result = tuned(box, "tune", "--gpu", 0, "--max-slowdown", "10%", "--budget", 3, "--", job)
+    # The cores need 90% of the time, so the work is 10% slower at 1227 MHz. The whole run would be only at 1120.
+    assert 1227 <= result["best"]["core_mhz"] < 1500
+    assert result["energy_saving"] > result["whole_run_energy_saving"] > 0
+
+
+def test_a_job_of_fixed_length_gets_no_promise_and_replaces_no_result(box):
+    first = tuned(box, *TUNE, "--name", "job", "--budget", 3, "--", *box.job())
+    fixed = counting_job(box, f"{box.tool} serve 0 0.3; echo in 0.3 seconds")
+    done = box.run(*TUNE, "--name", "job", "--", fixed)
+    assert "says nothing about its work" in done.stdout and "earlier tuning stays" in done.stdout
+    assert [best["setting"] for best in box.json("list")["bests"]] == [first["best"]]
+
+
+def test_a_trial_leaves_no_child_behind(box):
+    box.run(*TUNE, "--budget", 1, "--", counting_job(box, "(setsid sleep 60 >/dev/null 2>&1 &); $work 0.2 0.6"))
+    assert box.processes("sleep") == []
+
+
+def test_a_suspended_run_is_repeated(box):
+    job = counting_job(box, "[ $n = 3 ] && { (sleep 0.6; kill -CONT $$) & kill -STOP $$; }; $work 0.2 0.6")
+    assert "suspended, so it is repeated" in box.run(*TUNE, "--budget", 1, "--", job).stderr
 
 
 def test_a_job_that_resumes_from_a_checkpoint_is_noticed(box):

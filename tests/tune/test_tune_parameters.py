@@ -36,6 +36,15 @@ def test_parameters_and_knobs_together(box):
     assert box.untouched()
 
 
+def test_a_grid_of_low_clocks_is_judged_against_the_gpu_as_found(box):
+    (result,) = box.json("tune", "-p", "core_mhz=600,900", "--gpu", 0, *OWN_TIME, "--", *box.job(core_share=1))[
+        "results"
+    ]
+    assert result["best"] == result["default"] == {}
+    box.run("run", "--gpu", 0, "--", *box.job(core_share=1))
+    assert box.gpu()["last_core"] == 1500
+
+
 def test_a_replay_of_parameters_has_no_default(box):
     path = box.file("cache.json", cache("GPU", bowl(5, 9)))
     (result,) = box.json("tune", "--replay", path, "--budget", 40)["results"]

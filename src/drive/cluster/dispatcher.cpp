@@ -8,10 +8,10 @@
 
 #include "base/log.hpp"
 #include "control/recovery.hpp"
+#include "drive/open_gpus.hpp"
 #include "os/files.hpp"
 #include "os/host.hpp"
 #include "os/interrupt.hpp"
-#include "profile/calibrating.hpp"
 
 namespace wattune {
 namespace {

@@ -1,8 +1,10 @@
 #include "drive/cluster/knob_task.hpp"
 
-#include "os/host.hpp"
 #include "drive/cluster/board_studies.hpp"
-#include "drive/tuning_loop.hpp"
+#include "drive/run_driver.hpp"
+#include "drive/stored_best.hpp"
+#include "os/host.hpp"
+#include "tune/verdict_json.hpp"
 
 namespace wattune {
 namespace {
@@ -21,6 +23,12 @@ void visit_answer(Result& result, Visit visit) {
   visit("slowdown_error", result.slowdown_error);
   visit("confirming_pairs", result.confirming_pairs);
   visit("finished", result.finished);
+  visit("saving_interval", result.saving_interval);
+  visit("slowdown_interval", result.slowdown_interval);
+  visit("whole_run_saving", result.whole_run_saving);
+  visit("break_even_host_w", result.break_even_host_w);
+  visit("rejected", result.rejected);
+  visit("inconclusive", result.inconclusive);
 }
 
 // Gives the task's own store what was measured on this board before a requeue or a resume. False if nothing was.
@@ -53,9 +61,9 @@ TuningResult tune_knobs_on_slurm(const LiveJob& job, const TuningPlan& plan, con
       show_run(++runs, kPhaseNames.parse(line["role"].get<std::string>()), line["run"]);
       return;
     }
-    for (const Json& best : line.at("bests")) store.save_best(best);
     visit_answer(result.emplace(TuningResult{.goal = plan.goal}),
                  [&](const char* name, auto& value) { read_field(line, name, value); });
+    for (const Json& best : line.at("bests")) keep_best(store, best, *result);
   };
   dispatcher.attach(store, study, merge);
   if (result) return *result;

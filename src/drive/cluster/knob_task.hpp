@@ -1,7 +1,7 @@
 #pragma once
 
 #include "drive/cluster/dispatcher.hpp"
-#include "drive/live_tuning.hpp"
+#include "drive/command_tuning.hpp"
 
 namespace wattune {
 

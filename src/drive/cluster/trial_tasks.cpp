@@ -1,9 +1,8 @@
 #include "drive/cluster/trial_tasks.hpp"
 
+#include "drive/parameter_tuning.hpp"
 #include "kernel/kernel_study.hpp"
 #include "os/host.hpp"
-#include "tune/search/confirmed_search.hpp"
-#include "drive/parameter_tuning.hpp"
 
 namespace wattune {
 namespace {
@@ -26,7 +25,7 @@ class BatchRunner : public Runner {
   void run_batch(const std::vector<Trial>& trials, bool on_one_board, const MeasurementSink& sink) override {
     const std::size_t tasks = on_one_board ? 1 : std::min(trials.size(), dispatcher_.most_tasks(kUsualSearchTasks));
     const auto input_of = [&](std::size_t task) {
-      Json input{{"role", kPhaseNames.of(on_one_board ? Phase::confirm : Phase::search)}, {"anchor", anchor_}};
+      Json input{{"role", kPhaseNames.of(trials.front().phase)}, {"together", on_one_board}, {"anchor", anchor_}};
       for (std::size_t i = task; i < trials.size(); i += tasks) input["trials"].push_back(trials[i].setting);
       return input;
     };
@@ -68,7 +67,7 @@ TuningResult tune_space_on_slurm(const LiveJob& job, const SpaceJob& space, cons
   };
   TuningResult result = tune_parameters(std::move(tuning), plan, runner, store);
   result.device = result.runs.back().device;
-  if (kernel_tables.is_null()) save_best_parameters(store, job, result);
+  if (kernel_tables.is_null()) keep_best_parameters(store, job, result);
   return result;
 }
 
@@ -80,7 +79,7 @@ int do_trial_task(const Task& task, LiveJob job, const SpaceJob& space, const Js
     LocalTrials trials(job, kernel_tables, anchor);
     if (kernel_tables.is_null()) trials.runner().run({anchor});  // a cold run is no yardstick
     const std::string role = task.input().at("role");
-    const bool is_search = role == kPhaseNames.of(Phase::search);
+    const bool is_search = !task.input().value("together", role != kPhaseNames.of(Phase::search));
     const Measurement yardstick = is_search ? trials.runner().run({anchor}) : Measurement{.status = Status::failed};
 
     const auto settings = task.input().at("trials").get<std::vector<Setting>>();

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "drive/cluster/dispatcher.hpp"
-#include "drive/live_parameters.hpp"
+#include "drive/space_tuning.hpp"
 
 namespace wattune {
 

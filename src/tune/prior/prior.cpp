@@ -7,8 +7,8 @@
 #include "base/gpu_name.hpp"
 #include "base/log.hpp"
 #include "results/results_file.hpp"
-#include "tune/search/confirmed_search.hpp"
 #include "store/store.hpp"
+#include "tune/window.hpp"
 
 namespace wattune {
 namespace {

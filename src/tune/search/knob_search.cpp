@@ -6,12 +6,18 @@
 #include "tune/prior/physical_prior.hpp"
 #include "tune/search/improvement.hpp"
 #include "tune/search/other_workloads.hpp"
+#include "tune/window.hpp"
 
 namespace wattune {
 namespace {
 
 // The physical curves together weigh as much as this many other workloads.
 constexpr double kPhysicsInWorkloads = 4;
+// A trial that is expected to gain less than this is better spent far from the others, where the prior may be wrong.
+constexpr double kWorthATrial = 0.005;
+constexpr double kFarShare = 0.12;
+// A trial that can be afforded now is made if it promises this share of the best one.
+constexpr double kShareWorthNotWaiting = 0.5;
 
 bool positive(std::optional<double> value) { return value && std::isfinite(*value) && *value > 0; }
 
@@ -46,36 +52,83 @@ KnobSearch::KnobSearch(KnobProblem problem) : problem_(std::move(problem)) {
 }
 
 void KnobSearch::expect_noise(Noise noise, double margin) {
+  if (noise.time != noise_.time || noise.energy != noise_.energy || margin != margin_) scores_.clear();
   noise_ = noise;
   margin_ = margin;
 }
 
-bool KnobSearch::done() const {
-  if (prior_.empty()) return tried_.contains(grid_.default_index);  // it failed, so there is nothing to compare with
-  return tried_.size() >= std::min(problem_.budget, problem_.candidates.size());
+Promise KnobSearch::promise_at(const Posterior& posterior, std::size_t point, double cost_to_beat) const {
+  Goal goal = problem_.goal;
+  // In a live measurement, the clock's own bound needs neither a margin nor evidence.
+  const auto bound = clock_bound(problem_.candidates[point], problem_.default_setting);
+  if (noise_.time > 0 && bound && goal.allows(*bound)) goal.max_slowdown.reset();
+  return promise_of(posterior.outcomes(point), goal, margin_, cost_to_beat);
 }
 
-std::optional<Setting> KnobSearch::ask() {
-  if (done()) return std::nullopt;
-  if (prior_.empty()) return problem_.default_setting;
-
+const std::vector<double>& KnobSearch::scores() {
+  if (!scores_.empty()) return scores_;
   const Posterior posterior(grid_, prior_, evidence());
-  const std::vector<Prospect> known = prospects(posterior);
-  const double cost_to_beat = known.empty() ? 1 : 1 - known.front().gain;
-  std::optional<std::size_t> best;
-  double best_score = 0;
-  for (std::size_t point = 0; point < grid_.points.size(); ++point) {
-    if (tried_.contains(point)) continue;
-    const Promise promise = promise_of(posterior.outcomes(point), problem_.goal, margin_, cost_to_beat);
-    const double score = promise.improvement * chance_of_running(point);
-    if (!best || score > best_score) best = point, best_score = score;
+  double best_gain = 0;
+  for (const auto& [point, tally] : tried_) {
+    if (point != grid_.default_index && !tally.failed)
+      best_gain = std::max(best_gain, promise_at(posterior, point, 1).improvement);
   }
-  return problem_.candidates[best.value()];
+  for (std::size_t point = 0; point < grid_.points.size(); ++point) {
+    scores_.push_back(tried_.contains(point)
+                          ? -1
+                          : promise_at(posterior, point, 1 - best_gain).improvement * chance_of_running(point));
+  }
+  return scores_;
 }
 
-void KnobSearch::tell(const Measurement& measurement) {
+double KnobSearch::distance_from_tried(std::size_t point) const {
+  const OperatingPoint& here = grid_.points[point];
+  double nearest = INFINITY;
+  for (const auto& [other, tally] : tried_) {
+    const OperatingPoint& there = grid_.points[other];
+    const double cap_apart = here.cap == there.cap ? 0 : std::abs(here.cap - there.cap);
+    nearest = std::min(nearest,
+                       std::max({std::abs(here.core - there.core), std::abs(here.memory - there.memory), cap_apart}));
+  }
+  return nearest;
+}
+
+std::optional<Setting> KnobSearch::ask(const Filter& allowed) {
+  // If the default has failed, there is nothing to compare with.
+  if (prior_.empty())
+    return tried_.contains(grid_.default_index) ? std::nullopt : std::optional(problem_.default_setting);
+  if (tried_.size() >= std::min(problem_.budget, problem_.candidates.size())) return std::nullopt;
+
+  const std::vector<double>& score = scores();
+  const auto best_where = [&](const auto& is_eligible) {
+    std::optional<std::size_t> best;
+    for (std::size_t point = 0; point < score.size(); ++point) {
+      if (!tried_.contains(point) && (!best || score[point] > score[*best]) && is_eligible(point)) best = point;
+    }
+    return best;
+  };
+  std::size_t best = best_where([](std::size_t) { return true; }).value();
+  if (score[best] < kWorthATrial) {
+    if (problem_.stops_early) return std::nullopt;
+    const bool went_far = far_trial_ && tried_.contains(*far_trial_);
+    const auto far = best_where([&](std::size_t point) { return distance_from_tried(point) >= kFarShare; });
+    if (far && !went_far && tried_.size() + 1 == problem_.budget && tried_.size() > 3) far_trial_ = best = *far;
+  }
+  if (!allowed || allowed(problem_.candidates[best])) return problem_.candidates[best];
+  const auto other = best_where([&](std::size_t point) { return allowed(problem_.candidates[point]); });
+  if (!other || score[*other] < kShareWorthNotWaiting * score[best]) return std::nullopt;
+  return problem_.candidates[*other];
+}
+
+std::vector<Setting> KnobSearch::propose(std::size_t /*most*/, const Filter& allowed) {
+  const auto setting = ask(allowed);
+  return setting ? std::vector{*setting} : std::vector<Setting>{};
+}
+
+void KnobSearch::tell(const Measurement& measurement, double steps) {
   const auto found = index_.find(measurement.setting);
   if (found == index_.end()) return;
+  scores_.clear();
   Tally& tally = tried_[found->second];
   if (!is_usable(measurement, problem_.goal)) {
     tally.failed = true;
@@ -83,11 +136,11 @@ void KnobSearch::tell(const Measurement& measurement) {
     if (stopped && positive(measurement.wall_s)) tally.stopped_after_s = measurement.wall_s;
     return;
   }
-  tally.runs += 1;
-  tally.log_time += std::log(*measurement.time_s);
+  tally.runs += steps;
+  tally.log_time += steps * std::log(*measurement.time_s);
   if (positive(measurement.energy_j)) {
-    tally.metered_runs += 1;
-    tally.log_power += std::log(problem_.goal.energy_j(measurement) / *measurement.time_s);
+    tally.metered_runs += steps;
+    tally.log_power += steps * std::log(problem_.goal.energy_j(measurement) / *measurement.time_s);
   }
   if (found->second == grid_.default_index && prior_.empty()) draw_prior(measurement);
 }
@@ -162,18 +215,17 @@ double KnobSearch::chance_of_running(std::size_t point) const {
 }
 
 std::vector<Prospect> KnobSearch::prospects() const {
-  return prior_.empty() ? std::vector<Prospect>{} : prospects(Posterior(grid_, prior_, evidence()));
-}
-
-std::vector<Prospect> KnobSearch::prospects(const Posterior& posterior) const {
+  if (prior_.empty()) return {};
+  const Posterior posterior(grid_, prior_, evidence());
   std::vector<Prospect> result;
-  for (const auto& [point, tally] : tried_) {
-    if (point == grid_.default_index || tally.failed) continue;
-    const std::vector<Outcome> outcomes = posterior.outcomes(point);
+  for (std::size_t point = 0; point < grid_.points.size(); ++point) {
+    const bool was_tried = tried_.contains(point);
+    if (point == grid_.default_index || (was_tried && tried_.at(point).failed)) continue;
     double log_time = 0;
-    for (const Outcome& outcome : outcomes) log_time += outcome.probability * outcome.time.mean;
-    const Promise promise = promise_of(outcomes, problem_.goal, margin_, 1);
-    result.push_back({problem_.candidates[point], std::expm1(log_time), promise.chance_allowed, promise.improvement});
+    for (const Outcome& outcome : posterior.outcomes(point)) log_time += outcome.probability * outcome.time.mean;
+    const Promise promise = promise_at(posterior, point, 1);
+    result.push_back({problem_.candidates[point], std::expm1(log_time), promise.chance_allowed,
+                      promise.improvement * chance_of_running(point), was_tried});
   }
   std::ranges::stable_sort(result, std::greater{}, &Prospect::gain);
   return result;

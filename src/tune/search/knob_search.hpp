@@ -7,7 +7,8 @@
 #include "base/goal.hpp"
 #include "base/recording.hpp"
 #include "tune/prior/posterior.hpp"
-#include "tune/search/search.hpp"
+#include "tune/search/improvement.hpp"
+#include "tune/searcher.hpp"
 
 namespace wattune {
 
@@ -18,41 +19,27 @@ struct KnobProblem {
   std::size_t budget = 6;  // distinct settings, the default included
   std::uint64_t seed = 0;
   std::vector<Recording> prior;  // other workloads on the same GPU model, at any settings; the most useful first
+  bool stops_early = false;      // once no setting is likely to gain half a point, where trials cost time
 };
-
-// Run-to-run deviations of the logarithm. Zero in a replay, whose rows are exact.
-struct Noise {
-  double time = 0;
-  double energy = 0;
-};
-
-// A setting that was tried, judged by all runs together.
-struct Prospect {
-  Setting setting;
-  double slowdown = 0;
-  double chance_allowed = 0;
-  double gain = 0;  // the expected share of the default's cost that it saves, counting 0 where it breaks the limit
-};
-
-// Whether the run finished and has every figure that the goal needs.
-bool is_usable(const Measurement& measurement, const Goal& goal);
 
 // Searches clocks and power limits, guided by how time and power can physically depend on them.
-class KnobSearch : public Search {
+class KnobSearch : public Searcher {
  public:
   explicit KnobSearch(KnobProblem problem);
 
-  std::optional<Setting> ask() override;
-  void tell(const Measurement& measurement) override;
+  std::optional<Setting> reference() const override { return problem_.default_setting; }
+  bool varies_only_knobs() const override { return true; }
+  std::vector<Setting> knob_settings() const override { return problem_.candidates; }
 
-  // For live runs: how much they scatter, and how far below the slowdown limit to aim.
-  void expect_noise(Noise noise, double margin);
+  bool is_done() override { return !ask(); }
+  std::vector<Setting> propose(std::size_t most, const Filter& allowed) override;
+  void tell(const Measurement& measurement, double steps) override;
+  void expect_noise(Noise noise, double margin) override;
+  std::vector<Prospect> prospects() const override;
 
-  // The settings other than the default that ran and never failed, the highest gain first.
-  std::vector<Prospect> prospects() const;
-
-  // Whether `ask` has nothing more to name.
-  bool done() const;
+  // The one setting that it would propose.
+  std::optional<Setting> ask(const Filter& allowed = {});
+  void tell(const Measurement& measurement) { tell(measurement, 1); }
 
  private:
   // Sums of logarithms over the runs of one setting.
@@ -66,7 +53,9 @@ class KnobSearch : public Search {
   void draw_prior(const Measurement& at_default);
   void add_other_workloads(double host_share);
   Evidence evidence() const;
-  std::vector<Prospect> prospects(const Posterior& posterior) const;
+  const std::vector<double>& scores();
+  Promise promise_at(const Posterior& posterior, std::size_t point, double cost_to_beat) const;
+  double distance_from_tried(std::size_t point) const;
   double chance_of_running(std::size_t point) const;
 
   KnobProblem problem_;
@@ -75,6 +64,8 @@ class KnobSearch : public Search {
   std::vector<Curve> prior_;  // empty until the default has run
   double default_wall_s_ = 0;
   std::map<std::size_t, Tally> tried_;
+  std::vector<double> scores_;  // of trying each point next; empty when they are out of date
+  std::optional<std::size_t> far_trial_;
   Noise noise_;
   double margin_ = 0;
 };

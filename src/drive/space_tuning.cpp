@@ -1,0 +1,113 @@
+#include "drive/space_tuning.hpp"
+
+#include <algorithm>
+
+#include "base/json.hpp"
+#include "control/limits.hpp"
+#include "drive/kernel_runner.hpp"
+#include "drive/stored_best.hpp"
+#include "kernel/kernel_study.hpp"
+#include "os/host.hpp"
+#include "os/interrupt.hpp"
+
+namespace wattune {
+namespace {
+
+void lower_to_supported(std::vector<Parameter>& parameters, const LiveJob& job) {
+  for (auto& [name, values] : parameters) {
+    if (!is_knob(name)) continue;
+    for (Value& value : values) value = supported_setting(job.selection.required().gpus, {{name, value}}).at(name);
+  }
+}
+
+std::optional<Setting> whole_default(const Setting& given, const Space& space) {
+  if (given.empty()) return std::nullopt;
+  const Setting whole = space.completed(given);
+  for (std::size_t point = 0; point < space.size(); ++point) {
+    if (space.at(point) == whole) return whole;
+  }
+  throw bad_input("--default {} is not one of the space's settings", to_text(whole));
+}
+
+}  // namespace
+
+LocalTrials::LocalTrials(const LiveJob& job, const Json& kernel_tables, const Setting& first) {
+  const bool is_kernel = !kernel_tables.is_null();
+  Selection selection = job.selection;
+  if (is_kernel && selection.gpus.size() > 1) selection = {{selection.gpus[0]}, variables_for(selection.gpus[0])};
+  station_ = {.meter = std::make_unique<Meter>(is_kernel ? std::vector<Gpu>{} : selection.gpus),
+              .heater = heater_for(selection, job.run.heat),
+              .variables = selection.variables};
+  device_ = device_name_of(selection.gpus);
+  has_energy_ = !selection.gpus.empty();
+  if (is_kernel) {
+    auto kernel = std::make_unique<KernelRunner>(
+        station_, kernel_tables, first, has_energy_ ? std::optional(selection.gpus[0]) : std::nullopt, job.run);
+    device_ = kernel->device();
+    has_energy_ = kernel->has_energy();
+    runner_ = std::move(kernel);
+  } else {
+    runner_ = std::make_unique<CommandRunner>(station_, job.key.workload(), CommandTemplate{job.key.command}, job.run);
+  }
+  const Setting knobs = station_.changes_for(first);
+  if (knobs.empty()) return;
+  if (is_kernel && !has_energy_) throw bad_input("the kernel runs on {}, so a GPU's knobs would do nothing", device_);
+  station_.hold = std::make_unique<GpuHold>(selection, job.hold);
+  station_.hold->survey(knobs_in(knobs), [&] { runner_->run({without_knobs(first)}); });
+}
+
+void LocalTrials::refuse_above_ceiling(const std::vector<Parameter>& parameters) const {
+  const Setting ceiling = station_.hold ? station_.hold->status().ceiling : Setting{};
+  for (const auto& [name, values] : parameters) {
+    if (station_.hold && is_knob(name))
+      supported_setting(station_.hold->gpus(), {{name, std::ranges::max(values)}}, ceiling);
+  }
+}
+
+void LocalTrials::release() const {
+  if (station_.hold) station_.hold->release();
+}
+
+std::string space_key(const LiveJob& job, const SpaceJob& space, const Json& kernel_tables, const std::string& place) {
+  const std::uint32_t source = kernel_tables.is_null() ? 0 : kernel_spec_from(kernel_tables).digest;
+  return json_text({"parameters", job.key.text(), job.key.command, place, source, digest_of(space.parameters),
+                    space.constraints, job.run.key()});
+}
+
+ParameterJob parameter_job(const LiveJob& job, const SpaceJob& space, const Json& kernel_tables,
+                           const std::string& place) {
+  const auto kernel = kernel_tables.is_null() ? std::nullopt : std::optional(kernel_spec_from(kernel_tables));
+  ParameterJob tuning{Space::constrained(space.parameters, space.constraints, kernel ? kernel->constants : Setting{})};
+  if (tuning.space.size() == 0) throw bad_input("no setting meets the constraints");
+  tuning.default_setting = whole_default(space.default_setting, tuning.space);
+  tuning.workload = kernel ? kernel->workload : job.key.workload();
+  tuning.key = space_key(job, space, kernel_tables, place);
+  tuning.resume = job.resume;
+  return tuning;
+}
+
+void keep_best_parameters(Store& store, const LiveJob& job, TuningResult& result) {
+  Best best = best_to_store(job.key, {}, {}, result);
+  best.exported = job.run.exported;
+  keep_best(store, best, result);
+}
+
+TuningResult tune_space_live(const LiveJob& job, SpaceJob space, const Json& kernel_tables, TuningPlan plan) {
+  catch_interrupts();
+  lower_to_supported(space.parameters, job);
+  ParameterJob tuning = parameter_job(job, space, kernel_tables, "");
+  Store store;
+  const LocalTrials trials(job, kernel_tables, tuning.default_setting.value_or(tuning.space.at(0)));
+  trials.refuse_above_ceiling(space.parameters);
+  tuning.device = trials.device();
+  tuning.key = space_key(job, space, kernel_tables, trials.device());
+  tuning.warm_up = kernel_tables.is_null();
+  plan.goal = goal_for(plan, tuning.space, tuning.default_setting.has_value(), trials.has_energy());
+  TuningResult result = tune_parameters(std::move(tuning), plan, trials.runner(), store);
+  result.device = trials.device();
+  if (kernel_tables.is_null()) keep_best_parameters(store, job, result);
+  trials.release();
+  return result;
+}
+
+}  // namespace wattune
