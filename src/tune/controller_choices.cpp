@@ -153,11 +153,13 @@ void Controller::choose_challenger() {
   double best_score = 0;
   for (const Prospect& prospect : prospects) {
     if (!may_attempt) break;
-    if (prospect.gain < to_beat + kLeastGain || prospect.setting == held_ || !may_try(prospect.setting)) continue;
+    // If it fails, what is held stays, so only the gain beyond that is at stake.
+    const double improvement = prospect.gain - prospect.chance_allowed * to_beat;
+    if (improvement < kLeastGain || prospect.setting == held_ || !may_try(prospect.setting)) continue;
     if (!is_safer_than_rejected(prospect)) continue;
     // The first candidate has a fallback, so part of its risk of breaking the limit is forgiven.
     const bool is_bold = epoch.rejected.empty() && prospect.was_tried && !is_live();
-    const double score = prospect.gain / (is_bold ? std::sqrt(prospect.chance_allowed) : 1) +
+    const double score = improvement / (is_bold ? std::sqrt(prospect.chance_allowed) : 1) +
                          (prospect.setting == challenger_ ? kLeastGain : 0);
     if (score > best_score) best = &prospect, best_score = score;
   }
