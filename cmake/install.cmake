@@ -17,6 +17,7 @@ install(FILES completions/wattune.bash RENAME wattune DESTINATION ${CMAKE_INSTAL
 install(FILES completions/wattune.zsh RENAME _wattune DESTINATION ${CMAKE_INSTALL_DATADIR}/zsh/site-functions)
 install(FILES completions/wattune.fish DESTINATION ${CMAKE_INSTALL_DATADIR}/fish/vendor_completions.d)
 install(DIRECTORY docs/ TYPE DOC)
+install(FILES ${WATTUNE_NOTICES} RENAME THIRD_PARTY_NOTICES.txt TYPE DOC)
 
 set(CPACK_GENERATOR DEB)
 set(CPACK_PACKAGE_CONTACT "The Wattune maintainers")

@@ -4,7 +4,7 @@ set_target_properties(wattune_api PROPERTIES UNITY_BUILD_MODE GROUP)
 target_include_directories(wattune_api PRIVATE include src)
 target_link_libraries(wattune_api PRIVATE wattune_profile)
 
-# Takes only the parts of the engine that the API reaches, so that a user's process never loads XGBoost, ICU or any
+# Takes only the parts of the engine that the API reaches, so that a user's process never loads RE2 or any
 # other library that it might have in another version.
 function(link_into_other_programs target)
   add_dependencies(${target} wattune-guardian)
@@ -16,7 +16,6 @@ function(link_into_other_programs target)
   target_link_libraries(${target} PRIVATE ${archives} wattune_control wattune_meter
                                           SQLiteCpp SQLite::SQLite3 ZLIB::ZLIB)
   target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/include)
-  target_link_options(${target} PRIVATE LINKER:--gc-sections)
 endfunction()
 
 add_library(wattune SHARED $<TARGET_OBJECTS:wattune_api>)

@@ -6,8 +6,11 @@ link_into_other_programs(_core)
 target_link_options(_core PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 
 if(SKBUILD)
-  install(TARGETS _core wattune-guardian DESTINATION wattune COMPONENT python)
-  install(TARGETS wattune_cli wattune-guardian DESTINATION ${SKBUILD_SCRIPTS_DIR} COMPONENT python)
+  install(TARGETS _core wattune_cli wattune-guardian DESTINATION wattune COMPONENT python)
+  install(TARGETS wattune-guardian DESTINATION ${SKBUILD_SCRIPTS_DIR} COMPONENT python)
+  install(PROGRAMS launcher.py RENAME wattune DESTINATION ${SKBUILD_SCRIPTS_DIR} COMPONENT python)
+  install(FILES ${WATTUNE_NOTICES} RENAME THIRD_PARTY_NOTICES.txt DESTINATION ${SKBUILD_METADATA_DIR}/licenses
+          COMPONENT python)
 else()
   # The package as pip would lay it out, for the tests.
   set(package ${CMAKE_CURRENT_BINARY_DIR}/wattune)

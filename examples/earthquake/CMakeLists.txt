@@ -6,7 +6,7 @@ set_directory_properties(PROPERTIES COMPILE_OPTIONS "")
 add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:${warnings};-ffp-contract=off>")
 
 add_executable(earthquake main.cpp cpu.cpp host.cpp serial.cpp team.cpp)
-target_link_libraries(earthquake PRIVATE CLI11::CLI11 fmt::fmt Threads::Threads)
+target_link_libraries(earthquake PRIVATE CLI11::CLI11 fmt::fmt-header-only Threads::Threads)
 
 function(add_row_kernel name lanes)
   add_library(earthquake_${name} OBJECT row_kernel.cpp)

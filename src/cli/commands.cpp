@@ -37,6 +37,8 @@ std::span<const CommandInfo> commands() {
        doctor_command},
       {"devices", "", "List the GPUs with their sensors and knobs", "wattune devices", devices_command},
       {"restore", "", "Put back GPUs that a killed run left changed", "wattune restore", restore_command},
+      {"allow", "USER|%GROUP", "For administrators: let a user or group change clocks", "wattune allow %gpu-users",
+       allow_command},
       {"list", "", "Show what the store holds", "wattune list", list_command},
       {"import", "FILE...", "Add results to the store", "wattune import sweep.csv", import_command},
       {"export", "", "Write the store's results as CSV or JSON", "wattune export --out results.csv", export_command},

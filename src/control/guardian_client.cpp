@@ -55,7 +55,7 @@ std::string start_through_sudo(bool may_prompt) {
   if (!outdated.empty()) {
     throw NotPermitted(fmt::format(
         "no permission to change GPU clocks: sudo allows {}, which speaks another protocol than this Wattune. Ask an "
-        "administrator to replace it with {}",
+        "administrator to replace it with {}, as `wattune allow` does",
         outdated, own_guardian()));
   }
   throw NotPermitted(fmt::format(

@@ -17,13 +17,11 @@ namespace {
 
 namespace fs = std::filesystem;
 
-const std::string kUsualGuardian = "/usr/local/bin/wattune-guardian";
-
 // The folder of the program or library that holds this code, and whether it is a library.
 std::pair<fs::path, bool> own_folder() {
   Dl_info self{};
   link_map* loaded = nullptr;
-  dladdr1(&kUsualGuardian, &self, reinterpret_cast<void**>(&loaded), RTLD_DL_LINKMAP);
+  dladdr1(reinterpret_cast<void*>(&own_folder), &self, reinterpret_cast<void**>(&loaded), RTLD_DL_LINKMAP);
   const bool is_library = loaded != nullptr && loaded->l_name[0] != '\0';
   return {(is_library ? fs::weakly_canonical(loaded->l_name) : fs::path(own_program())).parent_path(), is_library};
 }
@@ -77,19 +75,16 @@ std::vector<std::string> guardians_for_sudo() {
   return programs;
 }
 
-std::string sudoers_line() {
-  const std::vector<std::string> installed = root_owned_guardians();
-  const passwd* user = getpwuid(geteuid());
-  return fmt::format(R"({} ALL=(root) NOPASSWD: {} "")",
-                     user != nullptr ? sudoers_word(user->pw_name) : fmt::format("#{}", geteuid()),
-                     sudoers_word(installed.empty() ? kUsualGuardian : installed.front()));
+std::string sudoers_rule(const std::string& who, const std::string& guardian) {
+  return fmt::format(R"({} ALL=(root) NOPASSWD: {} "")", sudoers_word(who), sudoers_word(guardian));
 }
 
 std::string sudo_remedy() {
-  const std::string install =
-      fmt::format("  sudo install -o root -g root -m 755 {} {}\n", shell_quote(own_guardian()), kUsualGuardian);
-  return fmt::format("{}  sudo visudo -f /etc/sudoers.d/wattune   # and add this line:\n  {}",
-                     root_owned_guardians().empty() ? install : "", sudoers_line());
+  const std::vector<std::string> installed = root_owned_guardians();
+  const passwd* entry = getpwuid(geteuid());
+  const std::string user = entry != nullptr ? entry->pw_name : "USER";
+  return fmt::format("  wattune allow {}   # installs a root-owned guardian, with a sudoers rule such as:\n  {}",
+                     shell_quote(user), sudoers_rule(user, installed.empty() ? kUsualGuardian : installed.front()));
 }
 
 }  // namespace wattune

@@ -1,14 +1,15 @@
 #include "predict/model_file.hpp"
 
+#include "os/files.hpp"
 #include "predict/gpu_spec_file.hpp"
 #include "text/json_size.hpp"
 #include "text/json_stream.hpp"
-#include "os/files.hpp"
 
 namespace wattune {
 namespace {
 
-constexpr int kModelVersion = 1;
+// Version 1 also holds boosted trees.
+constexpr int kModelVersion = 2;
 constexpr const char* kModelMark = "wattune_model";
 
 }  // namespace
@@ -24,7 +25,7 @@ ModelFile read_model(const std::string& path) {
   TextInput input(path);
   const auto check_header = [&](const Json& header) {
     if (!header.contains(kModelMark)) throw bad_input("{} is not a model; `wattune fit` writes one", path);
-    if (header[kModelMark] != kModelVersion)
+    if (header[kModelMark] != 1 && header[kModelMark] != kModelVersion)
       throw bad_input("{} is from a newer Wattune; upgrade, or fit it again", path);
   };
   if (!looks_like_json(input)) check_header({});

@@ -1,10 +1,9 @@
 #include "predict/wang2018_fit.hpp"
 
-#include <nlopt.h>
-
 #include <algorithm>
 #include <cmath>
-#include <memory>
+#include <unsupported/Eigen/LevenbergMarquardt>
+#include <unsupported/Eigen/NumericalDiff>
 
 #include "base/statistics.hpp"
 
@@ -14,10 +13,10 @@ namespace {
 // The others only scale these, or are too small a share of any round to be seen.
 constexpr std::array kFitted{&GpuSpec::a_l,  &GpuSpec::b_l,    &GpuSpec::a_d,    &GpuSpec::b_d,  &GpuSpec::l_l2,
                              &GpuSpec::d_l2, &GpuSpec::l_inst, &GpuSpec::d_inst, &GpuSpec::d_sh, &GpuSpec::d_dp};
-constexpr double kLargestLogStep = 4;
+constexpr double kLargestLogStep = 4, kCorner = 0.01;
 // Keeps a constant that the sweep says nothing about near its start.
 constexpr double kPullToStart = 0.002;
-constexpr int kMostEvaluations = 2500;
+constexpr int kMostEvaluations = 600;
 constexpr std::size_t kMostFolds = 5;
 
 struct Row {
@@ -71,47 +70,45 @@ GpuSpec first_guess(std::span<const Row> rows) {
   return gpu;
 }
 
-struct Problem {
+struct Problem : Eigen::DenseFunctor<double> {
+  Problem(std::span<const Row> fitted_rows, const GpuSpec& first)
+      : DenseFunctor(kFitted.size(), static_cast<int>(fitted_rows.size() + kFitted.size())),
+        rows(fitted_rows),
+        start(first) {}
+
   std::span<const Row> rows;
   GpuSpec start;
 
-  GpuSpec moved_by(const double* log_steps) const {
+  GpuSpec moved_by(const Eigen::VectorXd& log_steps) const {
     GpuSpec gpu = start;
-    for (std::size_t i = 0; i < kFitted.size(); ++i) gpu.*kFitted[i] *= std::exp(log_steps[i]);
+    const double* step = log_steps.data();
+    for (const auto constant : kFitted)
+      gpu.*constant *= std::exp(std::clamp(*step++, -kLargestLogStep, kLargestLogStep));
     return gpu;
   }
 
-  // An absolute error with its corner rounded: some kernels fit no constants, and must not drag the rest.
-  double loss(const double* log_steps) const {
+  // The residuals' squares add up to an absolute error with its corner rounded: some kernels fit no constants, and must
+  // not drag the rest.
+  int operator()(const Eigen::VectorXd& log_steps, Eigen::VectorXd& residuals) const {
     const GpuSpec gpu = moved_by(log_steps);
-    double sum = 0, pull = 0;
+    double* residual = residuals.data();
     for (const Row& row : rows) {
       const double error = std::log(estimate(gpu, row.kernel, row.clocks).time_s / row.time_s);
-      sum += std::sqrt(error * error + 1e-4);
+      *residual++ = error / std::sqrt(static_cast<double>(rows.size()) * (std::hypot(error, kCorner) + kCorner));
     }
-    for (std::size_t i = 0; i < kFitted.size(); ++i) pull += log_steps[i] * log_steps[i];
-    return sum / static_cast<double>(rows.size()) + kPullToStart * pull;
+    residuals.tail(log_steps.size()) = std::sqrt(kPullToStart) * log_steps;
+    return 0;
   }
 };
 
 GpuSpec fit_constants(std::span<const Row> rows, const std::optional<GpuSpec>& start) {
-  Problem problem{rows, start ? *start : first_guess(rows)};
-  const std::unique_ptr<nlopt_opt_s, void (*)(nlopt_opt)> solver(nlopt_create(NLOPT_LN_SBPLX, kFitted.size()),
-                                                                 nlopt_destroy);
-  const auto loss = [](unsigned, const double* at, double*, void* data) {
-    return static_cast<Problem*>(data)->loss(at);
-  };
-  nlopt_set_min_objective(solver.get(), loss, &problem);
-  nlopt_set_lower_bounds1(solver.get(), -kLargestLogStep);
-  nlopt_set_upper_bounds1(solver.get(), kLargestLogStep);
-  nlopt_set_initial_step1(solver.get(), 0.5);
-  nlopt_set_xtol_abs1(solver.get(), 1e-3);
-  nlopt_set_maxeval(solver.get(), kMostEvaluations);
-  std::array<double, kFitted.size()> log_steps{};
-  double least = 0;
-  if (nlopt_optimize(solver.get(), log_steps.data(), &least) < 0)
-    throw work_failed("the constants could not be fitted");
-  return problem.moved_by(log_steps.data());
+  Eigen::NumericalDiff<Problem> problem(Problem(rows, start ? *start : first_guess(rows)), 1e-4);
+  Eigen::LevenbergMarquardt solver(problem);
+  solver.setMaxfev(kMostEvaluations);
+  Eigen::VectorXd log_steps = Eigen::VectorXd::Zero(kFitted.size());
+  solver.minimize(log_steps);
+  if (!log_steps.allFinite()) throw work_failed("the constants could not be fitted");
+  return problem.moved_by(log_steps);
 }
 
 HeldOutError held_out_error(const std::vector<Row>& rows, const std::vector<Row>& defaults,

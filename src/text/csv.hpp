@@ -1,42 +1,35 @@
 #pragma once
 
-#include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
 
-struct csv_parser;
-
 namespace wattune {
 
-// Splits lines into cells, with libcsv wherever there is a quote.
+// Splits lines into cells, as in RFC 4180. Spaces around a cell are dropped, and a stray quote is kept as text.
 class CsvSplitter {
  public:
-  explicit CsvSplitter(char separator);
-  CsvSplitter(const CsvSplitter&) = delete;
-  CsvSplitter& operator=(const CsvSplitter&) = delete;
-  ~CsvSplitter();
+  explicit CsvSplitter(char separator) : separator_(separator) {}
 
   // True when the line completes a row; a quoted cell may go on in the next one.
   bool add_line(std::string_view line);
 
-  std::size_t size() const { return cells_.size(); }
-  std::string_view operator[](std::size_t cell) const { return {text_.data() + cells_[cell].start, cells_[cell].size}; }
+  std::size_t size() const { return ends_.size(); }
+  std::string_view operator[](std::size_t cell) const {
+    const std::size_t start = cell == 0 ? 0 : ends_[cell - 1];
+    return {text_.data() + start, ends_[cell] - start};
+  }
   std::size_t bytes_in_row() const { return row_bytes_; }
 
  private:
-  struct Place {
-    std::size_t start, size;
-  };
+  // Takes the text up to the closing quote and the separator after it, or all of it if the cell goes on.
+  std::size_t take_quoted(std::string_view line, std::size_t from);
 
-  void split_plain(std::string_view line);
-
-  std::unique_ptr<csv_parser> parser_;
   char separator_;
-  std::string text_;
-  std::vector<Place> cells_;
+  std::string text_;  // the cells, one after the other
+  std::vector<std::size_t> ends_;
   std::size_t row_bytes_ = 0;
-  bool complete_ = false;
+  bool in_quotes_ = false;
 };
 
 // A user's text as a cell that a spreadsheet cannot take for a formula. `unguarded` takes the guard off again.

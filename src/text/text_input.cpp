@@ -1,12 +1,11 @@
 #include "text/text_input.hpp"
 
 #include <fcntl.h>
-#include <unicode/ucnv.h>
+#include <iconv.h>
 #include <unistd.h>
 #include <zlib.h>
 
 #include <algorithm>
-#include <array>
 #include <utility>
 #include <vector>
 
@@ -22,6 +21,15 @@ constexpr std::size_t kChunkBytes = 1U << 16;
 constexpr z_off_t kHighestCompression = 300;
 constexpr z_off_t kAlwaysAllowedBytes = 32 << 20;
 
+struct Encoding {
+  std::string_view mark;  // its byte-order mark
+  const char* name;
+};
+
+constexpr Encoding kEncodings[]{{{"\xFF\xFE\0\0", 4}, "UTF-32LE"}, {{"\0\0\xFE\xFF", 4}, "UTF-32BE"},
+                                {"\xFF\xFE", "UTF-16LE"},          {"\xFE\xFF", "UTF-16BE"},
+                                {"\xEF\xBB\xBF", "UTF-8"},         {"", "UTF-8"}};
+
 }  // namespace
 
 class TextInput::Decoder {
@@ -36,33 +44,36 @@ class TextInput::Decoder {
   // Appends more text. False at the end.
   bool append_to(std::string& text) {
     if (ended_) return false;
-    const std::size_t count = read_bytes();
+    const std::size_t count = undecoded_ + read_bytes();
     ended_ = count < bytes_.size();
-    const char* source = bytes_.data();
-    UErrorCode status = U_ZERO_ERROR;
-    if (from_.isNull() != 0) {
-      std::int32_t mark = 0;
-      const char* encoding = ucnv_detectUnicodeSignature(source, static_cast<int>(count), &mark, &status);
-      source += mark;
-      from_.adoptInstead(ucnv_open(encoding != nullptr ? encoding : "UTF-8", &status));
-      to_.adoptInstead(ucnv_open("UTF-8", &status));
-      ucnv_setToUCallBack(from_.getAlias(), UCNV_TO_U_CALLBACK_STOP, nullptr, nullptr, nullptr, &status);
+    char* source = bytes_.data();
+    undecoded_ = count;
+    if (!converter_) {
+      const auto* marked = std::ranges::find_if(
+          kEncodings, [&](const Encoding& one) { return std::string_view(source, count).starts_with(one.mark); });
+      source += marked->mark.size();
+      undecoded_ -= marked->mark.size();
+      iconv_t converter = iconv_open("UTF-8", marked->name);
+      if (reinterpret_cast<std::intptr_t>(converter) == -1)
+        throw bad_input("{} is in {}, which this system cannot convert; save it as UTF-8", name_, marked->name);
+      converter_.reset(converter);
     }
     char* target = decoded_.data();
-    ucnv_convertEx(to_.getAlias(), from_.getAlias(), &target, target + decoded_.size(), &source, bytes_.data() + count,
-                   pivot_.data(), &pivot_source_, &pivot_target_, pivot_.data() + pivot_.size(), 0,
-                   static_cast<UBool>(ended_), &status);
+    std::size_t room = decoded_.size();
+    iconv(converter_.get(), &source, &undecoded_, &target, &room);
     text.append(decoded_.data(), target);
     lines_ += std::count(decoded_.data(), target, '\n');
-    if (U_FAILURE(status) != 0) {
+    // A character that the chunk's end has cut in two is completed by the next chunk.
+    if (undecoded_ > 0 && (ended_ || errno != EINVAL)) {
       throw bad_input("{}, line {}: this is not UTF-8 text; save the file in the UTF-8 encoding", name_, lines_ + 1);
     }
+    std::copy_n(source, undecoded_, bytes_.data());
     return true;
   }
 
  private:
   std::size_t read_bytes() {
-    const int count = gzread(file_.get(), bytes_.data(), static_cast<unsigned>(bytes_.size()));
+    const int count = gzread(file_.get(), &bytes_[undecoded_], static_cast<unsigned>(bytes_.size() - undecoded_));
     int code = Z_OK;
     gzerror(file_.get(), &code);
     if (code == Z_ERRNO) throw bad_input("cannot read {}: {}", name_, last_error());
@@ -78,13 +89,10 @@ class TextInput::Decoder {
 
   std::string name_;
   std::unique_ptr<gzFile_s, int (*)(gzFile)> file_{nullptr, gzclose};
-  icu::LocalUConverterPointer from_, to_;
+  std::unique_ptr<void, int (*)(iconv_t)> converter_{nullptr, iconv_close};
   std::vector<char> bytes_ = std::vector<char>(kChunkBytes);
   std::vector<char> decoded_ = std::vector<char>(3 * kChunkBytes);
-  std::array<UChar, 1024> pivot_{};
-  UChar* pivot_source_ = pivot_.data();
-  UChar* pivot_target_ = pivot_.data();
-  std::size_t lines_ = 0;
+  std::size_t undecoded_ = 0, lines_ = 0;
   bool ended_ = false;
 };
 

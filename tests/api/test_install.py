@@ -34,7 +34,7 @@ def test_the_example_links_against_a_moved_install_and_finds_the_guardian(box, p
     done = succeed(box, "out/loop", " ".join(map(str, box.job(seconds=0.05))) + " >/dev/null", 5)
     assert "joules" in done.stdout
     assert done.stderr == ""
-    assert "xgboost" not in succeed(box, "ldd", "out/loop").stdout
+    assert "re2" not in succeed(box, "ldd", "out/loop").stdout
 
 
 def test_the_manual_and_completions_know_the_options(box, prefix):

@@ -90,6 +90,25 @@ def test_the_line_that_doctor_gives_is_one_that_sudo_takes(machine):
     assert isolated(machine, f"visudo -c && {AS_USER} setsid {SET} -- true", line).returncode == 0
 
 
+@pytest.mark.parametrize("administrator", ["", AS_USER], ids=["root", "through sudo"])
+def test_one_command_allows_a_user_and_keeps_earlier_rules(machine, administrator):
+    needs_sudo()
+    machine.set(root_only=1)
+    script = f"""set -e
+        mount -t tmpfs -o mode=755 none /etc/sudoers.d
+        for who in %daemon nobody nobody; do {administrator} bin/wattune allow $who >/dev/null; done
+        bin/wattune allow ALL 2>&1 | grep -q 'no user'
+        echo '@includedir /etc/sudoers.d' >sudoers
+        visudo -cq
+        stat -c '%U %a' /usr/local/bin/* /etc/sudoers.d/*
+        cut -d ' ' -f 1 /etc/sudoers.d/wattune
+        {AS_USER} setsid {SET} -- true"""
+    done = isolated(machine, script, "nobody ALL=(root) NOPASSWD: ALL\n@includedir /etc/sudoers.d")
+    assert done.returncode == 0, done.stderr
+    assert done.stdout.splitlines() == ["root 755", "root 440", "%daemon", "nobody"]
+    assert machine.gpu()["writes"] > 0 and machine.untouched()
+
+
 def test_a_guardian_is_judged_by_its_protocol_not_its_release(machine):
     needs_sudo()
     machine.set(root_only=1)

@@ -1,5 +1,6 @@
 import json
 import random
+from pathlib import Path
 from statistics import mean
 
 import pytest
@@ -48,12 +49,19 @@ def test_bad_profiles_are_refused_by_name(box, model, change, cause):
 def test_damaged_and_newer_models_are_refused(box, model):
     path, good = box.file("p.csv", table([profile()])), json.loads(model.read_text())
     for damaged, cause in (
-        (json.dumps(good | {"wattune_model": 2}), "newer"),
+        (json.dumps(good | {"wattune_model": 3}), "newer"),
         (json.dumps(good | {"examples": [{}]}), "damaged"),
         (json.dumps(good)[:5000], "malformed"),
         ("a,b\n", "not a model"),
     ):
         box.fails(2, cause, "predict", path, "--model", box.file("bad", damaged))
+
+
+def test_a_model_of_version_1_predicts_as_it_did(box):
+    rows = box.file("p.csv", csv_text(sweep_rows([("new", 0.7)])))
+    result = box.json("predict", rows, "--model", Path(__file__).parent / "version_1.model.gz")
+    powers = [point["power_w"] for point in result["predictions"][::4]]
+    assert powers == pytest.approx([138.27020606, 185.33659918, 271.48614208], rel=1e-8)
 
 
 def test_holes_repeats_and_missing_defaults(box):

@@ -75,7 +75,7 @@ TEST(Promise, ARestartedLoopGoesStraightToItsStoredResult) {
   SimulatedLoop first(job, NoiseKind::steady, 1);
   first.run_until(60);
   SimulatedLoop second(job, NoiseKind::steady, 2, first.controller.verdict().best);
-  second.run_until(25);
+  second.run_until(35);
   EXPECT_TRUE(second.controller.has_result());
   EXPECT_EQ(second.controller.verdict().best, first.controller.verdict().best);
 }

@@ -6,8 +6,7 @@
 
 namespace wattune::learned {
 
-// Trees trained by XGBoost. They are kept as plain arrays, which can be checked on loading: XGBoost's own loader
-// trusts the indices in a file.
+// The trees in a model file of version 1, which still have their say in its predictions of power.
 struct BoostedTrees {
   // One entry for each node, with the root first and children after their parent. A leaf has -1 for its children.
   struct Tree {
@@ -16,8 +15,6 @@ struct BoostedTrees {
   };
   std::vector<Tree> trees;
 
-  // `rows` holds the features of each target in turn.
-  static BoostedTrees fit(std::span<const float> rows, std::span<const float> targets);
   double predict(std::span<const float> features) const;
 
   // Whether `predict` is safe with this many features.

@@ -1,6 +1,7 @@
 #include "predict/learned/inputs.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <array>

@@ -1,6 +1,7 @@
 #include "predict/learned/learned_model.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>

@@ -67,7 +67,7 @@ Predictor read_predictor(const Json& json) {
   Predictor predictor{.set = read_training_set(json), .uses_analytical = json.at("uses_analytical").get<bool>()};
   predictor.time = read_blend(json.at("time"), predictor.time_panel(), predictor.set.settings.size());
   predictor.power = read_blend(json.at("power"), Panel::power, predictor.set.settings.size());
-  for (const Json& tree : list(json, "power_trees")) {
+  for (const Json& tree : json.contains("power_trees") ? list(json, "power_trees") : Json::array()) {
     const std::size_t nodes = tree.at("value").size();
     const auto indices = [&](const char* field) { return numbers<int>(tree, field, nodes, -1, 1e6); };
     predictor.power_trees.trees.push_back(
@@ -119,10 +119,6 @@ Json LearnedModel::to_json() const {
                                 {"capped_power", example.profile.capped_power},
                                 {"time", example.time},
                                 {"power", example.power}});
-  }
-  for (const BoostedTrees::Tree& tree : predictor.power_trees.trees) {
-    json["power_trees"].push_back(
-        {{"left", tree.left}, {"right", tree.right}, {"feature", tree.feature}, {"value", tree.value}});
   }
   return json;
 }

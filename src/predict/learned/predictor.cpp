@@ -6,7 +6,7 @@
 namespace wattune::learned {
 namespace {
 
-// Trees follow a voltage step that the smooth experts blur, but from tens of workloads they are the weaker part.
+// In a model of version 1, which has trees.
 constexpr double kShareOfTrees = 0.15;
 
 // A job that slows down does less work in a second, so its time helps to tell its power.
@@ -14,20 +14,6 @@ std::vector<float> tree_row(const Features& features, RelativeKnobs knobs, doubl
   std::vector<float> row(features.begin(), features.end());
   for (const double value : {knobs.core, knobs.memory, knobs.limit, log_time}) row.push_back(static_cast<float>(value));
   return row;
-}
-
-BoostedTrees fit_power_trees(const TrainingSet& set) {
-  std::vector<float> rows, targets;
-  for (std::size_t setting = 0; setting < set.settings.size(); ++setting) {
-    const RelativeKnobs knobs = set.knobs(setting);
-    for (const Example& example : set.examples) {
-      if (!example.measured[setting]) continue;
-      const std::vector<float> row = tree_row(example.profile.features, knobs, example.time[setting]);
-      rows.insert(rows.end(), row.begin(), row.end());
-      targets.push_back(static_cast<float>(example.power[setting]));
-    }
-  }
-  return BoostedTrees::fit(rows, targets);
 }
 
 double scaled(double value, double log_ratio) {
@@ -44,7 +30,6 @@ Predictor Predictor::fit(std::span<const Recording* const> recordings, const Tim
   result.uses_analytical = 2 * std::ranges::count_if(result.set.examples, answered) > std::ssize(recordings);
   result.time = Blend::fit(result.time_panel(), result.set);
   result.power = Blend::fit(Panel::power, result.set);
-  result.power_trees = fit_power_trees(result.set);
   return result;
 }
 
@@ -60,8 +45,9 @@ Forecast Predictor::predict(const Measurement& at_default, const TimeRatio& anal
     double time_s = *at_default.time_s, power_w = *at_default.power_w, time_width = 0, power_width = 0;
     if (set.settings[i] != set.default_setting) {
       const double by_trees = power_trees.predict(tree_row(profile.features, set.knobs(i), log_time[i]));
+      const double share_of_trees = power_trees.trees.empty() ? 0 : kShareOfTrees;
       time_s = scaled(time_s, log_time[i]);
-      power_w = scaled(power_w, std::lerp(log_power[i], by_trees, kShareOfTrees));
+      power_w = scaled(power_w, std::lerp(log_power[i], by_trees, share_of_trees));
       time_width = time.half_widths[i];
       power_width = power.half_widths[i];
     }

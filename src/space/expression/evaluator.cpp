@@ -75,7 +75,8 @@ std::vector<Object> Evaluator::values_of(const std::vector<Node>& nodes) {
 void Evaluator::collect(const Node& clause, std::vector<Object>& items) {
   heap_.spend(1);
   if (clause.form == Form::loop) {
-    for (const Object& item : items_of(value_of(clause.parts[0]), heap_)) {
+    const Object source = value_of(clause.parts[0]);
+    for (const Object& item : items_of(source, heap_)) {
       slots_[clause.slot] = item;
       collect(clause.parts[1], items);
     }
