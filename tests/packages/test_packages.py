@@ -74,7 +74,7 @@ def test_the_wheels_command_tunes_a_job(box, venv):
 def test_a_job_inherits_nothing_from_the_wheels_launcher(box, venv):
     box.env = {name: value for name, value in box.env.items() if not name.startswith(("LANG", "LC_"))}
     job = ("sh", "-c", "grep SigIgn /proc/self/status; echo $LC_CTYPE")
-    assert succeed(box, venv / "bin/wattune", "measure", "--", *job).startswith(succeed(box, *job))
+    assert succeed(box, venv / "bin/wattune", "measure", "--", *job) == box.run("measure", "--", *job).stdout
 
 
 def test_the_wheels_module_tunes_a_loop_and_survives_a_damaged_store(box, venv):
