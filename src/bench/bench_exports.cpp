@@ -1,6 +1,6 @@
 #include "base/json.hpp"
-#include "text/csv.hpp"
 #include "bench/bench_report.hpp"
+#include "text/csv.hpp"
 
 namespace wattune {
 namespace {

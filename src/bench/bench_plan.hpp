@@ -3,9 +3,9 @@
 #include <string>
 #include <vector>
 
+#include "bench/stopping_rule.hpp"
 #include "drive/command_runner.hpp"
 #include "space/parameter.hpp"
-#include "bench/stopping_rule.hpp"
 
 namespace wattune {
 

@@ -2,8 +2,8 @@
 
 #include <functional>
 
-#include "device/selection.hpp"
 #include "bench/bench_plan.hpp"
+#include "device/selection.hpp"
 
 namespace wattune {
 

@@ -3,9 +3,9 @@
 #include <functional>
 #include <nlohmann/json_fwd.hpp>
 
-#include "os/files.hpp"
 #include "bench/bench_plan.hpp"
 #include "bench/bench_summary.hpp"
+#include "os/files.hpp"
 
 namespace wattune {
 

@@ -5,8 +5,8 @@
 
 #include "base/json.hpp"
 #include "base/log.hpp"
-#include "text/progress.hpp"
 #include "bench/bench_point.hpp"
+#include "text/progress.hpp"
 
 namespace wattune {
 

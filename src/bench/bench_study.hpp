@@ -2,10 +2,10 @@
 
 #include <functional>
 
-#include "device/selection.hpp"
-#include "store/store.hpp"
 #include "bench/bench_plan.hpp"
 #include "bench/bench_summary.hpp"
+#include "device/selection.hpp"
+#include "store/store.hpp"
 
 namespace wattune {
 

@@ -1,9 +1,9 @@
 #include "bench/bench_tasks.hpp"
 
 #include "base/log.hpp"
+#include "bench/bench_point.hpp"
 #include "os/host.hpp"
 #include "text/progress.hpp"
-#include "bench/bench_point.hpp"
 
 namespace wattune {
 namespace {

@@ -1,7 +1,7 @@
+#include "bench/bench_tasks.hpp"
 #include "cli/bench_options.hpp"
 #include "cli/commands.hpp"
 #include "cli/report_option.hpp"
-#include "bench/bench_tasks.hpp"
 
 namespace wattune {
 namespace {

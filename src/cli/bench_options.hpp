@@ -1,10 +1,10 @@
 #pragma once
 
+#include "bench/bench_report.hpp"
 #include "cli/cluster_options.hpp"
 #include "cli/parameter_options.hpp"
 #include "cli/report_option.hpp"
 #include "cli/shared_options.hpp"
-#include "bench/bench_report.hpp"
 
 namespace wattune {
 

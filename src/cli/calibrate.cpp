@@ -5,8 +5,8 @@
 #include "cli/output.hpp"
 #include "cli/shared_options.hpp"
 #include "os/interrupt.hpp"
-#include "profile/sensor_text.hpp"
 #include "profile/calibrating.hpp"
+#include "profile/sensor_text.hpp"
 
 namespace wattune {
 

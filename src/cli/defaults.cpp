@@ -3,9 +3,9 @@
 #include "cli/output.hpp"
 #include "cli/report_option.hpp"
 #include "cli/shared_options.hpp"
-#include "os/files.hpp"
 #include "defaults/defaults_report.hpp"
 #include "defaults/share_input.hpp"
+#include "os/files.hpp"
 
 namespace wattune {
 

@@ -4,8 +4,8 @@
 #include "cli/shared_options.hpp"
 #include "device/knob_errors.hpp"
 #include "device/rapl.hpp"
-#include "os/privilege.hpp"
 #include "doctor/device_report.hpp"
+#include "os/privilege.hpp"
 
 namespace wattune {
 namespace {

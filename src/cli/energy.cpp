@@ -4,9 +4,9 @@
 #include "cli/commands.hpp"
 #include "cli/log_options.hpp"
 #include "cli/output.hpp"
+#include "logs/log_energy.hpp"
 #include "logs/timestamp.hpp"
 #include "text/text_table.hpp"
-#include "logs/log_energy.hpp"
 
 namespace wattune {
 namespace {

@@ -5,9 +5,9 @@
 #include "cli/model_options.hpp"
 #include "cli/output.hpp"
 #include "cli/shared_options.hpp"
+#include "os/files.hpp"
 #include "predict/gpu_spec_file.hpp"
 #include "predict/model_file.hpp"
-#include "os/files.hpp"
 #include "predict/prediction_report.hpp"
 
 namespace wattune {

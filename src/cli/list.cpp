@@ -2,8 +2,8 @@
 #include "base/units.hpp"
 #include "cli/commands.hpp"
 #include "cli/output.hpp"
-#include "text/text_table.hpp"
 #include "store/store.hpp"
+#include "text/text_table.hpp"
 
 namespace wattune {
 namespace {

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "cli/arguments.hpp"
-#include "predict/wang2018_fit.hpp"
 #include "predict/sweep_input.hpp"
+#include "predict/wang2018_fit.hpp"
 
 namespace wattune {
 

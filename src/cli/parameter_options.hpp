@@ -2,8 +2,8 @@
 #pragma once
 
 #include "cli/arguments.hpp"
-#include "space/study_file.hpp"
 #include "drive/command_runner.hpp"
+#include "space/study_file.hpp"
 
 namespace wattune {
 

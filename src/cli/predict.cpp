@@ -5,8 +5,8 @@
 #include "cli/output.hpp"
 #include "cli/shared_options.hpp"
 #include "predict/model_file.hpp"
-#include "results/results_file.hpp"
 #include "predict/prediction_report.hpp"
+#include "results/results_file.hpp"
 
 namespace wattune {
 namespace {

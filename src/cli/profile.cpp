@@ -9,8 +9,8 @@
 #include "os/files.hpp"
 #include "os/interrupt.hpp"
 #include "profile/profile_report.hpp"
-#include "store/store.hpp"
 #include "profile/profiling.hpp"
+#include "store/store.hpp"
 
 namespace wattune {
 namespace {

@@ -1,9 +1,9 @@
 #include "base/text.hpp"
 #include "cli/commands.hpp"
 #include "cli/output.hpp"
-#include "text/csv.hpp"
 #include "space/space_file.hpp"
 #include "space/space_report.hpp"
+#include "text/csv.hpp"
 
 namespace wattune {
 namespace {

@@ -1,7 +1,7 @@
 #include <cctype>
 
-#include "text/embedded.hpp"
 #include "defaults/defaults_report.hpp"
+#include "text/embedded.hpp"
 
 namespace wattune {
 namespace {

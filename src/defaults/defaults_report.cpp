@@ -2,8 +2,8 @@
 
 #include "base/json.hpp"
 #include "base/units.hpp"
-#include "tune/parameter_report.hpp"
 #include "text/text_table.hpp"
+#include "tune/parameter_report.hpp"
 
 namespace wattune {
 namespace {

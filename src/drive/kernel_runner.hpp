@@ -2,9 +2,9 @@
 
 #include <nlohmann/json_fwd.hpp>
 
+#include "drive/command_runner.hpp"
 #include "kernel/kernel_spec.hpp"
 #include "os/descriptor.hpp"
-#include "drive/command_runner.hpp"
 
 namespace wattune {
 

@@ -2,8 +2,8 @@
 
 #include <array>
 
-#include "text/digest.hpp"
 #include "drive/time_pattern.hpp"
+#include "text/digest.hpp"
 
 namespace wattune {
 

@@ -4,8 +4,8 @@
 #include <vector>
 
 #include "base/recording.hpp"
-#include "tune/tuning_result.hpp"
 #include "drive/tuning_plan.hpp"
+#include "tune/tuning_result.hpp"
 
 namespace wattune {
 

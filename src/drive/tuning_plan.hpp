@@ -4,8 +4,8 @@
 #include <optional>
 
 #include "base/goal.hpp"
-#include "tune/search/parameter_search.hpp"
 #include "tune/prior/prior.hpp"
+#include "tune/search/parameter_search.hpp"
 
 namespace wattune {
 

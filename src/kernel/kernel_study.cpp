@@ -6,8 +6,8 @@
 #include <fstream>
 
 #include "results/tuners/shared_fields.hpp"
-#include "text/digest.hpp"
 #include "space/expression.hpp"
+#include "text/digest.hpp"
 
 namespace wattune {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "text/fields.hpp"
 #include "kernel/kernel_spec.hpp"
+#include "text/fields.hpp"
 
 namespace wattune {
 

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "text/text_input.hpp"
 #include "predict/savings.hpp"
+#include "text/text_input.hpp"
 
 namespace wattune {
 

@@ -5,9 +5,9 @@
 
 #include "base/gpu_name.hpp"
 #include "base/log.hpp"
+#include "predict/prediction.hpp"
 #include "predict/published_tables.hpp"
 #include "results/results_file.hpp"
-#include "predict/prediction.hpp"
 
 namespace wattune {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <cstdint>
 
-#include "base/sensor_timing.hpp"
 #include "base/power_recording.hpp"
+#include "base/sensor_timing.hpp"
 
 namespace wattune {
 

@@ -4,9 +4,9 @@
 #include <thread>
 #include <vector>
 
+#include "base/power_recording.hpp"
 #include "device/device.hpp"
 #include "meter/power_check.hpp"
-#include "base/power_recording.hpp"
 
 namespace wattune {
 

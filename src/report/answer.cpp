@@ -2,8 +2,8 @@
 
 #include "base/log.hpp"
 #include "base/text.hpp"
-#include "report/results_page.hpp"
 #include "defaults/shares.hpp"
+#include "report/results_page.hpp"
 #include "tune/parameter_choice.hpp"
 
 namespace wattune {

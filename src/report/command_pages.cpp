@@ -3,9 +3,9 @@
 
 #include "base/text.hpp"
 #include "defaults/defaults_report.hpp"
+#include "predict/savings_report.hpp"
 #include "report/page.hpp"
 #include "report/sweep_view.hpp"
-#include "predict/savings_report.hpp"
 
 namespace wattune {
 namespace {

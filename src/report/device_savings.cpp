@@ -2,10 +2,10 @@
 
 #include "base/log.hpp"
 #include "base/text.hpp"
-#include "report/page.hpp"
-#include "report/results_page.hpp"
 #include "defaults/shares.hpp"
 #include "predict/prediction.hpp"
+#include "report/page.hpp"
+#include "report/results_page.hpp"
 
 namespace wattune {
 namespace {

@@ -1,5 +1,5 @@
-#include "text/embedded.hpp"
 #include "report/page.hpp"
+#include "text/embedded.hpp"
 
 namespace wattune {
 namespace {

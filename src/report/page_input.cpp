@@ -4,8 +4,8 @@
 
 #include "base/held_values.hpp"
 #include "base/text.hpp"
-#include "results/results_file.hpp"
 #include "report/page.hpp"
+#include "results/results_file.hpp"
 
 namespace wattune {
 namespace {

@@ -7,8 +7,8 @@
 #include "base/best.hpp"
 #include "base/document.hpp"
 #include "base/json.hpp"
-#include "text/text_input.hpp"
 #include "os/files.hpp"
+#include "text/text_input.hpp"
 
 namespace wattune {
 

@@ -1,8 +1,8 @@
 #include "results/json_results.hpp"
 
+#include "results/tuners/tuner_formats.hpp"
 #include "text/json_size.hpp"
 #include "text/json_stream.hpp"
-#include "results/tuners/tuner_formats.hpp"
 
 namespace wattune {
 namespace {

@@ -2,9 +2,9 @@
 
 #include "base/held_values.hpp"
 #include "results/json_results.hpp"
-#include "text/json_stream.hpp"
 #include "results/profile_csv.hpp"
 #include "results/sweep_csv.hpp"
+#include "text/json_stream.hpp"
 
 namespace wattune {
 namespace {

@@ -1,10 +1,10 @@
 #include "space/space_file.hpp"
 
-#include "text/json_stream.hpp"
-#include "space/study_file.hpp"
-#include "text/toml.hpp"
 #include "space/enumeration.hpp"
 #include "space/expression.hpp"
+#include "space/study_file.hpp"
+#include "text/json_stream.hpp"
+#include "text/toml.hpp"
 
 namespace wattune {
 namespace {

@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "text/text_input.hpp"
 #include "space/parameter.hpp"
+#include "text/text_input.hpp"
 
 namespace wattune {
 

@@ -1,8 +1,8 @@
 #include "space/space_report.hpp"
 
 #include "base/text.hpp"
-#include "text/text_table.hpp"
 #include "space/enumeration.hpp"
+#include "text/text_table.hpp"
 
 namespace wattune {
 namespace {

@@ -1,8 +1,8 @@
 #include "space/study_file.hpp"
 
-#include "text/toml.hpp"
 #include "space/enumeration.hpp"
 #include "space/expression.hpp"
+#include "text/toml.hpp"
 
 namespace wattune {
 namespace {

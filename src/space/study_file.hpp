@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "text/fields.hpp"
 #include "space/parameter.hpp"
+#include "text/fields.hpp"
 
 namespace wattune {
 

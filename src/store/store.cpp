@@ -3,8 +3,8 @@
 #include <unordered_map>
 
 #include "base/json.hpp"
-#include "text/digest.hpp"
 #include "store/statements.hpp"
+#include "text/digest.hpp"
 
 namespace wattune {
 namespace {

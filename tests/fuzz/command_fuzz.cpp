@@ -1,5 +1,5 @@
-#include "fuzzing.hpp"
 #include "drive/command_template.hpp"
+#include "fuzzing.hpp"
 
 using namespace wattune;
 

@@ -1,8 +1,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "logs/power_log.hpp"
 #include "fuzzing.hpp"
+#include "logs/power_log.hpp"
 
 using namespace wattune;
 

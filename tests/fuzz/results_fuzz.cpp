@@ -1,7 +1,7 @@
 #include <cmath>
 
-#include "results/results_file.hpp"
 #include "fuzzing.hpp"
+#include "results/results_file.hpp"
 
 using namespace wattune;
 

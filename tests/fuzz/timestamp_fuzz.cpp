@@ -1,8 +1,8 @@
 #include <cmath>
 
 #include "base/text.hpp"
-#include "logs/timestamp.hpp"
 #include "fuzzing.hpp"
+#include "logs/timestamp.hpp"
 
 using namespace wattune;
 

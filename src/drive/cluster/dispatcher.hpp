@@ -2,9 +2,9 @@
 
 #include "control/hold.hpp"
 #include "device/selection.hpp"
-#include "store/store.hpp"
 #include "drive/cluster/launcher.hpp"
 #include "drive/cluster/task_files.hpp"
+#include "store/store.hpp"
 
 namespace wattune {
 

@@ -4,9 +4,9 @@
 #include <filesystem>
 
 #include "base/log.hpp"
-#include "os/host.hpp"
 #include "drive/cluster/launcher.hpp"
 #include "drive/cluster/task_files.hpp"
+#include "os/host.hpp"
 
 namespace wattune {
 namespace {

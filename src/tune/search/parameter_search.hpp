@@ -5,8 +5,8 @@
 
 #include "base/goal.hpp"
 #include "base/recording.hpp"
-#include "tune/search/search.hpp"
 #include "space/space.hpp"
+#include "tune/search/search.hpp"
 
 namespace wattune {
 
