@@ -19,6 +19,8 @@ constexpr double kOutlierConfidence = 0.9995;
 // A default that gets this much quicker, three times in a row, is doing less work.
 constexpr double kLessWork = 0.2;
 constexpr int kRunsToShowLessWork = 3;
+// A cold run may stall, or try out kernels, for as long again as it works. A job that resumes has next to nothing left.
+constexpr double kLeastShareOfColdWork = 0.25;
 
 constexpr const char* kSameWorkRemedy =
     "Every run must do the same work. If the job resumes from a checkpoint or keeps its results, remove them before "
@@ -240,8 +242,7 @@ void Controller::end_baseline() {
     epoch.searcher->tell(epoch.judge.as_judged(window.run), window.steps);
     if (const auto seconds = busy_seconds(window.run)) busy_s.push_back(*seconds);
   }
-  // A cold run is often slower, but it spends the extra time loading and compiling, not on the GPU.
-  if (cold_busy_s_ && !busy_s.empty() && median(busy_s) < *cold_busy_s_ / 2) {
+  if (cold_busy_s_ && !busy_s.empty() && median(busy_s) < kLeastShareOfColdWork * *cold_busy_s_) {
     throw work_failed("the first run kept the GPU busy for {:.3g} s, but the next ones for only {:.3g} s. {}",
                       *cold_busy_s_, median(busy_s), kSameWorkRemedy);
   }

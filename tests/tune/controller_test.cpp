@@ -129,7 +129,7 @@ TEST(Controller, OneHiccupAtAnyDefaultRunIsOnlyAnOutlier) {
 TEST(Controller, StopsWheneverTheJobStartsToDoLessWork) {
   for (std::size_t full_runs = 1; full_runs < 10; ++full_runs) {
     Tuning tuning(simulated_job("stencil"));
-    tuning.tamper = [&](Measurement& run) { scale(run, tuning.log.size() < full_runs ? 1 : 0.3); };
+    tuning.tamper = [&](Measurement& run) { scale(run, tuning.log.size() < full_runs ? 1 : 0.2); };
     EXPECT_TRUE(mentions(tuning.failure(), "--prepare")) << full_runs;
   }
 }
