@@ -35,5 +35,5 @@ conda_use() {
   local prefix=$CONDA_FOLDER/$1
   export PATH=$prefix/bin:$PATH CMAKE_PREFIX_PATH=$prefix PKG_CONFIG_PATH=$prefix/lib/pkgconfig
   export CXX=$prefix/bin/x86_64-conda-linux-gnu-c++
-  export CUDAHOSTCXX=$CXX LDFLAGS=-Wl,-rpath,$prefix/lib
+  export CUDAHOSTCXX=$CXX LDFLAGS=-Wl,-rpath,$prefix/lib,-rpath-link,$prefix/lib
 }
