@@ -35,5 +35,7 @@ conda_use() {
   local prefix=$CONDA_FOLDER/$1
   export PATH=$prefix/bin:$PATH CMAKE_PREFIX_PATH=$prefix PKG_CONFIG_PATH=$prefix/lib/pkgconfig
   export CXX=$prefix/bin/x86_64-conda-linux-gnu-c++
-  export CUDAHOSTCXX=$CXX LDFLAGS=-Wl,-rpath,$prefix/lib,-rpath-link,$prefix/lib
+  export CUDAHOSTCXX=$CXX
+  # conda-forge's libraries may use a newer C++ library than the compiler's own, which is there when they run.
+  export LDFLAGS=-Wl,-rpath,$prefix/lib,-rpath-link,$prefix/lib,--allow-shlib-undefined
 }
