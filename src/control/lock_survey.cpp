@@ -34,11 +34,14 @@ SurveyNeed LockSurvey::needs() const {
   return is_done() ? SurveyNeed::nothing : rests_at_top() ? SurveyNeed::rest : SurveyNeed::load;
 }
 
+// A lock under which the clock was the same at rest as under load held both ends.
+bool LockSurvey::is_single() const {
+  return unused_at_rest_ && rest_mhz_.value_or(0) + kClockToleranceMhz >= peak_mhz_;
+}
+
 ControlValue LockSurvey::suspected_lock() const {
   if (rests_at_top()) return {top_mhz_, top_mhz_};
-  // A clock that was the same at rest as under load was locked at both ends.
-  const bool is_single = unused_at_rest_ && rest_mhz_.value_or(0) + kClockToleranceMhz >= peak_mhz_;
-  return {is_single ? peak_mhz_ : std::min(lowest_mhz_, peak_mhz_), peak_mhz_};
+  return {is_single() ? peak_mhz_ : std::min(lowest_mhz_, peak_mhz_), peak_mhz_};
 }
 
 void LockSurvey::see(const ClockSample& sample) {
@@ -78,6 +81,9 @@ void LockSurvey::judge(const ClockSample& sample, double step_s) {
     is_locked = !is_free && sample.resting && sample.mhz + margin_mhz() < top_mhz_;
   } else if (sample.mhz > peak_mhz_ + margin_mhz() || is_top(sample.mhz)) {
     is_locked = ++risen_samples_ >= 2;
+  } else if (is_single() && !sample.throttled && sample.mhz < peak_mhz_ / 2) {
+    // The job has just stopped, and the card idles as it did not before.
+    is_locked = sample.t_s < reset_s_ + kNoRiseS;
   } else if (sample.working) {
     worked_since_reset_s_ += step_s;
     level_since_reset_s_ += sample.throttled ? 0 : step_s;

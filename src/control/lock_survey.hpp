@@ -51,6 +51,7 @@ class LockSurvey {
   void judge(const ClockSample& sample, double step_s);
   double margin_mhz() const;
   bool is_top(unsigned mhz) const;
+  bool is_single() const;
   bool rests_at_top() const { return unused_at_rest_ && is_top(rest_mhz_.value_or(0)) && peak_mhz_ == 0; }
 
   unsigned lowest_mhz_, top_mhz_;

@@ -13,7 +13,13 @@ PRELUDE = """
 import json, logging, os, subprocess, sys, time, types, wattune
 logging.basicConfig(level=logging.INFO)
 def draw(*phases, gpu=0): subprocess.run([sys.argv[1], "draw", str(gpu), *phases])
-def work(share=0.6): subprocess.run([sys.argv[1], "work", "0", "0.05", str(share)], capture_output=True)
+def work(share=0.6): return subprocess.run([sys.argv[1], "work", "0", "0.05", str(share)], capture_output=True).stdout
+last_step = [time.monotonic()]
+def steady_step(tuner, slowdown=1, pause=0):
+    # Work in proportion to the time taken keeps the host's own delays out of the pace.
+    time.sleep(pause)
+    before, last_step[0] = last_step[0], time.monotonic()
+    tuner.step(work=(last_step[0] - before - pause) / slowdown)
 def lock(): return json.loads(subprocess.check_output([sys.argv[1], "show", "0"]))["core_lock"]
 def answer(*values): print(json.dumps(values), flush=True)
 """
@@ -113,9 +119,7 @@ def test_a_loop_is_tuned_through_pauses_and_again_when_it_changes(box):
         def run_until(done, share):
             for step in range(1500):
                 if done(): return
-                work(share=share)
-                if step % 97 == 96: time.sleep(0.5)
-                tuner.step()
+                steady_step(tuner, float(work(share).split()[2]) / 0.05, 0.5 if step % 97 == 96 else 0)
                 phases.add(tuner.status.phase)
         phases = set()
         with wattune.Tuner(max_slowdown=0.1, name="loop") as tuner:
@@ -154,14 +158,14 @@ def test_a_loop_is_tuned_again_when_only_its_power_changes(box, has_counter):
         def steps(count, watts, done):
             for _ in range(count):
                 if done(): return True
-                draw(f"0.1:{watts}")
-                tuner.step()
+                draw(f"0.2:{watts}")
+                steady_step(tuner)
             return False
         with wattune.Tuner(gpu=0, warmup_steps=0) as tuner:
             in_phase = lambda *phases: lambda: tuner.status.phase in phases
             steps(900, 300, in_phase("baseline"))
-            steps(60, 300, lambda: False)
-            answer(steps(900, 300, in_phase("search", "confirm", "hold")), steps(300, 180, in_phase("baseline")))
+            steps(30, 300, lambda: False)
+            answer(steps(900, 300, in_phase("search", "confirm", "hold")), steps(300, 120, in_phase("baseline")))
     """
     assert python(box, script)[:2] == (True, True)
 

@@ -169,6 +169,20 @@ TEST(HeldGpu, AnExperimentUnderWayEndsBeforeTheRestore) {
   }
 }
 
+TEST(HeldGpu, ALockOnOneClockSurvivesAJobThatEndsAtAnyMoment) {
+  for (int moment = 0; moment < 100; ++moment) {
+    GuardianBench bench;
+    bench.card->lock = {1200, 1200};
+    bench.hold();
+    bench.held->set(kAt900);
+    bench.rest(0.2);
+    bench.work(0.01 * moment);
+    bench.card->draw(SimulatedDevice::kIdleW);
+    bench.held->restore();
+    EXPECT_EQ(bench.card->lock, (ControlValue{1200, 1200})) << moment;
+  }
+}
+
 TEST(HeldGpu, ANewerCapIsKeptAndNeverPassed) {
   GuardianBench bench;
   bench.hold();

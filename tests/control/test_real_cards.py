@@ -40,7 +40,7 @@ def test_tuning_stays_below_what_the_card_reaches(box, card, top_mhz, no_cuda):
     found = box.knobs()
     result = tuned(box, "--", *box.job(seconds=0.4))
     assert result["default"] == {"core_mhz": top_mhz} and result["best"]["core_mhz"] < top_mhz
-    box.run("run", "--", *box.job(seconds=0.4))
+    box.run("run", "--", *box.job(seconds=2))
     assert box.knobs() == found
 
 
