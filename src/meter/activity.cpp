@@ -26,7 +26,8 @@ void Activity::add(double t_s, const GpuState& state, std::optional<double> powe
   add_utilization(t_s, state);
   if (const auto block = blocks_.add(t_s, state, power_w)) signature_.widen(*block);
   peak_temperature_c_ = std::max(peak_temperature_c_, state.temperature_c);
-  if (!rest_w_) rest_w_ = power_w;
+  const bool is_first = busy_.samples + idle_.samples == 0 && unconfirmed_.empty();
+  if (!rest_w_ || (is_first && power_w && power_w < rest_w_)) rest_w_ = power_w;
   const Sample sample{t_s, state, power_w};
   if (!state.utilization) return count(sample, rest_w_ && power_w > kBusyPowerRatio * *rest_w_);
   if (state.idle || state.is_working()) {

@@ -14,7 +14,9 @@ namespace wattune {
 // work; the driver's idle flag and the power say when that work began.
 class Activity {
  public:
-  Activity(const Sensors& sensors, double start_s) : sensors_(sensors), start_s_(start_s), blocks_(sensors) {}
+  // `rest_w` is the power just before the span, if the GPU was at rest then. The first sample may be of work already.
+  Activity(const Sensors& sensors, double start_s, std::optional<double> rest_w)
+      : sensors_(sensors), start_s_(start_s), blocks_(sensors), rest_w_(rest_w) {}
 
   void add(double t_s, const GpuState& state, std::optional<double> power_w);
 

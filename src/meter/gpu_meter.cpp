@@ -96,7 +96,8 @@ void GpuMeter::open(SpanId id, double start_s, Around around) {
   for (auto poll : {at_rest ? last_instant_ : std::nullopt, last_poll_}) {
     if (poll) energy.add(*poll);
   }
-  spans_.emplace(id, Span{energy, Activity(gpu_.sensors, start_s)});
+  spans_.emplace(
+      id, Span{energy, Activity(gpu_.sensors, start_s, at_rest && last_poll_ ? last_poll_->power_w : std::nullopt)});
   next_state_s_ = std::min(next_state_s_, start_s + kFirstStateAfterS);
 }
 

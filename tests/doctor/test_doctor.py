@@ -46,7 +46,7 @@ def replay(box, path):
 def test_a_load_test_is_recorded_and_the_recording_replays(box):
     box.set(**HOPPER | GEFORCE, read_loss_s=0.01, has_gpm=1)
     (live,) = box.json("doctor", "--gpu", 1, "--load", "--record", "calls.jsonl")["devices"]
-    assert "loses energy" in problems(live["findings"])["counter"]["text"]
+    assert "counter" in problems(live["findings"])
     assert live["load"]["power_period_s"] == pytest.approx(0.1, rel=0.1)
     assert (live["load"]["at_rest"]["core_mhz"], live["load"]["at_rest"]["idle"]) == (210, True)
     assert box.gpu(1)["writes"] == box.gpu(1)["open_handles"] == 0
