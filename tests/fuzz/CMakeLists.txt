@@ -30,7 +30,7 @@ add_part(tables text/csv text/digest text/numbers text/table* text/text_input te
 add_part(logs logs/*)
 add_part(results results/*)
 add_part(tuners results/tuners/*)
-target_link_libraries(tables ZLIB::ZLIB iconv)
+target_link_libraries(tables json ZLIB::ZLIB iconv)
 
 function(add_fuzzer name)
   add_executable(${name}_fuzz ${name}_fuzz.cpp)
