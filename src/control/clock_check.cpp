@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/text.hpp"
 #include "control/limits.hpp"
 
 namespace wattune {
@@ -11,6 +12,8 @@ constexpr double kLongestArrivalS = 2, kArrivalPollS = 0.01;
 constexpr double kReachedWithin = 0.02;
 // Consumer cards compute with the memory a few per cent below its top clock.
 constexpr double kMemoryReachedWithin = 0.05;
+// A card at its power cap hunts around its clock by about this much.
+constexpr double kThrottledWithin = 0.06;
 
 }  // namespace
 
@@ -31,15 +34,21 @@ void wait_for_clocks(const std::vector<Gpu>& gpus, const Setting& setting, doubl
   }
 }
 
-std::map<std::string, std::string> clocks_not_reached(const Setting& setting, const GpuReading& gpu) {
+std::map<std::string, std::string> clocks_not_reached(const Setting& setting, const GpuReading& gpu,
+                                                      Throttling throttling) {
   std::map<std::string, std::string> causes;
   for (const auto& [knob, reached, within] :
        {std::tuple{kCoreMhz, gpu.core_mhz, kReachedWithin}, {kMemMhz, gpu.mem_mhz, kMemoryReachedWithin}}) {
     const auto asked = number_in(setting, knob);
     if (!asked || !reached) continue;
-    const bool may_be_lower = !(gpu.busy_fraction > 0) || (knob == kCoreMhz && !gpu.throttle_reasons.empty());
-    if (*reached > *asked * (1 + kReachedWithin) || (*reached < *asked * (1 - within) && !may_be_lower))
-      causes[knob] = fmt::format("{}={} was asked for, but the GPU ran at {}", knob, *asked, *reached);
+    const bool is_throttled = knob == kCoreMhz && !gpu.throttle_reasons.empty();
+    const bool may_be_lower =
+        !(gpu.busy_fraction > 0) || (is_throttled && throttling == Throttling::is_part_of_the_job);
+    const double lowest = *asked * (1 - (is_throttled ? kThrottledWithin : within));
+    if (*reached > *asked * (1 + kReachedWithin) || (*reached < lowest && !may_be_lower)) {
+      causes[knob] = fmt::format("{}={} was asked for, but the GPU ran at {}{}", knob, *asked, *reached,
+                                 is_throttled ? ", held down by " + join(gpu.throttle_reasons, " and ") : "");
+    }
   }
   return causes;
 }

@@ -11,8 +11,12 @@ namespace wattune {
 // Returns once the GPUs show the clocks that were just set, or have had the time to where that cannot be seen.
 void wait_for_clocks(const std::vector<Gpu>& gpus, const Setting& setting, double delay_s, Clock& clock);
 
-// The setting's clocks that a busy GPU did not run at, each with the cause. A clock is a ceiling, so power or heat may
-// hold a GPU below it.
-std::map<std::string, std::string> clocks_not_reached(const Setting& setting, const GpuReading& gpu);
+// A clock is a ceiling, so power or heat may hold a GPU below it. A run like that is no measurement of that clock, but
+// a live job has to be taken as it is.
+enum class Throttling { misses_the_clock, is_part_of_the_job };
+
+// The setting's clocks that a busy GPU did not run at, each with the cause.
+std::map<std::string, std::string> clocks_not_reached(const Setting& setting, const GpuReading& gpu,
+                                                      Throttling throttling = Throttling::misses_the_clock);
 
 }  // namespace wattune

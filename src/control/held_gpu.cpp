@@ -100,6 +100,7 @@ std::string HeldGpu::doubt_about(const Lock& lock) const {
 void HeldGpu::follow_survey(const std::string& knob, Lock& lock, const ClockSample& sample) {
   LockSurvey& survey = lock.survey.value();
   survey.see(sample);
+  if (survey.wants_reset() && survey.is_blind() && !lock.found) return leave_lock_alone(knob, lock);
   if (survey.wants_reset()) {
     changes_.doubt(lock.control, doubt_about(lock));
     try {
@@ -114,6 +115,19 @@ void HeldGpu::follow_survey(const std::string& knob, Lock& lock, const ClockSamp
   if (survey.is_done()) end_survey(knob, lock);
 }
 
+void HeldGpu::leave_lock_alone(const std::string& knob, Lock& lock) {
+  controls_->avoid(lock.control);
+  const bool has_other_way = controls_->availability(knob) != Availability::none;
+  changes_.notice(fmt::format(
+      "Power or heat holds {} at {} MHz or less, where an administrator's clock lock could not be seen. Wattune {}. "
+      "If there is no lock, `--found none` says so.",
+      gpu_.label(), lock.survey.value().suspected_lock()[1],
+      has_other_way ? "sets the clock in another way" : "leaves that clock alone"));
+  if (!has_other_way) wanted_.erase(knob);
+  lock = {};
+  apply();
+}
+
 void HeldGpu::end_survey(const std::string& knob, Lock& lock) {
   const LockSurvey& survey = lock.survey.value();
   // A second survey looks under our own lock, and may find only that.
@@ -126,11 +140,6 @@ void HeldGpu::end_survey(const std::string& knob, Lock& lock) {
     lock.survey.reset();
   } else {
     lock.found.emplace();
-    if (survey.was_blind()) {
-      changes_.notice(fmt::format(
-          "Power or heat holds {} at {} MHz or less, so a lock above that cannot be seen. If it has one, pass --found.",
-          gpu_.label(), survey.suspected_lock()[1]));
-    }
   }
   // The reset was a change like any other, which `apply` now undoes or replaces.
   applied_.erase(knob);
@@ -188,6 +197,10 @@ double HeldGpu::tick() {
 
 void HeldGpu::set(const Setting& wanted) {
   const Setting supported = supported_setting({gpu_}, wanted);
+  for (const auto& [knob, value] : supported) {
+    if (controls_->availability(knob) == Availability::none)
+      throw KnobUnsupported(fmt::format("{} cannot be set on {}", knob, gpu_.label()));
+  }
   yield_to_others();
   wanted_ = supported;
   std::vector<std::string> knobs;

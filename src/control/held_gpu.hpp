@@ -56,6 +56,7 @@ class HeldGpu {
   void begin_survey(const std::string& knob, Lock& lock);
   void take_claim(const std::string& knob, Lock& lock);
   void follow_survey(const std::string& knob, Lock& lock, const ClockSample& sample);
+  void leave_lock_alone(const std::string& knob, Lock& lock);
   void end_survey(const std::string& knob, Lock& lock);
   void watch_own_lock(const std::string& knob, Lock& lock, const ClockSample& sample);
   void yield_to_others();

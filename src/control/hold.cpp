@@ -4,7 +4,6 @@
 
 #include "base/json.hpp"
 #include "base/log.hpp"
-#include "control/clock_check.hpp"
 #include "control/journal.hpp"
 #include "control/limits.hpp"
 #include "control/own_load.hpp"
@@ -234,7 +233,7 @@ void GpuHold::reach(const Setting& setting) {
   if (is_change) wait_for_clocks(gpus_, status().applied, clock_delay_s_, real_clock());
 }
 
-std::map<std::string, std::string> GpuHold::knobs_not_reached(const Measurement& run) {
+std::map<std::string, std::string> GpuHold::knobs_not_reached(const Measurement& run, Throttling throttling) {
   std::map<std::string, std::string> causes;
   if (wanted_.empty()) return causes;
   const bool any_busy = std::ranges::any_of(run.gpus, [&](const GpuReading& gpu) { return kept_busy(run, gpu); });
@@ -251,7 +250,7 @@ std::map<std::string, std::string> GpuHold::knobs_not_reached(const Measurement&
                                          to_text(applied.at(knob))));
       }
     }
-    causes.merge(slurm_ ? slurm_->clocks_not_set(reading) : clocks_not_reached(wanted_, reading));
+    causes.merge(slurm_ ? slurm_->clocks_not_set(reading) : clocks_not_reached(wanted_, reading, throttling));
   }
   return causes;
 }

@@ -5,6 +5,7 @@
 #include <set>
 #include <vector>
 
+#include "control/clock_check.hpp"
 #include "control/guardian_client.hpp"
 #include "control/protocol.hpp"
 #include "control/slurm_clocks.hpp"
@@ -56,7 +57,8 @@ class GpuHold {
   HoldStatus status();
 
   // The knobs that were not in force during this run, each with the cause.
-  std::map<std::string, std::string> knobs_not_reached(const Measurement& run);
+  std::map<std::string, std::string> knobs_not_reached(const Measurement& run,
+                                                       Throttling throttling = Throttling::misses_the_clock);
 
   // The guardian ends this job if we die. An empty job stops the watch.
   void watch(const Job& job);

@@ -28,7 +28,7 @@ double LockSurvey::margin_mhz() const { return std::max(kWanderMhz, kWanderShare
 
 bool LockSurvey::is_top(unsigned mhz) const { return mhz + kClockToleranceMhz >= top_mhz_; }
 
-bool LockSurvey::was_blind() const { return peak_mhz_ > 0 && !is_top(peak_mhz_) && steady_s_ < kSteadyS; }
+bool LockSurvey::is_blind() const { return peak_mhz_ > 0 && !is_top(peak_mhz_) && steady_s_ < kSteadyS; }
 
 SurveyNeed LockSurvey::needs() const {
   return is_done() ? SurveyNeed::nothing : rests_at_top() ? SurveyNeed::rest : SurveyNeed::load;
@@ -71,7 +71,7 @@ void LockSurvey::watch(const ClockSample& sample, double step_s) {
 
 void LockSurvey::was_reset(double t_s) {
   reset_s_ = t_s;
-  stage_ = is_top(peak_mhz_) || was_blind() ? Stage::done : Stage::reset;
+  stage_ = is_top(peak_mhz_) ? Stage::done : Stage::reset;
 }
 
 void LockSurvey::judge(const ClockSample& sample, double step_s) {

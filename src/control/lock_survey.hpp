@@ -37,8 +37,8 @@ class LockSurvey {
   const ControlValue& lock() const { return lock_; }
   // What the lock would be, if there is one.
   ControlValue suspected_lock() const;
-  // Power or heat held the clock down throughout, so a lock above it could not show.
-  bool was_blind() const;
+  // Power or heat has held the clock down throughout. A lock above it could not show, so none may be removed.
+  bool is_blind() const;
 
   // A lock's floor shows only when the GPU later rests lower without it. `ceiling_mhz` is that of our own lock, whose
   // floor is the lowest clock. True if this sample changed `lock()`.

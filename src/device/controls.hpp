@@ -36,6 +36,9 @@ class Controls {
   // The clock lock that sets this knob, if it is one that cannot be read back.
   virtual std::optional<std::string> unreadable_lock(std::string_view knob) const = 0;
 
+  // Later plans leave this control alone, and use another for its knob if there is one.
+  virtual void avoid(const std::string& control) = 0;
+
   // All the controls that can be read back, as they are now.
   virtual Snapshot snapshot() const = 0;
 

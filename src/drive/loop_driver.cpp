@@ -94,13 +94,16 @@ void LoopDriver::start_controller(const Measurement& as_found) {
 
 void LoopDriver::observe(Window window) {
   window.run.setting = current_;
-  for (const auto& [knob, cause] : station_.hold->knobs_not_reached(window.run)) {
+  for (const auto& [knob, cause] : station_.hold->knobs_not_reached(window.run, Throttling::is_part_of_the_job)) {
     window.run.status = Status::failed;
     window.run.detail = cause;
   }
   Controller& controller = controller_.value();
   if (controller.observe(window)) {
-    if (window.phase != Phase::hold && to_store_.size() < kMostStoredWindows) to_store_.push_back(window);
+    const auto ran_at_its_clocks = [&](const GpuReading& gpu) { return clocks_not_reached(current_, gpu).empty(); };
+    if (window.phase != Phase::hold && to_store_.size() < kMostStoredWindows &&
+        std::ranges::all_of(window.run.gpus, ran_at_its_clocks))
+      to_store_.push_back(window);
     recent_.push_back(std::move(window.run));
     if (recent_.size() > kMostStoredWindows) recent_.pop_front();
   }

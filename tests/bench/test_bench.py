@@ -129,6 +129,9 @@ def test_throttling_is_flagged(box):
     box.set(throttled_to=1200)
     job = " ".join(map(str, box.job()))
     assert box.json("bench", "--warmup", 0, "--runs", 1, job)["results"][0]["flags"] == ["throttled"]
+    sweep = ("--gpu", 0, "--found", "none", "--param", "core_mhz=1140,1440")
+    results = box.json("bench", "--warmup", 0, "--runs", 1, *sweep, job, status=1)["results"]
+    assert [result["status"] for result in results] == ["ok", "failed"]
 
 
 @pytest.mark.parametrize("death", [signal.SIGKILL, signal.SIGINT])

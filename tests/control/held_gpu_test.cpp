@@ -133,10 +133,23 @@ TEST(HeldGpu, AClockThatMovesByItselfIsNoLock) {
       if (kind == 2 && moment == 20 + round / 3) bench.card->listed.push_back({7, false});
       kind == 2 && bench.card->listed.size() == 1 && moment % 2 == 0 ? bench.rest(0.03) : bench.work(0.03);
     }
-    EXPECT_EQ(bench.card->lock, kOurLock) << round;
+    EXPECT_EQ(bench.card->lock, kind == 0 ? ControlValue{} : kOurLock) << round;
     bench.held->restore();
     EXPECT_EQ(bench.card->lock, ControlValue{}) << round;
   }
+}
+
+TEST(HeldGpu, ALockThatThrottlingHidesIsNeverRemoved) {
+  GuardianBench bench;
+  bench.card->lock = {210, 1700};
+  bench.card->capped_mhz = 1500;
+  bench.hold();
+  bench.held->set({{kCoreMhz, 900.0}, {kPowerLimitW, 250.0}});
+  bench.work(5);
+  EXPECT_EQ(bench.held->take_status().applied, (Setting{{kPowerLimitW, 250.0}}));
+  EXPECT_THROW(bench.held->set(kAt900), Error);
+  bench.held->restore();
+  EXPECT_EQ(bench.card->lock, (ControlValue{210, 1700}));
 }
 
 TEST(HeldGpu, AKillAtAnyMomentIsUndoneOrExplained) {

@@ -115,15 +115,16 @@ class SimulatedDevice : public Device, public std::enable_shared_from_this<Simul
       control == "lock" ? card_.set_lock(value) : void(card_.limit_mw = value.at(0));
     }
     std::optional<std::string> unreadable_lock(std::string_view knob) const override {
-      return knob == kCoreMhz ? std::optional<std::string>("lock") : std::nullopt;
+      return knob == kCoreMhz && !avoids_lock_ ? std::optional<std::string>("lock") : std::nullopt;
     }
+    void avoid(const std::string& /*control*/) override { avoids_lock_ = true; }
     Snapshot snapshot() const override { return {{"limit", {card_.limit_mw}}}; }
     Setting limits_in(const std::string& control, const ControlValue& value) const override {
       if (value.empty()) return {};
       return control == "lock" ? Setting{{kCoreMhz, 1.0 * value[1]}} : Setting{{kPowerLimitW, value[0] / 1e3}};
     }
     Availability availability(std::string_view knob) const override {
-      return knob == kMemMhz ? Availability::none : Availability::usual;
+      return knob == kMemMhz || (knob == kCoreMhz && avoids_lock_) ? Availability::none : Availability::usual;
     }
     void test_permission() override {}
     std::string command_for(const std::string& control, const ControlValue& value) const override {
@@ -132,6 +133,7 @@ class SimulatedDevice : public Device, public std::enable_shared_from_this<Simul
 
    private:
     SimulatedDevice& card_;
+    bool avoids_lock_ = false;
   };
 
   const Step& step_at(double t_s) const { return *(std::ranges::upper_bound(steps_, t_s, {}, &Step::t_s) - 1); }

@@ -83,8 +83,10 @@ def test_the_knobs_follow_the_card(box, card, options, knobs):
 
 
 def test_the_search_starts_from_the_clock_really_reached(box):
-    box.set(throttled_to=1260)
+    box.set(throttled_to=1260, has_app_clocks=1, core_lock=1410, core_floor=600)
+    found = box.knobs()
     result = tuned(box, *TUNE, "--budget", 3, "--", *box.job())
+    assert box.knobs() == found
     assert result["default"] == {"core_mhz": 1260} == max(result["tried"], key=lambda s: s["core_mhz"])
 
 

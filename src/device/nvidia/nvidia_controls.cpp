@@ -94,6 +94,8 @@ class NvidiaControls : public Controls {
     return kControlNames.of(control);
   }
 
+  void avoid(const std::string& name) override { unsupported_.insert(kControlNames.parse(name)); }
+
   Snapshot snapshot() const override {
     Snapshot now;
     if (const auto milliwatts = nvml::query<unsigned>(nvml::power_limit, board_.handle))
