@@ -254,6 +254,9 @@ void Controller::end_baseline() {
   for (const GpuReading& gpu : last.run.gpus) {
     if (gpu.core_mhz) epoch.as_found.emplace(kCoreMhz, *gpu.core_mhz);
     if (gpu.mem_mhz) epoch.as_found.emplace(kMemMhz, *gpu.mem_mhz);
+    // Lighter work than that which named the default may run at a higher clock, from which every step down is larger.
+    if (is_live() && gpu.core_mhz > number_in(epoch.as_found, kCoreMhz))
+      epoch.as_found[kCoreMhz] = gpu.core_mhz.value();
   }
   if (is_live()) begin_live_search();
 }

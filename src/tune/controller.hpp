@@ -128,6 +128,7 @@ class Controller {
   Judge::Case case_of(const Setting& setting) const;
   double worst_slowdown(const Setting& setting) const;
   double aim_below_limit() const;
+  void tell_searcher_the_noise();
   void rule_on(const Setting& setting, double stretch_s);
   void reject(const Setting& setting, const Judge::Ruling& ruling);
   bool may_try(const Setting& setting) const;

@@ -42,6 +42,11 @@ double Controller::aim_below_limit() const {
   return epoch_->judge.room_needed(0.25 * std::max(kLeastHorizonS, epoch_->age_s) / step_s_);
 }
 
+void Controller::tell_searcher_the_noise() {
+  const Judge& judge = epoch_->judge;
+  epoch_->searcher->expect_noise({judge.time_scatter().deviation, judge.power_scatter().deviation}, aim_below_limit());
+}
+
 void Controller::rule_on(const Setting& setting, double stretch_s) {
   const bool is_held = setting == held_;
   if (!is_held && setting != challenger_) return;
@@ -121,6 +126,7 @@ std::optional<Setting> Controller::setting_within(double bound) const {
   std::optional<Setting> lowest;
   double its_bound = 0;
   for (const Setting& setting : epoch_->searcher->knob_settings()) {
+    if (setting == epoch_->searcher->reference()) continue;
     const auto own = clock_bound(setting, epoch_->as_found);
     const auto mem_mhz = number_in(setting, kMemMhz);
     if (own > its_bound && own <= bound + 1e-12 && (!mem_mhz || mem_mhz == number_in(epoch_->as_found, kMemMhz)))
@@ -141,8 +147,7 @@ std::optional<Setting> Controller::safe_step() const {
 void Controller::choose_challenger() {
   Epoch& epoch = *epoch_;
   epoch.reviewed_at_s = epoch.age_s;
-  epoch.searcher->expect_noise({epoch.judge.time_scatter().deviation, epoch.judge.power_scatter().deviation},
-                               aim_below_limit());
+  tell_searcher_the_noise();
   const std::vector<Prospect> prospects = epoch.searcher->prospects();
   double to_beat = 0;
   for (const Prospect& prospect : prospects) {

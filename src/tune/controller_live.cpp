@@ -13,6 +13,8 @@ constexpr double kHoldWindowS = 5;
 constexpr std::size_t kConfirmWindows = 3;
 // The default is checked again after this share of the time since the work last changed, and at least this often.
 constexpr double kStretchShareOfAge = 0.5, kLongestStretchS = 120, kWindowsInLongestStretch = 10;
+// Past this length, a stretch goes on only while the ledger could pay for the worst that other work would do there.
+constexpr double kTrustedStretchS = 15;
 // Experiments may take this many of the shortest windows, and after that this share of the time.
 constexpr double kFreeExperimentWindows = 40, kExperimentShare = 0.25;
 // The choice of a setting is looked at again whenever the evidence has grown by this factor.
@@ -99,7 +101,9 @@ std::optional<Plan> Controller::continue_stretch() const {
   const double at_most = ledger_.slowdown_at_most(setting);
   const double window_noise = epoch_->judge.time_scatter().deviation * std::sqrt(step_s_ / window_s());
   const double unseen = std::max(problem_.goal.max_slowdown.value_or(0), 3 * window_noise);
-  const double reserve_s = stretch_.seconds * std::clamp(worst_slowdown(setting) - at_most, 0.0, unseen);
+  const double unknown = std::max(0.0, worst_slowdown(setting) - at_most);
+  const double reserve_s =
+      std::max(stretch_.seconds * std::min(unknown, unseen), (stretch_.seconds - kTrustedStretchS) * unknown);
   if (setting == challenger_ && stretch_.windows < kConfirmWindows)
     return live_window(Phase::confirm, setting, window_s(), reserve_s);
   const bool has_more_to_do = (wants_to_search() || challenger_) && may_experiment();
@@ -116,6 +120,9 @@ Plan Controller::plan_live() {
   Epoch& epoch = *epoch_;
   const Setting reference = epoch.searcher->reference().value();
   if (!epoch.has_baseline) return {Phase::baseline, {reference}};
+  // Only the same setting again can tell whether an odd window was a stall or new work.
+  if (epoch.levels.is_in_doubt() && latest_.back().run.setting == reference)
+    return {latest_.back().phase, {reference}, false, window_s()};
   const bool was_at_default = stretch_.setting == reference;
   if (!was_at_default && stretch_.phase != Phase::search) {
     if (auto plan = continue_stretch()) return *plan;
@@ -123,8 +130,7 @@ Plan Controller::plan_live() {
   }
 
   if (wants_to_search() && !challenger_ && may_experiment() && !check_default_) {
-    epoch.searcher->expect_noise({epoch.judge.time_scatter().deviation, epoch.judge.power_scatter().deviation},
-                                 aim_below_limit());
+    tell_searcher_the_noise();
     const auto is_affordable = [&](const Setting& setting) {
       return live_window(Phase::search, setting, 0).has_value();
     };

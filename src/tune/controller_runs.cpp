@@ -13,8 +13,7 @@ constexpr std::size_t kFewestSettingsToProbe = 4;
 std::vector<Setting> Controller::next_trials() {
   Epoch& epoch = *epoch_;
   if (problem_.kind == TuningProblem::Kind::replay) return epoch.searcher->propose(1, {});
-  epoch.searcher->expect_noise({epoch.judge.time_scatter().deviation, epoch.judge.power_scatter().deviation},
-                               aim_below_limit());
+  tell_searcher_the_noise();
   const std::size_t most = problem_.most_settings.value_or(SIZE_MAX);
   if (most >= kFewestSettingsToProbe && epoch.tried.size() < most && !epoch.searcher->knob_settings().empty()) {
     const auto bound = epoch.response.wanted_bound(epoch.tried.size() + 1 == most || epoch.searcher->is_done());

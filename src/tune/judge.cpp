@@ -110,6 +110,8 @@ void Judge::choose_span(const std::vector<Window>& baseline) {
 Figures Judge::figures_of(const Measurement& run) const {
   const double wall_s = run.wall_s.value_or(run.time_s.value());
   Figures figures{.time_s = *run.time_s, .gpu_energy_j = run.energy_j, .span_s = wall_s};
+  if (const auto percent = run.counters.find("mem_util_pct"); percent != run.counters.end())
+    figures.memory_utilization = percent->second / 100;
   if (const auto span = judges_working_span_ ? working_span_of(run) : std::nullopt) {
     // A time that the job reports itself is sharper than ours.
     const bool has_own_time = *run.time_s != wall_s;

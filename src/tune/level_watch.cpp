@@ -10,6 +10,7 @@ namespace {
 
 // Only the latest windows set the level, so that slow drift is not a shift.
 constexpr std::size_t kLevelWindows = 3;
+constexpr double kShiftedMemory = 0.1;
 constexpr std::size_t kRecentWindows = 10;
 constexpr std::ptrdiff_t kMostRecentOutliers = 2;
 
@@ -35,6 +36,10 @@ LevelWatch::Finding LevelWatch::see(const Setting& setting, const Figures& figur
     if (side == 0 && thresholds.power && figures.energy_j && !level->second.log_powers.empty())
       side =
           side_of(std::log(*figures.energy_j / figures.time_s) - level_of(level->second.log_powers), *thresholds.power);
+    if (side == 0 && thresholds.power && figures.memory_utilization && !level->second.memory_utilizations.empty()) {
+      const auto [least, most] = std::ranges::minmax(level->second.memory_utilizations);
+      side = side_of(*figures.memory_utilization - (least + most) / 2, std::max(kShiftedMemory, 2 * (most - least)));
+    }
   } else {
     finding.time_shift = std::log(std::max(1.0, figures.time_s / slowest_s));
     side = side_of(finding.time_shift, thresholds.time);
@@ -50,6 +55,7 @@ void LevelWatch::believe(const Setting& setting, const Figures& figures) {
   Level& level = levels_[setting];
   push_keeping(level.log_times, std::log(figures.time_s), kLevelWindows);
   if (figures.energy_j) push_keeping(level.log_powers, std::log(*figures.energy_j / figures.time_s), kLevelWindows);
+  if (figures.memory_utilization) push_keeping(level.memory_utilizations, *figures.memory_utilization, kLevelWindows);
 }
 
 std::optional<double> LevelWatch::time_s(const Setting& setting) const {

@@ -11,7 +11,8 @@ namespace wattune {
 // Compares each window with the last few at its setting, to tell a stall from a change in the job.
 class LevelWatch {
  public:
-  // What counts as far from the level, as logarithms. Power is not watched without its threshold.
+  // What counts as far from the level, as logarithms. Power and memory use are not watched without a threshold for
+  // power.
   struct Thresholds {
     double time = 0;
     std::optional<double> power;
@@ -34,7 +35,7 @@ class LevelWatch {
 
  private:
   struct Level {
-    std::deque<double> log_times, log_powers;
+    std::deque<double> log_times, log_powers, memory_utilizations;
   };
 
   std::map<Setting, Level> levels_;

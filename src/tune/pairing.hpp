@@ -15,6 +15,7 @@ struct Figures {
   std::optional<double> other_time_s;  // the whole run's where that is the working span's, and the other way round
   std::optional<double> energy_j;      // with the host's share
   std::optional<double> gpu_energy_j, whole_energy_j;
+  std::optional<double> memory_utilization;
   double span_s = 0;  // over which the energy was drawn
   // Errors of the meter, as shares. They may repeat from run to run.
   double time_error = 0, energy_error = 0;

@@ -7,7 +7,8 @@ namespace {
 
 // Boards of one model differ in power by several per cent, and a warm one draws more than a cold one.
 constexpr double kPowerTolerance = 0.15;
-constexpr double kMemoryTolerance = 0.2, kLeastMemoryTolerance = 0.06;
+// The same work on the same model moves the same bytes, so this is far steadier.
+constexpr double kMemoryTolerance = 0.08, kLeastMemoryTolerance = 0.04;
 constexpr std::size_t kRecentBlocks = 8;
 constexpr std::ptrdiff_t kMismatchesToDoubt = 3;
 // Longer than most evaluations between steps.

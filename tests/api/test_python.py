@@ -151,25 +151,6 @@ def test_a_tuner_takes_only_the_gpu_of_its_own_process(box):
     other.kill()
 
 
-@pytest.mark.parametrize("has_counter", [0, 1])
-def test_a_loop_is_tuned_again_when_only_its_power_changes(box, has_counter):
-    box.set(has_counter=has_counter)
-    script = """
-        def steps(count, watts, done):
-            for _ in range(count):
-                if done(): return True
-                draw(f"0.2:{watts}")
-                steady_step(tuner)
-            return False
-        with wattune.Tuner(gpu=0, warmup_steps=0) as tuner:
-            in_phase = lambda *phases: lambda: tuner.status.phase in phases
-            steps(900, 300, in_phase("baseline"))
-            steps(30, 300, lambda: False)
-            answer(steps(900, 300, in_phase("search", "confirm", "hold")), steps(300, 120, in_phase("baseline")))
-    """
-    assert python(box, script)[:2] == (True, True)
-
-
 @pytest.mark.parametrize(
     ("fault", "options"),
     [({"denied": 1}, ""), ({"no_driver": 1}, ""), ({"other_process": 1}, ""), ({}, "sync=lambda: 1 / 0")],

@@ -44,7 +44,7 @@ TEST(KnobSearch, NearsTheOracleForEveryGoal) {
   for (const char* name : {"stencil", "gemm", "training"}) {
     for (const Goal& goal : {Goal{}, Goal{.max_slowdown = std::nullopt}, Goal{Objective::edp, std::nullopt},
                              Goal{.max_slowdown = 0.3, .host_power_w = 200}}) {
-      EXPECT_GT(share_of_oracle(clocks(goal), exact(name)), 0.92) << name;
+      EXPECT_GT(share_of_oracle(clocks(goal), exact(name)), 0.93) << name;
     }
   }
   EXPECT_GT(share_of_oracle(clocks({Objective::ed2p, std::nullopt}), exact("stencil")), 0.93);

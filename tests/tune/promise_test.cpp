@@ -48,7 +48,24 @@ TEST(Promise, AChangeThatShowsOnlyAtTheDefaultIsCaught) {
   loop.change_to(after, before.at(held).time / after.at(held).time);
   loop.run_until(900);
   EXPECT_LE(after.slowdown(loop.controller.verdict().best), 0.05);
-  EXPECT_LE(loop.seconds / loop.default_s - 1, 0.052);
+  EXPECT_LE(loop.worst_slowdown, 0.05);
+}
+
+TEST(Promise, AChangeOfPowerAloneIsNewWorkInEveryPhase) {
+  const JobCurve before = JobCurve::simulated(0);
+  Recording rows;
+  for (const Setting& setting : before.settings())
+    rows.rows[setting] = row_of(setting, before.at(setting).time, 0.4 * before.at(setting).power_w);
+  const JobCurve after(rows);
+  for (int change_s = 10; change_s < 60; change_s += 2) {
+    SimulatedLoop loop(before, NoiseKind::steady, change_s);
+    loop.run_until(change_s);
+    loop.controller.take_events();
+    loop.change_to(after);
+    loop.run_until(change_s + 20);
+    EXPECT_EQ(std::ranges::count(loop.controller.take_events(), Event::Kind::work_changed, &Event::kind), 1)
+        << change_s;
+  }
 }
 
 TEST(Promise, WorkCountsMakeVaryingStepsAsGoodAsSteadyOnes) {

@@ -44,10 +44,13 @@ Forecast Predictor::predict(const Measurement& at_default, const TimeRatio& anal
   for (std::size_t i = 0; i < set.settings.size(); ++i) {
     double time_s = *at_default.time_s, power_w = *at_default.power_w, time_width = 0, power_width = 0;
     if (set.settings[i] != set.default_setting) {
-      const double by_trees = power_trees.predict(tree_row(profile.features, set.knobs(i), log_time[i]));
-      const double share_of_trees = power_trees.trees.empty() ? 0 : kShareOfTrees;
+      double log_ratio = log_power[i];
+      if (!power_trees.trees.empty()) {
+        const double by_trees = power_trees.predict(tree_row(profile.features, set.knobs(i), log_time[i]));
+        log_ratio = std::lerp(log_ratio, by_trees, kShareOfTrees);
+      }
       time_s = scaled(time_s, log_time[i]);
-      power_w = scaled(power_w, std::lerp(log_power[i], by_trees, share_of_trees));
+      power_w = scaled(power_w, log_ratio);
       time_width = time.half_widths[i];
       power_width = power.half_widths[i];
     }

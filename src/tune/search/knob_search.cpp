@@ -112,7 +112,10 @@ std::optional<Setting> KnobSearch::ask(const Filter& allowed) {
     if (problem_.stops_early) return std::nullopt;
     const bool went_far = far_trial_ && tried_.contains(*far_trial_);
     const auto far = best_where([&](std::size_t point) { return distance_from_tried(point) >= kFarShare; });
-    if (far && !went_far && tried_.size() + 1 == problem_.budget && tried_.size() > 3) far_trial_ = best = *far;
+    // A mean gain just under the threshold leaves a fair chance of one above it.
+    const bool is_spent = score[best] < kWorthATrial / 2;
+    if (far && is_spent && !went_far && tried_.size() + 1 == problem_.budget && tried_.size() > 3)
+      far_trial_ = best = *far;
   }
   if (!allowed || allowed(problem_.candidates[best])) return problem_.candidates[best];
   const auto other = best_where([&](std::size_t point) { return allowed(problem_.candidates[point]); });
