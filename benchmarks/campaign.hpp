@@ -2,9 +2,9 @@
 #pragma once
 
 #include <cmath>
-#include <numbers>
 #include <random>
 
+#include "base/statistics.hpp"
 #include "drive/parameter_tuning.hpp"
 #include "drive/run_driver.hpp"
 #include "drive/simulated_runner.hpp"
@@ -23,16 +23,12 @@ inline const Goal kGoal{.max_slowdown = 0.05};
 inline constexpr int kStepsBeforeTuning = 30;
 inline constexpr double kIdlePowerW = 55, kLoopS = 180, kStepS = 0.15;
 
-// The standard distributions differ between libraries.
 class Dice {
  public:
   explicit Dice(std::uint64_t seed) : engine_(seed) {}
 
-  double uniform() { return std::ldexp((engine_() >> 11) + 1, -53); }
-  double gaussian() {
-    const double radius = std::sqrt(-2 * std::log(uniform()));
-    return radius * std::cos(2 * std::numbers::pi * uniform());
-  }
+  double uniform() { return uniform_from(engine_); }
+  double gaussian() { return gaussian_from(engine_); }
   double student_t3() {
     double squares = 0;
     for (int i = 0; i < 3; ++i) squares += std::pow(gaussian(), 2);

@@ -16,6 +16,7 @@ install(FILES ${manual} DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
 install(FILES completions/wattune.bash RENAME wattune DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
 install(FILES completions/wattune.zsh RENAME _wattune DESTINATION ${CMAKE_INSTALL_DATADIR}/zsh/site-functions)
 install(FILES completions/wattune.fish DESTINATION ${CMAKE_INSTALL_DATADIR}/fish/vendor_completions.d)
+install(FILES packaging/systemd/wattune-auto.service DESTINATION lib/systemd/system)
 install(DIRECTORY docs/ TYPE DOC)
 install(FILES ${WATTUNE_NOTICES} RENAME THIRD_PARTY_NOTICES.txt TYPE DOC)
 

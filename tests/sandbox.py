@@ -12,6 +12,7 @@ ROOT = Path(__file__).resolve().parent.parent
 BUILD = Path(os.environ.get("WATTUNE_BUILD", ROOT / "build"))
 DATA = ROOT.parent / "shared/data"
 UUIDS = ["GPU-0a0a0a0a-0a0a-0a0a-0a0a-0a0a0a0a0a0a", "GPU-1b1b1b1b-1b1b-1b1b-1b1b-1b1b1b1b1b1b"]
+FRAMEWORKS = ROOT / "build-conda/frameworks"
 OWN_TIME = ("--time-regex", "in ([0-9.]+) seconds")
 
 KNOBS = ("core_lock", "core_floor", "mem_lock", "app_core", "app_mem", "limit_mw")
@@ -21,7 +22,7 @@ UNSET = (
     "has_gpm gpm_fails gpm_delay_s held_up boost_mhz extra_clocks geforce lists_mem_clocks ignores_locks "
     "clock_delay_s clock_set_at earlier_mhz app_writes utilization_period_s frozen_w absurd_w counter_extra_w "
     "read_loss_s costly_reads shown_at shown_j lost_j lost_until "
-    "worker hides_worker graphics_process mps_client no_process_list"
+    "worker hides_worker graphics_process mps_client no_process_list extra_gpus"
 )
 # The limit is an administrator's, below the factory's 350 W.
 VOLTA = dict.fromkeys([*KNOBS, *UNSET.split()], 0) | {
@@ -105,8 +106,8 @@ class Sandbox:
     def job(self, gpu=0, seconds=0.2, core_share=0.6):
         return [self.tool, "work", gpu, seconds, core_share]
 
-    def training(self, steps, gpu=0, step_s=0.05, core_share=0.6):
-        return [self.tool, "train", gpu, steps, step_s, core_share]
+    def training(self, steps, gpu=0, step_s=0.05, core_share=0.6, prints=""):
+        return [self.tool, "train", gpu, steps, step_s, core_share, *([prints] if prints else [])]
 
     def load(self, *phases, gpu=0):
         return [self.tool, "draw", gpu, *phases]

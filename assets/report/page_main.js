@@ -17,6 +17,7 @@ function drawPage(data) {
   const {sweeps = []} = data;
   const parts =
     [
+      ["Auto", data.watches, (runs) => watchesSection(runs, data.calendar)],
       ["Workloads", sweeps.length > 1 && sweeps, answersSection],
       ["Savings", data.savings, savingsSection],
       ["Timings", data.timings, timingsSection],

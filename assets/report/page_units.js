@@ -22,7 +22,7 @@ function unitFor(units, values) {
 
 function amount(units, value, count = 4) {
   if (!known(value)) return UNKNOWN;
-  const unit = unitFor(units, [value]);
+  const unit = unitFor(units, [Math.abs(value)]);
   return `${digits(value / unit.size, count)} ${unit.name}`;
 }
 

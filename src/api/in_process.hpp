@@ -38,8 +38,10 @@ class ProcessBound {
 
 // A library has no terminal to ask for a password on, and its own process is rightly computing on the GPU.
 inline HoldOptions hold_options_for(const Permission& permission) {
-  return {
-      .found = permission.found, .force = permission.force, .may_prompt = false, .running_job = job_of_this_process()};
+  return {.found = permission.found,
+          .force = permission.force,
+          .may_prompt = false,
+          .running_job = job_of_process(getpid())};
 }
 
 inline void synchronise(const Target& target) {

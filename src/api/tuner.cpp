@@ -6,7 +6,6 @@
 #include "base/log.hpp"
 #include "drive/loop_driver.hpp"
 #include "drive/open_gpus.hpp"
-#include "os/files.hpp"
 
 namespace wattune {
 namespace {
@@ -14,11 +13,7 @@ namespace {
 // As `wattune run` would know the same job.
 JobKey key_of_this_process(const std::string& name) {
   std::error_code ignored;
-  JobKey key{name, {}, std::filesystem::current_path(ignored)};
-  const std::string line = read_small_file("/proc/self/cmdline").value_or("");
-  for (const std::string_view word : split(line, '\0')) key.command.emplace_back(word);
-  key.command.pop_back();
-  return key;
+  return {name, command_of(getpid()), std::filesystem::current_path(ignored)};
 }
 
 }  // namespace

@@ -8,6 +8,7 @@ namespace wattune {
 struct Document {
   static constexpr const char* kSensor = "sensor";
   static constexpr const char* kProfile = "profile";
+  static constexpr const char* kWatch = "auto";
 
   std::string kind, key;
   std::string record;  // JSON

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <boost/math/distributions/students_t.hpp>
 #include <cmath>
+#include <numbers>
 #include <numeric>
 
 namespace wattune {
@@ -34,6 +35,14 @@ double interval_of_mean(std::span<const double> values) {
 
 double student_t_quantile(double probability, double degrees_of_freedom) {
   return boost::math::quantile(boost::math::students_t(degrees_of_freedom), probability);
+}
+
+double uniform_from(std::mt19937_64& random) { return std::ldexp((random() >> 11) + 1, -53); }
+
+// Box and Muller's method.
+double gaussian_from(std::mt19937_64& random) {
+  const double radius = std::sqrt(-2 * std::log(uniform_from(random)));
+  return radius * std::cos(2 * std::numbers::pi * uniform_from(random));
 }
 
 }  // namespace wattune

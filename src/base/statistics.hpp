@@ -1,5 +1,6 @@
 #pragma once
 
+#include <random>
 #include <span>
 #include <vector>
 
@@ -15,5 +16,9 @@ double median(std::vector<double> values);
 double interval_of_mean(std::span<const double> values);
 
 double student_t_quantile(double probability, double degrees_of_freedom);
+
+// The standard distributions differ between libraries, and these do not. The first is above 0 and at most 1.
+double uniform_from(std::mt19937_64& random);
+double gaussian_from(std::mt19937_64& random);
 
 }  // namespace wattune

@@ -14,6 +14,8 @@ class OwnTrouble {
     arguments.flag("--strict", strict_, "Stop on trouble of Wattune's own, instead of running the command anyway");
   }
 
+  bool is_strict() const { return strict_; }
+
   // False, after a warning that ends with the consequence, if the work threw.
   bool tolerate(std::string_view consequence, const std::function<void()>& work) const;
 

@@ -6,6 +6,8 @@ namespace wattune {
 
 std::span<const CommandInfo> commands() {
   static constexpr auto kCommands = std::to_array<CommandInfo>({
+      {"auto", "[-- COMMAND...]", "Save energy on a job or server while it runs, with no change to it",
+       "wattune auto -- python train.py", auto_command},
       {"tune", "-- COMMAND...", "Find the setting that does a job on the least energy",
        "wattune tune --max-slowdown 5% -- python train.py", tune_command},
       {"run", "-- COMMAND...", "Run a command at its tuned setting, then put the GPU back",

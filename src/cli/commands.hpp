@@ -17,6 +17,7 @@ struct CommandInfo {
 std::span<const CommandInfo> commands();
 
 int allow_command(Arguments& arguments);
+int auto_command(Arguments& arguments);
 int bench_command(Arguments& arguments);
 int calibrate_command(Arguments& arguments);
 int defaults_command(Arguments& arguments);

@@ -4,6 +4,7 @@
 #include "cli/shared_options.hpp"
 #include "report/page.hpp"
 #include "report/results_page.hpp"
+#include "report/savings_calendar.hpp"
 
 namespace wattune {
 namespace {
@@ -41,8 +42,10 @@ int report_command(Arguments& arguments) {
   }
   const std::string html = page_html(page);
   write_file(out, html);
-  arguments.json() ? print_json({{"out", out}, {"bytes", html.size()}})
-                   : print(fmt::format("Wrote {}.\n", printable(out)));
+  const Json calendar = page.value("calendar", savings_calendar({}));
+  arguments.json()
+      ? print_json({{"out", out}, {"bytes", html.size()}, {"weeks", calendar["weeks"]}, {"months", calendar["months"]}})
+      : print(fmt::format("{}Wrote {}.\n", savings_calendar_text(calendar), printable(out)));
   return 0;
 }
 

@@ -65,9 +65,10 @@ GpuHold::GpuHold(const Selection& selection, HoldOptions options)
   options_.earlier_rest.merge(rest_clocks_of(gpus_));
   try {
     take_with_permission();
-  } catch (const NotPermitted&) {
-    if (!options_.may_ask_slurm) throw;
-    release();
+  } catch (const Error& error) {
+    // A kept guardian would otherwise go on holding whichever GPUs it had been given.
+    release_or_warn();
+    if (!options_.may_ask_slurm || dynamic_cast<const NotPermitted*>(&error) == nullptr) throw;
     slurm_.emplace(gpus_);
   }
 }
@@ -95,14 +96,19 @@ void GpuHold::take_with_permission() {
 }
 
 void GpuHold::take(Launch how) {
-  guardian_ = GuardianClient::start(how);
+  std::shared_ptr<GuardianClient>* const kept = options_.kept_guardian;
+  const bool has_kept = kept != nullptr && *kept && (*kept)->alive();
+  guardian_ = has_kept ? *kept : std::make_shared<GuardianClient>(GuardianClient::start(how));
   const bool through_sudo = guardian_->is_root() && geteuid() != 0;
   journal_lasts_ = through_sudo ? outlasts_container(kSystemStateFolder)
                                 : environment("WATTUNE_STATE_DIR") || outlasts_container(state_folder());
   for (const Gpu& gpu : std::vector(gpus_)) {
     try {
-      const HoldStatus status = guardian_->request(
-          {{"op", "hold"}, {"uuid", gpu.uuid}, {"found", options_.found}, {"rest", options_.earlier_rest[gpu.uuid]}});
+      const HoldStatus status = guardian_->request({{"op", "hold"},
+                                                    {"uuid", gpu.uuid},
+                                                    {"found", options_.found},
+                                                    {"rest", options_.earlier_rest[gpu.uuid]},
+                                                    {"lease_s", options_.lease_s}});
       for (const std::string& notice : status.notices) warn("{}", notice);
     } catch (const GpuBusy& busy) {
       leave_out(gpu.uuid, busy.what());
@@ -110,6 +116,7 @@ void GpuHold::take(Launch how) {
   }
   // Permission belongs to the process, so one GPU tells for all.
   ask("test_permission", gpus_.front(), nullptr, {});
+  if (kept != nullptr) *kept = guardian_;
 }
 
 HoldStatus GpuHold::ask(const char* op, const Gpu& gpu, const char* field, const Json& value) {
@@ -299,7 +306,7 @@ void GpuHold::release() {
       failures.emplace_back(error.what());
     }
   }
-  const bool is_alive = std::exchange(guardian_, std::nullopt)->alive();
+  const bool is_alive = std::exchange(guardian_, nullptr)->alive();
   if (failures.empty()) return;
   if (is_alive) throw device_error("{}\n`wattune restore` tries again.", join(failures, "\n"));
   // Its socket closes a moment before its locks do.

@@ -26,6 +26,10 @@ struct HoldOptions {
   bool may_ask_slurm = false;      // for the clocks, where there is no permission
   std::optional<Job> running_job;  // whose processes are no rivals
   RestClocks earlier_rest;
+  // Where holds come and go, they share one guardian through this, since root may not be had a second time.
+  std::shared_ptr<GuardianClient>* kept_guardian = nullptr;
+  // A setting lapses after this long without a `check_in`, so that a job is not left at a trial while we are stopped.
+  std::optional<double> lease_s;
 };
 
 // The sole right to change some GPUs, through a guardian. However this process ends, they are put back.
@@ -90,7 +94,7 @@ class GpuHold {
   bool may_leave_out_;
   std::map<std::string, std::string> left_out_;  // the causes, by UUID
   double clock_delay_s_;
-  std::optional<GuardianClient> guardian_;
+  std::shared_ptr<GuardianClient> guardian_;
   std::optional<SlurmClocks> slurm_;
   Setting wanted_;
 

@@ -1,11 +1,8 @@
 #include "control/ownership.hpp"
 
-#include <unistd.h>
-
 #include <algorithm>
 
-#include "os/files.hpp"
-#include "os/host.hpp"
+#include "base/error.hpp"
 
 namespace wattune {
 namespace {
@@ -40,14 +37,12 @@ std::optional<std::string> rival_on(const Gpu& gpu, const std::optional<Job>& ow
 
 }  // namespace
 
-Job job_of_this_process() {
-  const std::string parents = '\0' + read_small_file(fmt::format("/proc/{}/environ", getppid())).value_or("");
+Job job_of_process(pid_t pid) {
+  const ProcessId parent = parent_of(pid).value_or(ProcessId{});
   // A launcher gives each rank a number, and has none itself.
-  const auto was_given = [&](const char* name) {
-    return environment(name) && parents.find(fmt::format("{}{}=", '\0', name)) == std::string::npos;
-  };
+  const auto was_given = [&](const char* name) { return variable_of(pid, name) && !variable_of(parent.pid, name); };
   const bool is_rank = was_given("LOCAL_RANK") || was_given("OMPI_COMM_WORLD_LOCAL_RANK") || was_given("SLURM_LOCALID");
-  return {"", identify_process(is_rank ? getppid() : getpid()).value_or(ProcessId{})};
+  return {"", is_rank ? parent : identify_process(pid).value_or(ProcessId{})};
 }
 
 std::map<std::string, std::string> find_rivals(const std::vector<Gpu>& gpus, const std::optional<Job>& own_job,

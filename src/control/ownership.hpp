@@ -10,8 +10,8 @@
 
 namespace wattune {
 
-// This process with its descendants. Under a launcher such as torchrun, it is the launcher with all its ranks.
-Job job_of_this_process();
+// The process with its descendants. Under a launcher such as torchrun, it is the launcher with all its ranks.
+Job job_of_process(pid_t pid);
 
 // Why each GPU that someone else computes on is busy, by UUID. It waits a little for processes that are just ending.
 // `own_job` is given where the job is already running. Right after work of our own, the utilisation still shows that

@@ -9,6 +9,7 @@ namespace {
 Selection select_named(const std::string& wanted) {
   const Selection& all = gpu_vendor().all();
   if (all.gpus.empty()) throw device_error("there is no GPU {}: {}", excerpt(wanted), all.why_none);
+  if (lowercase(trim(wanted)) == "all") return gpu_vendor().named(uuids_of(all.gpus));
   std::vector<std::string> names;
   for (const std::string_view part : split(wanted, ',')) names.emplace_back(trim(part));
   return gpu_vendor().named(names);

@@ -9,8 +9,8 @@ namespace wattune {
 // The vendor of this machine's GPUs.
 const Vendor& gpu_vendor();
 
-// `wanted` lists GPUs by index or UUID, separated by commas. When it is empty, the environment decides, as it does for
-// a job.
+// `wanted` lists GPUs by index or UUID, separated by commas, or is "all". When it is empty, the environment decides, as
+// it does for a job.
 Selection select_gpus(const std::string& wanted);
 
 // The environment in which a job sees this GPU alone.

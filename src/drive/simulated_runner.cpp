@@ -3,8 +3,9 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <numbers>
 #include <utility>
+
+#include "base/statistics.hpp"
 
 namespace wattune {
 namespace {
@@ -79,8 +80,8 @@ Measurement SimulatedRunner::truth(const Setting& setting) const {
 
 Measurement SimulatedRunner::run(const Trial& trial) {
   Measurement run = truth(trial.setting);
-  const double stretch = std::pow(1 + job_.drift, runs_) * std::exp(job_.noise * gaussian());
-  const double power_factor = std::exp(std::hypot(job_.noise, job_.energy_error) / 2 * gaussian());
+  const double stretch = std::pow(1 + job_.drift, runs_) * std::exp(job_.noise * gaussian_from(random_));
+  const double power_factor = std::exp(std::hypot(job_.noise, job_.energy_error) / 2 * gaussian_from(random_));
   const double start_s = runs_++ == 0 ? job_.cold_start_s : 0;
   const double wall_s = *run.wall_s * stretch + start_s;
   const double busy_s = *run.gpus.front().busy_fraction * *run.wall_s * stretch;
@@ -94,13 +95,6 @@ Measurement SimulatedRunner::run(const Trial& trial) {
     run.time_s.reset();
   }
   return run;
-}
-
-// Box and Muller's method, since std::normal_distribution differs between libraries.
-double SimulatedRunner::gaussian() {
-  const auto uniform = [this] { return std::ldexp((random_() >> 11) + 1, -53); };
-  const double radius = std::sqrt(-2 * std::log(uniform()));
-  return radius * std::cos(2 * std::numbers::pi * uniform());
 }
 
 }  // namespace wattune

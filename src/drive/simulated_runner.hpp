@@ -43,8 +43,6 @@ class SimulatedRunner : public Runner {
   Measurement run(const Trial& trial) override;
 
  private:
-  double gaussian();
-
   SimulatedJob job_;
   std::mt19937_64 random_;
   int runs_ = 0;

@@ -9,13 +9,13 @@ namespace {
 
 constexpr double kUpdatesInWindow = 8, kShortestWindowS = 0.3;
 
+}  // namespace
+
 double shortest_window_s(const Meter& meter) {
   double shortest_s = std::max(kShortestWindowS, 2 * meter.memory_s());
   for (const Gpu& gpu : meter.gpus()) shortest_s = std::max(shortest_s, kUpdatesInWindow * gpu.sensors.timing.period_s);
   return shortest_s;
 }
-
-}  // namespace
 
 StepWindows::StepWindows(const std::vector<Gpu>& gpus, std::function<void()> sync)
     : meter_(gpus), sync_(std::move(sync)), clock_delay_s_(common_knobs(gpus).clock_delay_s) {

@@ -8,6 +8,9 @@
 
 namespace wattune {
 
+// The shortest span amid work whose energy these sensors resolve.
+double shortest_window_s(const Meter& meter);
+
 // Groups a loop's steps into windows that the sensor can resolve, without ever waiting for it.
 class StepWindows {
  public:

@@ -7,7 +7,7 @@ namespace wattune {
 namespace {
 
 constexpr double kStateIntervalS = 0.04, kFirstStateAfterS = 0.02;
-constexpr double kShortestPauseS = 0.002;
+constexpr double kShortestPauseS = 0.002, kLongestReadingS = 2;
 
 }  // namespace
 
@@ -65,10 +65,14 @@ void GpuMeter::add(PowerPoll poll, const std::optional<GpuState>& state) {
     const double step_s = poll.t_s - last_poll_->t_s;
     const bool is_counted = last_poll_->counter_j && poll.counter_j >= last_poll_->counter_j;
     if (poll.power_w || is_counted) {
-      drawn_j_ += poll.power_w ? *poll.power_w * step_s : poll.counter_j.value() - *last_poll_->counter_j;
-      drawn_s_ += step_s;
+      // After a gap, as when we were suspended, one reading cannot stand for all that time.
+      const double read_s = poll.power_w ? std::min(step_s, kLongestReadingS) : step_s;
+      glance_.drawn_j += poll.power_w ? *poll.power_w * read_s : poll.counter_j.value() - *last_poll_->counter_j;
+      glance_.drawn_s += read_s;
     }
   }
+  glance_.power_w = poll.power_w;
+  if (state) glance_.state = *state;
   last_poll_ = poll;
   if (poll.instant_w) last_instant_ = poll;
   for (auto& [id, span] : spans_) {
@@ -112,8 +116,8 @@ GpuReading GpuMeter::take(SpanId id) {
 }
 
 double GpuMeter::take_mean_power_w() {
-  const double seconds = std::exchange(drawn_s_, 0);
-  const double joules = std::exchange(drawn_j_, 0);
+  const double seconds = glance_.drawn_s - std::exchange(taken_s_, glance_.drawn_s);
+  const double joules = glance_.drawn_j - std::exchange(taken_j_, glance_.drawn_j);
   return seconds > 0 ? joules / seconds : 0;
 }
 

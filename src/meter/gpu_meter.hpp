@@ -13,6 +13,14 @@ using SpanId = std::size_t;
 // What lies next to a span: the GPU at rest, or more work.
 enum class Around { rest, more_work };
 
+// What one GPU's latest readings show.
+struct GpuGlance {
+  GpuState state;
+  std::optional<double> power_w;
+  // The sum of its power readings since the meter was made. No edges are corrected.
+  double drawn_j = 0, drawn_s = 0;
+};
+
 // Measures any number of spans on one GPU. It decides what to read and when, but has no thread and reads no clock, so
 // a test can run it in simulated time.
 class GpuMeter {
@@ -43,6 +51,8 @@ class GpuMeter {
 
   bool lost() const { return lost_; }
 
+  // The state is kept up to date only while a span is open.
+  const GpuGlance& glance() const { return glance_; }
   // The power since the last call, roughly: no edges are corrected.
   double take_mean_power_w();
 
@@ -64,7 +74,8 @@ class GpuMeter {
   std::optional<CounterEdge> preparation_;
   std::optional<PowerPoll> last_poll_, last_instant_;
   double next_state_s_ = 0;
-  double drawn_j_ = 0, drawn_s_ = 0;
+  GpuGlance glance_;
+  double taken_j_ = 0, taken_s_ = 0;
   bool lost_ = false;
 };
 

@@ -10,8 +10,6 @@
 namespace wattune {
 namespace {
 
-// Away from a span's edges the sampler slows down to stay within this share of a core, however slow the driver is.
-constexpr double kCpuShare = 0.007;
 constexpr double kSlowestIntervalS = 0.5;
 constexpr double kCpuCounterIntervalS = 0.1;
 
@@ -23,7 +21,7 @@ double thread_cpu_s() {
 
 }  // namespace
 
-Meter::Meter(std::vector<Gpu> gpus) : gpus_(std::move(gpus)) {
+Meter::Meter(std::vector<Gpu> gpus, double cpu_share) : gpus_(std::move(gpus)), cpu_share_(cpu_share) {
   for (const Gpu& gpu : gpus_) {
     GpuMeter& meter = meters_.emplace_back(gpu);
     meter.add(gpu.device->poll(meter.wanted(monotonic_s()).reads), std::nullopt);
@@ -52,15 +50,18 @@ void Meter::wait_until_prepared() {
   sampled_.wait(lock, [&] { return std::ranges::all_of(meters_, &GpuMeter::is_prepared); });
 }
 
-SpanId Meter::open(Around around) {
+SpanId Meter::open(Around around, const std::vector<Gpu>& gpus) {
   if (around == Around::rest) wait_until_prepared();
   // The units are sampled outside the span, and without the lock, which the sampler needs.
   Span span;
-  for (const Gpu& gpu : gpus_) span.units.push_back(gpu.device->watch_units());
+  for (const Gpu& gpu : gpus) {
+    span.places.push_back(std::ranges::find(gpus_, gpu.uuid, &Gpu::uuid) - gpus_.begin());
+    span.units.push_back(gpu.device->watch_units());
+  }
   span.cpu_start_j = Rapl::instance().total_j();
   const std::lock_guard lock(mutex_);
   span.start_s = monotonic_s();
-  for (GpuMeter& meter : meters_) meter.open(next_id_, span.start_s, around);
+  for (const std::size_t place : span.places) meters_.at(place).open(next_id_, span.start_s, around);
   spans_[next_id_] = std::move(span);
   wake_sampler();
   return next_id_++;
@@ -71,7 +72,7 @@ void Meter::close(SpanId id) {
   Span& span = spans_.at(id);
   span.end_s = monotonic_s();
   span.cpu_end_j = Rapl::instance().total_j();
-  for (GpuMeter& meter : meters_) meter.close(id, *span.end_s);
+  for (const std::size_t place : span.places) meters_[place].close(id, *span.end_s);
   wake_sampler();
   const auto units = std::exchange(span.units, {});
   lock.unlock();
@@ -82,7 +83,8 @@ void Meter::close(SpanId id) {
 }
 
 bool Meter::is_settled(SpanId id) const {
-  return spans_.at(id).end_s && std::ranges::all_of(meters_, [&](const GpuMeter& one) { return one.has_settled(id); });
+  const Span& span = spans_.at(id);
+  return span.end_s && std::ranges::all_of(span.places, [&](std::size_t at) { return meters_[at].has_settled(id); });
 }
 
 Measurement Meter::take(SpanId id) {
@@ -93,11 +95,12 @@ Measurement Meter::take(SpanId id) {
   result.time_s = result.wall_s = span.end_s.value() - span.start_s;
   // RAPL updates every millisecond or so, and some virtual machines never move it.
   if (span.cpu_start_j && span.cpu_end_j > span.cpu_start_j) result.cpu_energy_j = *span.cpu_end_j - *span.cpu_start_j;
-  for (std::size_t i = 0; i < gpus_.size(); ++i) {
-    result.gpus.emplace_back(meters_[i].take(id)).counters.merge(span.unit_activities.at(i));
-    if (meters_[i].lost()) {
+  for (std::size_t i = 0; i < span.places.size(); ++i) {
+    const std::size_t place = span.places[i];
+    result.gpus.emplace_back(meters_[place].take(id)).counters.merge(span.unit_activities.at(i));
+    if (meters_[place].lost()) {
       result.status = Status::device_lost;
-      result.detail = gpus_[i].label() + " was lost during the run; see dmesg";
+      result.detail = gpus_[place].label() + " was lost during the run; see dmesg";
     }
   }
   total_gpu_energy(result);
@@ -121,6 +124,13 @@ double Meter::take_mean_power_w() {
   double power_w = 0;
   for (GpuMeter& meter : meters_) power_w += meter.take_mean_power_w();
   return power_w;
+}
+
+std::vector<GpuGlance> Meter::glances() const {
+  const std::lock_guard lock(mutex_);
+  std::vector<GpuGlance> all(meters_.size());
+  std::ranges::transform(meters_, all.begin(), &GpuMeter::glance);
+  return all;
 }
 
 double Meter::memory_s() const {
@@ -165,7 +175,7 @@ void Meter::sample_until_stopped() {
     cost_s = std::lerp(cost_s, cpu_now_s - std::exchange(cpu_before_s, cpu_now_s), 0.1);
     double next_s = meters_.empty() ? next_cpu_read_s : INFINITY;
     for (const GpuMeter& meter : meters_)
-      next_s = std::min(next_s, meter.next_poll_s(std::min(cost_s / kCpuShare, kSlowestIntervalS)));
+      next_s = std::min(next_s, meter.next_poll_s(std::min(cost_s / cpu_share_, kSlowestIntervalS)));
     changed_.wait_for(lock, std::chrono::duration<double>(next_s - monotonic_s()),
                       [&] { return stopping_ || sample_now_; });
   }

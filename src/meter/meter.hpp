@@ -14,13 +14,16 @@ namespace wattune {
 // Polls GPUs and the CPU on a thread of its own, and measures any number of spans, which may overlap.
 class Meter {
  public:
-  explicit Meter(std::vector<Gpu> gpus);
+  // Away from a span's edges it slows down to stay within this share of a core, however slow the driver is.
+  explicit Meter(std::vector<Gpu> gpus, double cpu_share = 0.007);
   Meter(const Meter&) = delete;
   Meter& operator=(const Meter&) = delete;
   ~Meter();
 
   // At rest it first waits for the sensors' next update, just after which a span's start is known best.
-  SpanId open(Around around = Around::rest);
+  SpanId open(Around around = Around::rest) { return open(around, gpus_); }
+  // The same, on some of the meter's GPUs.
+  SpanId open(Around around, const std::vector<Gpu>& gpus);
   void close(SpanId id);
 
   // Waits until the sensors have shown all of a closed span. Gives its wall time, energies and GPU readings.
@@ -31,6 +34,9 @@ class Meter {
 
   // The GPUs' power since the last call, roughly: no edges are corrected. It never waits for the driver.
   double take_mean_power_w();
+
+  // In the order of `gpus`. It never waits for the driver.
+  std::vector<GpuGlance> glances() const;
 
   // After this long, no reading in use shows what went before.
   double memory_s() const;
@@ -43,6 +49,7 @@ class Meter {
 
  private:
   struct Span {
+    std::vector<std::size_t> places;  // of its GPUs among ours
     double start_s = 0;
     std::optional<double> end_s;
     std::optional<double> cpu_start_j;
@@ -57,6 +64,7 @@ class Meter {
   void sample_until_stopped();
 
   std::vector<Gpu> gpus_;
+  double cpu_share_;
 
   mutable std::mutex mutex_;
   std::condition_variable changed_;  // wakes the sampler

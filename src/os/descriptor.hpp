@@ -33,6 +33,10 @@ struct Pipe {
 // Neither end is inherited by a program that we start.
 Pipe make_pipe();
 
+bool is_regular_file(int fd);
+// Whether both lead to one file, pipe or terminal.
+bool is_same_file(int one, int other);
+
 bool write_all(int fd, std::string_view bytes);
 std::string read_all(int fd);
 bool wait_readable(int fd, double seconds);

@@ -37,8 +37,7 @@ std::optional<ProcessStatus> status_of(pid_t pid) {
 }
 
 bool carries_marker(pid_t pid, const std::string& marker) {
-  const std::string variables = read_small_file(fmt::format("/proc/{}/environ", pid)).value_or("");
-  return !marker.empty() && variables.find(fmt::format("{}={}", kJobVariable, marker)) != std::string::npos;
+  return !marker.empty() && variable_of(pid, kJobVariable) == marker;
 }
 
 // The running members of the job. `known` keeps those seen before, which may since have lost their parent.
@@ -81,6 +80,26 @@ bool is_running(const ProcessId& process) {
 
 std::string process_name(pid_t pid) {
   return std::string(trim(read_small_file(fmt::format("/proc/{}/comm", pid)).value_or("")));
+}
+
+std::optional<ProcessId> parent_of(pid_t pid) {
+  const auto status = status_of(pid);
+  return status ? identify_process(status->parent) : std::nullopt;
+}
+
+std::optional<std::string> variable_of(pid_t pid, std::string_view name) {
+  const std::string variables = read_small_file(fmt::format("/proc/{}/environ", pid)).value_or("");
+  for (const std::string_view entry : split(variables, '\0')) {
+    if (entry.starts_with(name) && entry.substr(name.size()).starts_with('='))
+      return std::string(entry.substr(name.size() + 1));
+  }
+  return std::nullopt;
+}
+
+std::vector<std::string> command_of(pid_t pid) {
+  const std::string line = read_small_file(fmt::format("/proc/{}/cmdline", pid)).value_or("");
+  const auto words = split(line, '\0');
+  return {words.begin(), words.end() - (words.back().empty() ? 1 : 0)};
 }
 
 std::string describe_process(pid_t pid) {

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <vector>
 
 namespace wattune {
 
@@ -19,6 +20,15 @@ bool is_running(const ProcessId& process);
 
 // The short name that `ps` shows; empty for a process that cannot be seen from here.
 std::string process_name(pid_t pid);
+
+// Nothing for a process whose parent cannot be seen.
+std::optional<ProcessId> parent_of(pid_t pid);
+
+// One of the environment variables that a process was started with. Nothing if it is unset, or may not be read.
+std::optional<std::string> variable_of(pid_t pid, std::string_view name);
+
+// Empty for a process that cannot be seen.
+std::vector<std::string> command_of(pid_t pid);
 
 // For people: "process 4242 (python, user ada)".
 std::string describe_process(pid_t pid);

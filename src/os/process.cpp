@@ -1,6 +1,5 @@
 #include "os/process.hpp"
 
-#include <fcntl.h>
 #include <poll.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
@@ -14,7 +13,7 @@
 #include "os/descriptor.hpp"
 #include "os/host.hpp"
 #include "os/interrupt.hpp"
-#include "os/output_keeper.hpp"
+#include "os/output_relay.hpp"
 
 namespace wattune {
 namespace {
@@ -43,19 +42,20 @@ class RunningJob {
     Variables variables = plan.variables;
     variables[kJobVariable] = marker_;
     Streams streams = plan.streams;
-    std::array<Pipe, 2> pipes;
-    if (plan.on_output) {
-      pipes = {make_pipe(), make_pipe()};
-      streams.out = pipes[0].write.get();
-      streams.err = pipes[1].write.get();
-      for (std::size_t i = 0; i < 2; ++i) {
-        output_[i] = std::move(pipes[i].read);
-        fcntl(output_[i].get(), F_SETFL, O_NONBLOCK);
-        if (plan.job_handles_signals)
-          keepers_[i].emplace(output_[i].get(), i == 0 ? plan.streams.out : plan.streams.err);
-      }
+    const auto relay_to = [&](std::optional<OutputRelay>& relay, int& destination) {
+      if (!plan.on_output || (plan.leaves_files_alone && is_regular_file(destination))) return;
+      destination = relay.emplace(destination, plan.job_handles_signals).job_end();
+    };
+    relay_to(relays_[0], streams.out);
+    if (relays_[0] && plan.job_handles_signals && is_same_file(plan.streams.out, plan.streams.err)) {
+      streams.err = streams.out;
+    } else {
+      relay_to(relays_[1], streams.err);
     }
     const Spawned child = spawn(plan.words, variables, streams);
+    for (auto& relay : relays_) {
+      if (relay) relay->close_job_end();
+    }
     pid_ = child.pid;
     if (plan.job_handles_signals) set_signal_target(pid_);
     result_.start_s = child.start_s;
@@ -103,30 +103,25 @@ class RunningJob {
   }
 
   void wait_for_news(double until_s) {
-    std::array<pollfd, 3> watched{
-        {{signal_descriptor(), POLLIN, 0}, {output_[0].get(), POLLIN, 0}, {output_[1].get(), POLLIN, 0}}};
+    const auto readable = [](const auto& relay) { return pollfd{relay ? relay->descriptor() : -1, POLLIN, 0}; };
+    std::array<pollfd, 3> watched{{{signal_descriptor(), POLLIN, 0}, readable(relays_[0]), readable(relays_[1])}};
     const double before_s = uptime_s();
     poll(watched.data(), watched.size(), std::max(0, static_cast<int>(std::ceil((until_s - monotonic_s()) * 1e3))));
     result_.end_s = monotonic_s();
     if (uptime_s() - before_s > kCheckEveryS + kSuspendedAfterS) result_.was_suspended = true;
     drain_signal_descriptor();
+    for (auto& relay : relays_) {
+      // The terminal has told the job already, but it may have asked for the new size before we had passed it on.
+      if (relay && relay->match_terminal()) signal_job(job(), SIGWINCH);
+    }
     if (watched[1].revents != 0 || watched[2].revents != 0) relay_output();
   }
 
   bool relay_output() {
     bool any = false;
-    std::array<char, 1U << 16> buffer;
     for (int i = 0; i < 2; ++i) {
-      const ssize_t count = output_[i] ? read(output_[i].get(), buffer.data(), buffer.size()) : -1;
-      if (count == 0) output_[i] = Descriptor();
-      if (count <= 0) continue;
-      any = true;
-      const std::string_view bytes(buffer.data(), count);
-      plan_.on_output(i + 1, bytes);
-      if (write_all(i == 0 ? plan_.streams.out : plan_.streams.err, bytes) || errno != EPIPE) continue;
-      // Whoever read the output has gone, and the job is to notice that as it would without us.
-      output_[i] = Descriptor();
-      if (keepers_[i]) keepers_[i]->dismiss();
+      if (auto& relay = relays_.at(i))
+        any = relay->pass_on([&](std::string_view bytes) { plan_.on_output(i + 1, bytes); }) || any;
     }
     return any;
   }
@@ -161,8 +156,7 @@ class RunningJob {
 
   const ProcessPlan& plan_;
   std::string marker_;
-  std::array<Descriptor, 2> output_;
-  std::array<std::optional<OutputKeeper>, 2> keepers_;
+  std::array<std::optional<OutputRelay>, 2> relays_;
   pid_t pid_ = 0;
   bool collected_ = false;
   ProcessResult result_;

@@ -19,8 +19,10 @@ struct ProcessPlan {
   // A signal is passed on and the job decides, as under `time`, and its output outlives us. Otherwise a signal ends it.
   bool job_handles_signals = false;
 
-  // When set, it sees all output (stream 1 or 2), which still goes on to `streams`.
+  // When set, it sees the output (stream 1 or 2), which still goes on to `streams`. Where a job handles signals and
+  // both streams go to one place, they come as one, so that they keep their order.
   std::function<void(int stream, std::string_view bytes)> on_output;
+  bool leaves_files_alone = false;  // output to a regular file then goes straight there, unseen
   std::function<void(pid_t)> on_start;
   // Called a few times a second; true ends the job.
   std::function<bool()> should_stop;

@@ -65,6 +65,8 @@ Json bench_page(const BenchPlan& plan, const BenchSource& source, const std::str
 
 Json profile_page(const PowerProfile& profile) { return {{"profiles", Json::array({profile})}}; }
 
+Json watch_page(const std::vector<WatchRecord>& records) { return {{"watches", records}}; }
+
 Json savings_page(const std::vector<DeviceSavings>& devices) {
   Json list = savings_json(devices)["devices"];
   return {{"savings", std::move(list)}};

@@ -6,6 +6,7 @@
 
 #include "base/json.hpp"
 #include "base/recording.hpp"
+#include "base/watch_record.hpp"
 #include "bench/bench_report.hpp"
 #include "defaults/defaults.hpp"
 #include "predict/savings.hpp"
@@ -21,6 +22,7 @@ Json tuning_page(const TuningResult& result, const std::string& apply = "");
 Json replay_page(const std::vector<TuningResult>& results, const std::vector<Recording>& recordings);
 Json bench_page(const BenchPlan& plan, const BenchSource& source, const std::string& device);
 Json profile_page(const PowerProfile& profile);
+Json watch_page(const std::vector<WatchRecord>& records);
 Json savings_page(const std::vector<DeviceSavings>& devices);
 Json defaults_page(const std::vector<KernelDefaults>& kernels);
 

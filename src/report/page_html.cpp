@@ -22,8 +22,8 @@ std::string inert_json(const Json& data) {
 std::string page_html(const Json& data) {
   const auto& files = embedded_files();
   std::string scripts;
-  for (const char* part :
-       {"units", "elements", "table", "charts", "sweep", "heat_map", "savings", "timings", "profiles", "main"})
+  for (const char* part : {"units", "elements", "table", "charts", "sweep", "heat_map", "savings", "timings",
+                           "profiles", "watches", "main"})
     scripts += files.at(fmt::format("page_{}.js", part));
   return filled_asset("page.html", {{"STYLE", files.at("page.css")},
                                     {"VERSION", WATTUNE_VERSION},

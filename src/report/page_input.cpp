@@ -38,15 +38,28 @@ class PageCollector {
       if (filter_.matches(best.device, best.job.workload())) input_.bests.push_back(best);
     }
     for (const Document& document : conclusions.documents) {
+      if (document.kind == Document::kWatch) add(parse_json(document.record).get<WatchRecord>());
       if (document.kind != Document::kProfile) continue;
       auto profile = parse_json(document.record).get<PowerProfile>();
       if (filter_.matches(profile.device, profile.workload)) input_.profiles.push_back(std::move(profile));
     }
   }
 
-  PageInput finish() { return std::move(input_); }
+  PageInput finish() {
+    std::ranges::reverse(input_.watches);
+    return std::move(input_);
+  }
 
  private:
+  void add(WatchRecord record) {
+    if (!filter_.matches(record.device, record.workload)) return;
+    std::vector<WatchRecord>& watches = input_.watches;
+    // They mostly come oldest first, so they are gathered in that order.
+    watches.insert(std::ranges::upper_bound(watches, record.started_at, {}, &WatchRecord::started_at), record);
+    if (watches.size() <= PageInput::kMostTimelines) return;
+    watches[watches.size() - 1 - PageInput::kMostTimelines].timeline = std::vector<TimelinePoint>();
+  }
+
   const StoreFilter& filter_;
   PageInput input_;
   std::map<std::pair<std::string, std::string>, std::size_t> positions_;
@@ -62,7 +75,7 @@ PageInput load_page_input(const std::vector<std::string>& paths, const StoreFilt
     const Store store;
     store.for_each_placed(filter,
                           [&](const std::string& place, Measurement run) { collector.add(std::move(run), place); });
-    collector.add(Conclusions{store.bests(), store.documents(Document::kProfile)});
+    collector.add(Conclusions{store.bests(), store.documents()});
   }
   for (const std::string& path : paths) {
     TextInput input(path);

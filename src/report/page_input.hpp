@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "base/watch_record.hpp"
 #include "results/archive.hpp"
 #include "store/store.hpp"
 
@@ -18,6 +19,9 @@ struct PageInput {
   std::map<std::size_t, std::map<std::pair<std::size_t, std::size_t>, RunList>> benchmarks;
   std::vector<Best> bests;
   std::vector<PowerProfile> profiles;
+  // The runs of `auto`, the newest first. Only the first `kMostTimelines` keep their timelines.
+  std::vector<WatchRecord> watches;
+  static constexpr std::size_t kMostTimelines = 100;
 };
 
 // From these files or, without any, from the store.

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "report/page.hpp"
+#include "report/savings_calendar.hpp"
 
 namespace wattune {
 namespace {
@@ -64,6 +65,11 @@ Json results_page(const PageInput& input, const PageQuestion& question) {
   Json page{{"savings", savings_of_views(views, question.goal)},
             {"defaults", portable_defaults(input.workloads)},
             {"profiles", input.profiles}};
+  if (!input.watches.empty()) {
+    const auto shown = static_cast<std::ptrdiff_t>(std::min(input.watches.size(), PageInput::kMostTimelines));
+    page.update(watch_page({input.watches.begin(), input.watches.begin() + shown}));
+    page["calendar"] = savings_calendar(input.watches);
+  }
   for (SweepView& view : views) page["sweeps"].push_back(sweep_view_json(std::move(view)));
   for (auto study = input.benchmarks.rbegin(); study != input.benchmarks.rend(); ++study) {
     std::vector<RunList> cells;

@@ -1,5 +1,6 @@
 #include "results/archive.hpp"
 
+#include "base/watch_record.hpp"
 #include "text/numbers.hpp"
 
 namespace wattune {
@@ -29,6 +30,7 @@ Document checked_document(const Json& item) {
   Document document{item.at("kind"), item.at("key"), json_text(item.at("record"))};
   if (document.kind == Document::kSensor) item["record"].get<SensorTiming>();
   if (document.kind == Document::kProfile) item["record"].get<PowerProfile>();
+  if (document.kind == Document::kWatch) item["record"].get<WatchRecord>();
   return document;
 }
 

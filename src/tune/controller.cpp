@@ -66,7 +66,7 @@ std::size_t Controller::expected_runs(std::size_t budget) {
 
 std::optional<Plan> Controller::next() {
   if (!plan_) {
-    plan_ = is_live() ? plan_live() : plan_runs();
+    plan_ = is_watched() ? plan_watched() : is_live() ? plan_live() : plan_runs();
     // Each batch lands on other boards, and the finalists of a long search run long after their first runs.
     if (plan_ && (problem_.batch_size > 1 || (plan_->phase == Phase::search && plan_->on_one_board))) interrupt();
   }
@@ -146,8 +146,8 @@ void Controller::charge(const Window& window) {
 
 void Controller::revalue(const Setting& setting) {
   if (setting == epoch_->searcher->reference() || setting.empty()) return;
-  const double worst = worst_slowdown(setting);
-  ledger_.revalue(setting, epoch_->judge.guess(case_of(setting)).value_or(Judge::Guess{worst, worst}));
+  const double worst = worst_charge(setting);
+  ledger_.revalue(setting, epoch_->judge.guess(case_of(setting), worst).value_or(Judge::Guess::unmeasured(worst)));
 }
 
 bool Controller::take_failure(const Window& window) {
@@ -270,7 +270,7 @@ void Controller::take_believed(const Window& window) {
   epoch.searcher->tell(judged, window.steps);
 
   const bool is_default = setting == epoch.searcher->reference();
-  if (is_default) check_default_ = false;
+  if (is_default) check_default_ = false, epoch.default_seen_at_s = epoch.age_s;
   if (!is_default && !is_live() && epoch.searcher->varies_only_knobs())
     epoch.response.see(judged, case_of(setting).bound);
   if (window.phase == Phase::search && !is_live()) {

@@ -16,7 +16,8 @@ struct TuningProblem {
   enum class Kind {
     replay,  // rows are exact, so the best one tried is the answer
     runs,    // the job is run again and again, only to be tuned
-    live     // the job runs once and for its own sake, so the limit covers the tuning too
+    live,    // the job runs once and for its own sake, so the limit covers the tuning too
+    watched  // a live job for which no one setting is wanted, so that all of its limit can be spent
   };
 
   Kind kind = Kind::runs;
@@ -27,6 +28,8 @@ struct TuningProblem {
   std::size_t batch_size = 1;                // how many runs can go at once
   bool starts_cold = false;                  // the first run is no evidence
   std::optional<Setting> earlier_best;       // where a live job starts from
+  // Parts of the job run on GPUs that others tune, so its pace at our default is no reference.
+  bool takes_only_safe_steps = false;
 };
 
 // What to do next.
@@ -74,6 +77,12 @@ class Controller {
   // Counts time that a live job spent at the default outside any window.
   void credit(double seconds);
 
+  // For a live job that works on while its work cannot be counted. The time is charged at the worst that the setting
+  // could do. Gives a setting that is safe for as long as that lasts.
+  Setting pass_uncounted(const Setting& setting, double seconds, double joules);
+  // Work is counted in another way from now on, so earlier windows cannot be compared with later ones.
+  void change_signal();
+
   // For a live job: nothing is being tried, and what is held has been confirmed.
   bool is_settled() const;
   bool has_confirmed() const { return held_is_confirmed_ && held_.has_value(); }
@@ -109,12 +118,13 @@ class Controller {
     bool search_is_over = false;
     std::map<Setting, Rejected> rejected;
     std::vector<Rejection> reasons;
-    double age_s = 0, experiments_s = 0, reviewed_at_s = 0;
+    double age_s = 0, experiments_s = 0, reviewed_at_s = 0, default_seen_at_s = 0;
   };
 
   // Observing, in controller.cpp.
   void begin_epoch();
-  bool is_live() const { return problem_.kind == TuningProblem::Kind::live; }
+  bool is_watched() const { return problem_.kind == TuningProblem::Kind::watched; }
+  bool is_live() const { return problem_.kind == TuningProblem::Kind::live || is_watched(); }
   bool take(const Window& window);
   void take_baseline(const Window& window);
   void end_baseline();
@@ -127,6 +137,7 @@ class Controller {
   // Deciding, in controller_choices.cpp.
   Judge::Case case_of(const Setting& setting) const;
   double worst_slowdown(const Setting& setting) const;
+  double worst_charge(const Setting& setting) const;
   double aim_below_limit() const;
   void tell_searcher_the_noise();
   void rule_on(const Setting& setting, double stretch_s);
@@ -144,11 +155,18 @@ class Controller {
   void start_again(const Setting& setting, double doubtful_s);
   void begin_live_search();
   Plan plan_live();
-  std::optional<Plan> live_window(Phase phase, const Setting& setting, double seconds, double reserve_s = 0) const;
+  std::optional<Plan> live_window(Phase phase, const Setting& setting, double seconds, double kept_s = 0) const;
   std::optional<Plan> continue_stretch() const;
   double window_s() const;
   bool wants_to_search() const;
   bool may_experiment() const;
+  double reserve_s(const Setting& setting, double stretch_s, double unseen) const;
+
+  // Planning for a watched job, in controller_watched.cpp.
+  Plan plan_watched();
+  double longest_watched_stretch_s() const;
+  std::optional<Plan> watched_window(const Setting& setting) const;
+  std::optional<Setting> steer();
 
   TuningProblem problem_;
   std::optional<Epoch> epoch_;

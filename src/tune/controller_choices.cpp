@@ -16,6 +16,7 @@ constexpr std::size_t kMostBlocks = 6;
 constexpr std::size_t kMostAttempts = 3;
 // Where the user set no limit, the step that is taken without evidence.
 constexpr double kUsualSafeStep = 0.05;
+constexpr double kBoundExcess = 0.08;
 // A live job is expected to go on for at least as long as it has run, and for this long.
 constexpr double kLeastHorizonS = 60;
 constexpr std::size_t kBlocksToShowAGain = 12, kMostReasons = 20;
@@ -26,14 +27,11 @@ Judge::Case Controller::case_of(const Setting& setting) const {
   return {setting, epoch_->searcher->reference().value(), clock_bound(setting, epoch_->as_found)};
 }
 
-double Controller::worst_slowdown(const Setting& setting) const {
-  if (const auto bound = clock_bound(setting, epoch_->as_found)) return *bound;
-  // A power limit has no proven bound. Once the voltage has stopped falling, the clock falls about twice as fast as it.
-  const auto watts = number_in(setting, kPowerLimitW), found_w = number_in(epoch_->as_found, kPowerLimitW);
-  Setting clocks = setting;
-  clocks.erase(kPowerLimitW);
-  return std::max(clock_bound(clocks, epoch_->as_found).value_or(0),
-                  watts && found_w ? std::pow(*found_w / *watts, 2) - 1 : 0);
+double Controller::worst_slowdown(const Setting& setting) const { return worst_slowdown_at(setting, epoch_->as_found); }
+
+// Recorded programs pass the clock's bound by a little, which matters where the limit is spent to its end.
+double Controller::worst_charge(const Setting& setting) const {
+  return worst_slowdown(setting) * (is_watched() ? 1 + kBoundExcess : 1);
 }
 
 double Controller::aim_below_limit() const {
@@ -51,6 +49,7 @@ void Controller::rule_on(const Setting& setting, double stretch_s) {
   const bool is_held = setting == held_;
   if (!is_held && setting != challenger_) return;
   if (is_live() && epoch_->judge.has_changed(case_of(setting))) return start_again(setting, stretch_s);
+  if (is_watched()) return;
   Judge::Ruling ruling = epoch_->judge.rule(case_of(setting), is_live() ? std::nullopt : std::optional(kMostBlocks));
   if (is_held && ruling.decision == Decision::undecided) {
     const bool is_over = !problem_.goal.allows(ruling.effect.slowdown.value);

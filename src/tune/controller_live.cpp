@@ -32,6 +32,21 @@ void Controller::take_change(const Setting& setting) {
   start_again(setting, doubtful_s);
 }
 
+Setting Controller::pass_uncounted(const Setting& setting, double seconds, double joules) {
+  const Setting reference = epoch_->searcher->reference().value();
+  ledger_.charge_unmeasured(seconds, joules, setting == reference ? 0 : worst_slowdown(setting));
+  plan_.reset();
+  return safe_step().value_or(reference);
+}
+
+void Controller::change_signal() {
+  ledger_.close_accounts({}, 0, 0);
+  begin_epoch();
+  stretch_ = {};
+  latest_ = {};
+  plan_.reset();
+}
+
 void Controller::start_again(const Setting& setting, double doubtful_s) {
   const bool is_default = setting == epoch_->searcher->reference();
   ledger_.close_accounts(setting, doubtful_s, worst_slowdown(setting));
@@ -51,6 +66,7 @@ void Controller::begin_live_search() {
   shortest_window_s_ = last.measured_s;
   overhead_s_ = std::max(step_s_, std::ranges::min(epoch.baseline, {}, &Window::held_s).held_s - last.measured_s);
   held_ = safe_step();
+  epoch.default_seen_at_s = epoch.age_s;
   const auto& earlier = problem_.earlier_best;
   if (earlier && earlier != held_ && std::ranges::count(epoch.searcher->knob_settings(), *earlier) > 0)
     challenger_ = earlier;
@@ -87,25 +103,26 @@ bool Controller::is_settled() const {
 }
 
 // A window is made only if the job would stay within its limit even at the worst that the setting can do.
-std::optional<Plan> Controller::live_window(Phase phase, const Setting& setting, double seconds,
-                                            double reserve_s) const {
+std::optional<Plan> Controller::live_window(Phase phase, const Setting& setting, double seconds, double kept_s) const {
   const double worst = worst_slowdown(setting);
-  const double affordable_s = ledger_.affordable_s(worst, reserve_s) - overhead_s_ * (1 + worst);
+  const double affordable_s = ledger_.affordable_s(worst, kept_s) - overhead_s_ * (1 + worst);
   if (affordable_s < shortest_window_s_ * (1 + worst)) return std::nullopt;
   return Plan{phase, {setting}, false, std::min(seconds, affordable_s)};
 }
 
+// The work may have changed since the default was last seen, by too little to show here. That must be affordable too.
+double Controller::reserve_s(const Setting& setting, double stretch_s, double unseen) const {
+  const double unknown = std::max(0.0, worst_slowdown(setting) - ledger_.slowdown_at_most(setting));
+  return std::max(stretch_s * std::min(unknown, unseen), (stretch_s - kTrustedStretchS) * unknown);
+}
+
 std::optional<Plan> Controller::continue_stretch() const {
   const Setting& setting = stretch_.setting;
-  // The work may have changed since the default was last seen, by too little to show here. That must be affordable too.
-  const double at_most = ledger_.slowdown_at_most(setting);
   const double window_noise = epoch_->judge.time_scatter().deviation * std::sqrt(step_s_ / window_s());
   const double unseen = std::max(problem_.goal.max_slowdown.value_or(0), 3 * window_noise);
-  const double unknown = std::max(0.0, worst_slowdown(setting) - at_most);
-  const double reserve_s =
-      std::max(stretch_.seconds * std::min(unknown, unseen), (stretch_.seconds - kTrustedStretchS) * unknown);
+  const double kept_s = reserve_s(setting, stretch_.seconds, unseen);
   if (setting == challenger_ && stretch_.windows < kConfirmWindows)
-    return live_window(Phase::confirm, setting, window_s(), reserve_s);
+    return live_window(Phase::confirm, setting, window_s(), kept_s);
   const bool has_more_to_do = (wants_to_search() || challenger_) && may_experiment();
   if (setting != held_ || has_more_to_do) return std::nullopt;
   const double longest_s =
@@ -113,7 +130,7 @@ std::optional<Plan> Controller::continue_stretch() const {
   if (stretch_.seconds >= longest_s) return std::nullopt;
   // After an odd window, a short one tells soonest whether it was a stall or new work.
   const double hold_s = epoch_->levels.is_in_doubt() ? 0 : std::min(kHoldWindowS, longest_s / 4);
-  return live_window(Phase::hold, setting, std::max(window_s(), hold_s), reserve_s);
+  return live_window(Phase::hold, setting, std::max(window_s(), hold_s), kept_s);
 }
 
 Plan Controller::plan_live() {

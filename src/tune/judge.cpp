@@ -15,7 +15,7 @@ constexpr double kIntervalConfidence = 0.99;
 constexpr double kLimitConfidence = 0.975;
 // A wrong yes here would claim a saving that does not exist, and every block is another chance for one.
 constexpr double kGainConfidence = 0.998;
-constexpr double kGiveUpConfidence = 0.85, kChangeConfidence = 0.9995, kLedgerConfidence = 0.9;
+constexpr double kGiveUpConfidence = 0.85, kChangeConfidence = 0.9995, kLedgerConfidence = 0.9, kGuessConfidence = 0.95;
 // The measured slowdown always keeps the limit. Its upper bound may pass it by this much: proving more would take many
 // runs, for a difference that nobody could see.
 constexpr double kLimitTolerance = 0.005;
@@ -143,6 +143,7 @@ std::size_t Judge::number_of(const Setting& setting) const {
 
 void Judge::add(const Window& window) {
   is_live_ = window.held_s > 0;
+  if (numbers_.empty()) signal_ = window.signal;
   const std::size_t number = numbers_.try_emplace(window.run.setting, numbers_.size()).first->second;
   windows_.add({number, window.phase == Phase::search, window.steps, figures_of(window.run)});
 }
@@ -182,7 +183,7 @@ std::optional<Estimate> Judge::product_ratio(const PairedWindows::Pairing& pairi
   Estimate product = interval_of(*direct, confidence);
   // Power varies far less than time. Where the clock's bound says more about the time than the runs do, the two
   // together say more about the energy too.
-  if (time.low > measured_time.low || time.high < measured_time.high) {
+  if (time_exponent != 0 && (time.low > measured_time.low || time.high < measured_time.high)) {
     const Estimate power = interval_of(windows_.ratio(pairing, product_of(power_exponent, 0)).value(), confidence);
     const double spread = power.high - power.value;
     product = {power.value + time_exponent * time.value, 0, 0};
@@ -274,18 +275,37 @@ bool Judge::has_changed(const Case& which) const {
   return false;
 }
 
-std::optional<Judge::Guess> Judge::guess(const Case& which) const {
+// Power falls no faster than the cube of the clock.
+Judge::Guess Judge::Guess::unmeasured(double worst_slowdown) {
+  return {{worst_slowdown, 0, worst_slowdown}, {0, 0, 1 - std::pow(1 + worst_slowdown, -3)}, worst_slowdown};
+}
+
+std::optional<Judge::Guess> Judge::guess(const Case& which, double worst_slowdown) const {
   const auto pairing = windows_.pair_loosely(number_of(which.candidate), number_of(which.reference));
   if (pairing.blocks == 0) return std::nullopt;
-  const Estimate time = product_ratio(pairing, which, 0, 1, kLedgerConfidence).value();
-  const auto energy = product_ratio(pairing, which, 1, 1, kLedgerConfidence);
-  const double at_most = which.bound && time.value <= std::log1p(*which.bound) ? *which.bound : INFINITY;
-  return Guess{std::expm1(time.value), std::clamp(std::expm1(time.high), 0.0, at_most),
-               energy ? as_saving(*energy).value : 0};
+  // A signal that can hide a slowdown is first taken as it is, and what it may hide is added afterwards.
+  const Case shown{which.candidate, which.reference, signal_.is_exact() ? which.bound : std::nullopt};
+  const Estimate time = product_ratio(pairing, shown, 0, 1, kGuessConfidence).value();
+  const double at_most = std::expm1(product_ratio(pairing, shown, 0, 1, kLedgerConfidence).value().high);
+  const double cap = which.bound && time.value <= std::log1p(*which.bound) ? worst_slowdown : INFINITY;
+  Guess guess{.slowdown = {signal_.likeliest(std::expm1(time.value), worst_slowdown), std::expm1(time.low),
+                           signal_.at_most(std::expm1(time.high), worst_slowdown)},
+              .slowdown_at_most = std::clamp(signal_.at_most(at_most, worst_slowdown), 0.0, cap)};
+  if (signal_.is_exact()) {
+    guess.energy_saving = as_saving(product_ratio(pairing, shown, 1, 1, kGuessConfidence).value_or(Estimate{}));
+    return guess;
+  }
+  guess.slowdown.value = std::max(0.0, guess.slowdown.value);
+  guess.slowdown.low = std::clamp(guess.slowdown.low - signal_.resolution - kBoundSlack, 0.0, guess.slowdown.value);
+  if (auto power = product_ratio(pairing, shown, 1, 0, kGuessConfidence)) {
+    *power += {std::log1p(guess.slowdown.value), std::log1p(guess.slowdown.low), std::log1p(guess.slowdown.high)};
+    guess.energy_saving = as_saving(*power);
+  }
+  return guess;
 }
 
 Effect Judge::exact_effect(const Measurement& row, const Measurement& reference) const {
-  const auto exactly = [](double value) { return Estimate{value, value, value}; };
+  const auto exactly = Estimate::exactly;
   Effect effect{exactly(row.time_s.value() / reference.time_s.value() - 1)};
   if (!row.energy_j || !reference.energy_j) return effect;
   effect.energy_saving = exactly(1 - goal_.energy_j(row) / goal_.energy_j(reference));

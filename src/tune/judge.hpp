@@ -48,13 +48,19 @@ class Judge {
 
   // From all its windows, for the ledger. Nothing if there is none.
   struct Guess {
-    double slowdown = 0, slowdown_at_most = 0, energy_saving = 0;
+    Estimate slowdown, energy_saving;
+    double slowdown_at_most = 0;
+
+    // For time of which nothing is known but the clock's bound.
+    static Guess unmeasured(double worst_slowdown);
   };
-  std::optional<Guess> guess(const Case& which) const;
+  // `worst_slowdown` is what the setting could do, even where no clock bounds that.
+  std::optional<Guess> guess(const Case& which, double worst_slowdown) const;
 
   // For rows that are taken as exact.
   Effect exact_effect(const Measurement& row, const Measurement& reference) const;
 
+  const WorkSignal& signal() const { return signal_; }
   Scatter time_scatter() const;
   Scatter power_scatter() const;
 
@@ -73,6 +79,7 @@ class Judge {
   Goal goal_;
   bool judges_working_span_ = false;
   bool is_live_ = false;
+  WorkSignal signal_;
   std::map<Setting, std::size_t> numbers_;
   PairedWindows windows_;
 };

@@ -6,15 +6,22 @@ namespace wattune {
 
 void Ledger::Totals::add(const Account& account) {
   seconds += account.seconds;
-  default_s += account.seconds / (1 + account.guess.slowdown);
-  default_at_least_s += account.seconds / (1 + account.guess.slowdown_at_most);
   joules += account.joules;
-  default_j += account.joules / (1 - account.guess.energy_saving);
+  const Judge::Guess& guess = account.guess;
+  default_at_least_s += account.seconds / (1 + guess.slowdown_at_most);
+  for (const auto end : {&Estimate::value, &Estimate::low, &Estimate::high}) {
+    extra_s.*end += account.seconds * guess.slowdown.*end / (1 + guess.slowdown.*end);
+    saved_j.*end += account.joules * guess.energy_saving.*end / (1 - guess.energy_saving.*end);
+  }
 }
 
 void Ledger::charge(const Setting& setting, double seconds, double joules) {
   open_[setting].seconds += seconds;
   open_[setting].joules += joules;
+}
+
+void Ledger::charge_unmeasured(double seconds, double joules, double worst_slowdown) {
+  closed_.add({seconds, joules, Judge::Guess::unmeasured(worst_slowdown)});
 }
 
 void Ledger::revalue(const Setting& setting, const Judge::Guess& guess) { open_[setting].guess = guess; }
@@ -24,6 +31,7 @@ void Ledger::close_accounts(const Setting& setting, double doubtful_s, double wo
   const double share = doubtful_s < account.seconds ? doubtful_s / account.seconds : 1;
   Account doubtful{share * account.seconds, share * account.joules, account.guess};
   doubtful.guess.slowdown_at_most = std::max(worst_slowdown, account.guess.slowdown_at_most);
+  doubtful.guess.slowdown.high = std::max(worst_slowdown, account.guess.slowdown.high);
   account.seconds -= doubtful.seconds;
   account.joules -= doubtful.joules;
   closed_ = totals();
@@ -54,12 +62,17 @@ double Ledger::slowdown_at_most(const Setting& setting) const {
 
 double Ledger::slowdown() const {
   const Totals all = totals();
-  return all.default_s > 0 ? all.seconds / all.default_s - 1 : 0;
+  return all.seconds > 0 ? all.extra_s.value / (all.seconds - all.extra_s.value) : 0;
 }
 
 double Ledger::energy_saving() const {
   const Totals all = totals();
-  return all.default_j > 0 ? 1 - all.joules / all.default_j : 0;
+  return all.joules > 0 ? all.saved_j.value / (all.joules + all.saved_j.value) : 0;
+}
+
+double Ledger::seconds_at(const Setting& setting) const {
+  const auto found = open_.find(setting);
+  return found == open_.end() ? 0 : found->second.seconds;
 }
 
 std::vector<Setting> Ledger::open_settings() const {

@@ -14,6 +14,8 @@ class Ledger {
   explicit Ledger(std::optional<double> limit) : limit_(limit) {}
 
   void charge(const Setting& setting, double seconds, double joules = 0);
+  // Time that no later measurement can say anything about.
+  void charge_unmeasured(double seconds, double joules, double worst_slowdown);
   // What the setting is now believed to cost. It applies to all the time in the setting's open account.
   void revalue(const Setting& setting, const Judge::Guess& guess);
 
@@ -30,6 +32,11 @@ class Ledger {
   // Best estimates for the whole job so far.
   double slowdown() const;
   double energy_saving() const;
+  // The same as amounts, which can be set against a run that also idled.
+  Estimate extra_s() const { return totals().extra_s; }
+  Estimate saved_j() const { return totals().saved_j; }
+
+  double seconds_at(const Setting& setting) const;
 
   std::vector<Setting> open_settings() const;
 
@@ -41,7 +48,8 @@ class Ledger {
 
   // With what the same work would have taken at the default.
   struct Totals {
-    double seconds = 0, default_s = 0, default_at_least_s = 0, joules = 0, default_j = 0;
+    double seconds = 0, default_at_least_s = 0, joules = 0;
+    Estimate extra_s, saved_j;
 
     void add(const Account& account);
   };

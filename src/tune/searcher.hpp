@@ -21,6 +21,7 @@ struct Prospect {
   double chance_allowed = 0;
   double gain = 0;  // the expected share of the default's cost that it saves, counting 0 where it breaks the limit
   bool was_tried = true;
+  double power = 1;  // as a share of the default's
 };
 
 // Whether the run finished and has every figure that the goal needs.

@@ -36,8 +36,8 @@ SettingWatch::SettingWatch(const Best& best) : best_(best), ledger_(best.goal.ma
   const auto bound = clock_bound(knobs, best.default_setting);
   is_safe_for_any_work_ = bound && best.goal.max_slowdown && best.goal.allows(*bound);
   const double tuned = std::max(0.0, best.slowdown.value_or(0)), worst = bound.value_or(kAssumedWorstSlowdown);
-  ledger_.revalue(kMatching, {tuned, tuned});
-  ledger_.revalue(kUnlike, {worst, worst});
+  ledger_.revalue(kMatching, {.slowdown_at_most = tuned});
+  ledger_.revalue(kUnlike, {.slowdown_at_most = worst});
 }
 
 bool SettingWatch::see(const WorkSignature& block, double seconds, bool is_held) {

@@ -1,20 +1,13 @@
 #pragma once
 
-#include <algorithm>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "base/estimate.hpp"
 #include "base/setting.hpp"
 
 namespace wattune {
-
-// A fraction with its 95% interval.
-struct Estimate {
-  double value = 0, low = 0, high = 0;
-
-  double error() const { return std::max(value - low, high - value); }
-};
 
 // What a setting does to a job, against the GPU as found.
 struct Effect {

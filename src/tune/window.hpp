@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "base/measurement.hpp"
+#include "tune/work_signal.hpp"
 
 namespace wattune {
 
@@ -20,10 +21,14 @@ struct Window {
   double measured_s = 0;   // the length of those steps
   double held_s = 0;       // all the time spent at the setting since the last window
   bool disturbed = false;  // the driver saw a pause in it, or the job was suspended
+  WorkSignal signal;
 };
 
 // Time grows no faster than a clock falls, so this is the most by which `setting` can slow a job. It is unknown where
 // the two differ in anything but lower clocks.
 std::optional<double> clock_bound(const Setting& setting, const Setting& as_found);
+
+// The same for any knobs, with a generous guess for a power limit.
+double worst_slowdown_at(const Setting& setting, const Setting& as_found);
 
 }  // namespace wattune

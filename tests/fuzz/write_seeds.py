@@ -9,6 +9,16 @@ CLBLAST = '{"device":"A","precision":"32","kernel_family":"k","results":[{"kerne
 SEEDS = {
     "command": ['job --size {a} \'x {b}\' "y\\"{c}"', "echo ${a} {b} | wc"],
     "expression": ["a * 2 <= 8 and c in ['text', 1]", "[2 ** i for i in range(1, a) if i % 2]", "min(a, b) // e"],
+    "metrics": [
+        'vllm:prompt_tokens_total{a="b\\"}"} 5\nvllm:inter_token_latency_seconds_bucket{le="0.1"} 3\n'
+        "vllm:inter_token_latency_seconds_sum 0.2\nvllm:inter_token_latency_seconds_count 4\n",
+        'sglang:realtime_tokens_total{mode="decode"} 7 1700000000\n\0sglang:realtime_tokens_total{mode="decode"} 9',
+        "token:p99.9=100ms",
+    ],
+    "progress": [
+        "\r 45%|####  | 450/1000 [00:10<00:12]\0\r 46%|####  | 460/1000 [00:11",
+        "step 5\n\0step 1,000 of 2000\n",
+    ],
     "parameter": ["side=256,512,1024..4096:x2", "x=0..1:0.25,a\\,b", "core_mhz=900..1200:150", "x=1e-9..1e-8:x2"],
     "power_log": [
         LOG,

@@ -21,8 +21,8 @@ Board* map_boards() {
   const char* chosen = std::getenv("STAND_IN_DIR");
   const std::string folder = chosen != nullptr ? chosen : own_path.substr(0, own_path.rfind('/'));
   const int file = open((folder + "/gpus").c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666);
-  if (file < 0 || (lseek(file, 0, SEEK_END) == 0 && ftruncate(file, 2 * sizeof(Board)) != 0)) std::abort();
-  void* memory = mmap(nullptr, 2 * sizeof(Board), PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+  if (file < 0 || (lseek(file, 0, SEEK_END) == 0 && ftruncate(file, kMostGpus * sizeof(Board)) != 0)) std::abort();
+  void* memory = mmap(nullptr, kMostGpus * sizeof(Board), PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
   close(file);
   return static_cast<Board*>(memory);
 }

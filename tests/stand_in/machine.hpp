@@ -1,4 +1,4 @@
-// Two imaginary GPUs, shared between the stand-in driver and its tool through a mapped file.
+// Imaginary GPUs, shared between the stand-in driver and its tool through a mapped file.
 #pragma once
 
 #include <array>
@@ -9,6 +9,8 @@
 
 namespace stand_in {
 
+// There are two, and as many more as the first one's `extra_gpus` says.
+constexpr unsigned kMostGpus = 8;
 constexpr double kIdleW = 50;
 constexpr unsigned kLowestMhz = 600, kTopMhz = 1500, kStepMhz = 30;
 constexpr std::array<unsigned, 3> kMemoryMhz{5000, 4000, 800};

@@ -50,9 +50,13 @@ struct Request {
 
 int mig_instance_of_second_gpu;
 
-unsigned index_of(const Board* gpu) { return gpu == &board(0) ? 0 : 1; }
+unsigned index_of(const Board* gpu) { return static_cast<unsigned>(gpu - &board(0)); }
+// "GPU-0a0a0a0a-0a0a-...", "GPU-1b1b1b1b-1b1b-..." and so on.
 std::string uuid_of(unsigned index) {
-  return index == 0 ? "GPU-0a0a0a0a-0a0a-0a0a-0a0a-0a0a0a0a0a0a" : "GPU-1b1b1b1b-1b1b-1b1b-1b1b-1b1b1b1b1b1b";
+  std::string uuid = "GPU-xyxyxyxy-xyxy-xyxy-xyxy-xyxyxyxyxyxy";
+  std::replace(uuid.begin(), uuid.end(), 'x', static_cast<char>('0' + index));
+  std::replace(uuid.begin(), uuid.end(), 'y', static_cast<char>('a' + index % 6));
+  return uuid;
 }
 bool has(Board* gpu, const char* feature) { return (*gpu)[feature] != 0; }
 bool is_busy(Board* gpu) { return gpu->watts_at(now_s()) > kIdleW; }
@@ -131,7 +135,7 @@ int nvmlInitWithFlags(unsigned /*flags*/) { return nvmlInit_v2(); }
 int nvmlShutdown() { return kOk; }
 const char* nvmlErrorString(int status) { return status == kUnsupported ? "Not Supported" : "Unknown Error"; }
 int nvmlSystemGetDriverVersion(char* out, unsigned size) { return answer_text(out, size, "575.51.03"); }
-int nvmlDeviceGetCount_v2(unsigned* out) { return *out = 2, kOk; }
+int nvmlDeviceGetCount_v2(unsigned* out) { return *out = 2 + static_cast<unsigned>(board(0)["extra_gpus"]), kOk; }
 int nvmlDeviceGetHandleByIndex_v2(unsigned index, Board** out) {
   *out = &board(index);
   return has(*out, "hidden") ? kDenied : kOk;

@@ -3,6 +3,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <cmath>
+
 #include "base/json.hpp"
 #include "control/guardian/gpu_lock.hpp"
 #include "control/held_gpu.hpp"
@@ -38,6 +40,8 @@ class Session {
     if (op == "release") return release(gpu);
     if (op == "hold") hold(gpu, {request.at("found").get<std::optional<Setting>>(), request.at("rest").get<Setting>()});
     Held& held = held_.at(gpu.uuid);
+    read_field(request, "lease_s", held.lease_s);
+    held.lapses_at_s = monotonic_s() + held.lease_s;
     // Trouble that came up between requests is the answer to the next one.
     if (held.trouble) std::rethrow_exception(std::exchange(held.trouble, nullptr));
     if (op == "undo_commands") return {{"commands", held.gpu->undo_commands(request.at("knobs"))}};
@@ -61,6 +65,10 @@ class Session {
       if (monotonic_s() >= held.next_tick_s) {
         held.next_tick_s = monotonic_s() + kLongestTickS;
         try {
+          if (monotonic_s() > held.lapses_at_s) {
+            held.lapses_at_s = INFINITY;
+            held.gpu->set({});
+          }
           const double pause_s = held.gpu->tick();
           held.next_tick_s = monotonic_s() + pause_s;
         } catch (const std::exception&) {
@@ -97,7 +105,7 @@ class Session {
   struct Held {
     GpuLock lock;
     std::unique_ptr<HeldGpu> gpu;
-    double next_tick_s = 0;
+    double next_tick_s = 0, lease_s = INFINITY, lapses_at_s = INFINITY;
     std::exception_ptr trouble;
   };
 

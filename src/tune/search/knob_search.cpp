@@ -224,11 +224,14 @@ std::vector<Prospect> KnobSearch::prospects() const {
   for (std::size_t point = 0; point < grid_.points.size(); ++point) {
     const bool was_tried = tried_.contains(point);
     if (point == grid_.default_index || (was_tried && tried_.at(point).failed)) continue;
-    double log_time = 0;
-    for (const Outcome& outcome : posterior.outcomes(point)) log_time += outcome.probability * outcome.time.mean;
+    double log_time = 0, log_power = 0;
+    for (const Outcome& outcome : posterior.outcomes(point)) {
+      log_time += outcome.probability * outcome.time.mean;
+      log_power += outcome.probability * outcome.power.mean;
+    }
     const Promise promise = promise_at(posterior, point, 1);
     result.push_back({problem_.candidates[point], std::expm1(log_time), promise.chance_allowed,
-                      promise.improvement * chance_of_running(point), was_tried});
+                      promise.improvement * chance_of_running(point), was_tried, std::exp(log_power)});
   }
   std::ranges::stable_sort(result, std::greater{}, &Prospect::gain);
   return result;

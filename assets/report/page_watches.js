@@ -1,0 +1,61 @@
+const LONG_SECONDS = [["h", 3600], ["min", 60], ["s", 1]];
+const rangeText = (range, format) => (range && range.low !== range.high ? ` (${format(range.low)} to ${format(range.high)})` : "");
+
+function timelineChart(run, name, title, format, valueAxis) {
+  const data = run.timeline.map((point) => ({
+    x: point.t_s,
+    y: point[name],
+    describe: () => [`${format(point[name])} after ${amount(LONG_SECONDS, point.t_s)}`],
+  }));
+  const unit = unitFor(LONG_SECONDS, [run.time_s / 5]);
+  const timeAxis = axis(`Time from the start (${unit.name})`, {min: 0, max: run.time_s / unit.size});
+  return data.some((point) => known(point.y)) &&
+    chart(title,
+      [{data: data.map((point) => ({...point, x: point.x / unit.size})), showLine: true, pointRadius: 0, borderWidth: 2, ...painted("blue")}],
+      timeAxis, valueAxis, {height: 200, interaction: {mode: "nearest", intersect: false, axis: "x"}});
+}
+
+function watchView(run) {
+  const evidence = {
+    printed: "its printed progress",
+    activity: "the GPU's activity",
+    metrics: "the server's metrics",
+    none: "the clock alone",
+  }[run.progress];
+  return [
+    paragraph(`${subjectOf(run.workload, run.device)}. `,
+      run.why_untuned ? `It was not tuned to the end: ${run.why_untuned.split("\n")[0]}` : `Its speed was judged by ${evidence}.`,
+      originBadge(run.origin)),
+    figures([percent(run.energy_saving), `of the energy saved${rangeText(run.energy_saving_interval, percent)}`],
+      [percent(run.slowdown), `slower${rangeText(run.slowdown_interval, percent)}`], [joules(run.gpu_energy_j), "used"],
+      [amount(LONG_SECONDS, run.time_s), "in all"],
+      run.estimated_saving && [`${percent(run.estimated_saving.low, 0)} to ${percent(run.estimated_saving.high, 0)}`, "could be saved, as an estimate"]),
+    ...run.latencies.map(({target, met}) => paragraph(`${target}: ${known(met) ? (met ? "met" : "missed") : "not proven"}`)),
+    timelineChart(run, "core_mhz", "Core clock over time", (mhz) => `${mhz} MHz`, axis("Core clock (MHz)")),
+    timelineChart(run, "power_w", "Power over time", watts, axis("Power (W)", {beginAtZero: true})),
+    timelineChart(run, "speed", "Speed over time", percent, unitAxis("Speed against the default", PERCENT)),
+  ];
+}
+
+function calendarTable(title, rows) {
+  const optional = (name, heading) =>
+    rows.some((row) => known(row[name])) && numberColumn(heading, (row) => row[name], (value) => (known(value) ? digits(value, 4) : UNKNOWN));
+  return titled(title,
+    table(
+      [
+        textColumn("From", (row) => row.from),
+        numberColumn("Runs", (row) => row.runs),
+        numberColumn("Energy used", (row) => row.gpu_energy_j, joules),
+        numberColumn("Energy saved", (row) => row.saved_energy_j, (value, row) => joules(value) + rangeText(row.saved_energy_j_interval, joules)),
+        percentColumn("Saving", (row) => row.energy_saving),
+        optional("saved_money", "Money saved"),
+        optional("saved_carbon_g", "CO2 saved (g)"),
+      ].filter(Boolean),
+      rows));
+}
+
+function watchesSection(runs, calendar) {
+  const nameOf = (run) => `${subjectOf(run.workload, run.device)} · ${run.started_at.slice(0, 16).replace("T", " ")}`;
+  return section("auto", "Jobs tuned while they ran", chooser(runs, "Job", nameOf, watchView),
+    calendar?.weeks.length > 0 && [calendarTable("Saved each week", calendar.weeks), calendarTable("Saved each month", calendar.months)]);
+}

@@ -1,0 +1,65 @@
+// GEEPAFS's policy, written from its description by Zhang, Wang, Lin, Xu and Wang (EuroSys 2024).
+#pragma once
+
+#include <array>
+
+#include "watch/simulated_gpu.hpp"
+
+namespace wattune {
+
+// Every 15 s it probes four clocks for 200 ms each, and takes speed as proportional to the memory's utilisation. It
+// holds the lowest clock that keeps the wanted share of the speed, but none below the probe with the best speed per
+// watt. The paper fits a line with one bend through the probes; this joins them with straight lines.
+class Geepafs {
+ public:
+  Geepafs(const WorkCurve& clocks, SimulatedGpu& gpu, double wanted_speed)
+      : clocks_(clocks), gpu_(gpu), wanted_speed_(wanted_speed) {
+    const double lowest = kLowestShare * clocks.top_mhz();
+    for (std::size_t i = 0; i < probes_.size(); ++i)
+      probes_.at(i).mhz = supported(std::lerp(lowest, clocks.top_mhz(), static_cast<double>(i) / 3));
+  }
+
+  // In each probe of four ticks, one is for the clock to arrive. The sensors' delay is left out, in its favour.
+  void tick() {
+    const std::size_t probe = ticks_ / kTicksInProbe, step = ticks_ % kTicksInProbe;
+    if (step == 0 && probe >= 1 && probe <= probes_.size()) {
+      const WorkCurve::Point& point = clocks_.at(probes_.at(probe - 1).mhz);
+      probes_.at(probe - 1).speed = std::round(point.memory_percent * (1 + 0.01 * gpu_.gaussian()));
+      probes_.at(probe - 1).power_w = point.power_w;
+    }
+    if (step == 0 && probe <= probes_.size())
+      gpu_.set({{kCoreMhz, probe < probes_.size() ? probes_.at(probe).mhz : choice()}});
+    ticks_ = (ticks_ + 1) % kTicksInRound;
+  }
+
+ private:
+  // It never goes below the clock at which an A100 is most efficient.
+  static constexpr double kLowestShare = 1110.0 / 1410;
+  static constexpr std::size_t kTicksInProbe = 4, kTicksInRound = 300;
+
+  struct Probe {
+    double mhz = 0, speed = 0, power_w = 0;
+  };
+
+  double supported(double mhz) const { return clocks_.points().lower_bound(mhz - 1e-6)->first; }
+
+  double choice() const {
+    const double wanted = wanted_speed_ * std::ranges::max(probes_, {}, &Probe::speed).speed;
+    // With no memory traffic there is no model, and speed is taken to follow the clock.
+    if (wanted == 0) return supported(wanted_speed_ * clocks_.top_mhz());
+    const auto* above = std::ranges::find_if(probes_, [&](const Probe& probe) { return probe.speed >= wanted; });
+    const Probe& below = *(above == probes_.begin() ? above : above - 1);
+    const double share = above == &below ? 0 : (wanted - below.speed) / (above->speed - below.speed);
+    const Probe efficient =
+        std::ranges::max(probes_, {}, [](const Probe& probe) { return probe.speed / probe.power_w; });
+    return supported(std::max(efficient.mhz, std::lerp(below.mhz, above->mhz, share)));
+  }
+
+  const WorkCurve& clocks_;
+  SimulatedGpu& gpu_;
+  double wanted_speed_;
+  std::array<Probe, 4> probes_;
+  std::size_t ticks_ = 0;
+};
+
+}  // namespace wattune

@@ -1,0 +1,68 @@
+// What `auto` keeps of one job or server.
+#pragma once
+
+#include <nlohmann/json_fwd.hpp>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/estimate.hpp"
+#include "base/goal.hpp"
+
+namespace wattune {
+
+enum class ProgressSource { none, activity, printed, metrics };
+inline constexpr Names<ProgressSource, 4> kProgressNames{"a source of progress",
+                                                         {"none", "activity", "printed", "metrics"}};
+
+// "waiting" is for the job to use a GPU, and "measuring" is with the GPU left as found.
+enum class WatchPhase { waiting, baseline, tuning, measuring };
+inline constexpr Names<WatchPhase, 4> kWatchPhaseNames{"a phase", {"waiting", "baseline", "tuning", "measuring"}};
+
+// How one of a server's latency targets was met.
+struct LatencyResult {
+  std::string target;
+  std::optional<double> share_within;  // for a percentile
+  std::optional<double> mean_s;        // for a mean
+  std::optional<bool> met;
+};
+
+// Means over the time since the point before.
+struct TimelinePoint {
+  double t_s = 0;
+  std::optional<double> core_mhz, power_w, speed;
+};
+
+// What a kilowatt-hour costs and emits.
+struct Tariff {
+  static constexpr double kJoulesInKwh = 3.6e6;
+
+  std::optional<double> price, carbon_g;
+};
+
+struct WatchRecord {
+  std::string id, workload, device, machine, started_at;
+  Origin origin = Origin::measured;
+  Goal goal;
+  Tariff tariff;
+  double time_s = 0;
+  std::optional<double> energy_j, energy_error_j;
+  ProgressSource progress = ProgressSource::none;
+  std::string progress_detail;
+  // For the whole run, trials included.
+  std::optional<Estimate> saved_j, slowdown;
+  std::vector<LatencyResult> latencies;
+  // Where nothing could be set: why, and what tuning would be likely to save.
+  std::string why_untuned;
+  std::optional<Estimate> estimated_saving;
+  std::vector<TimelinePoint> timeline;
+
+  // The share of what the default would have used.
+  std::optional<Estimate> energy_saving() const;
+};
+
+// Each estimate NAME is written as NAME, with NAME_interval beside it.
+void to_json(nlohmann::ordered_json& json, const WatchRecord& record);
+void from_json(const nlohmann::ordered_json& json, WatchRecord& record);
+
+}  // namespace wattune

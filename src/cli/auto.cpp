@@ -1,0 +1,156 @@
+#include <csignal>
+
+#include "base/log.hpp"
+#include "base/units.hpp"
+#include "cli/auto_session.hpp"
+#include "cli/commands.hpp"
+#include "cli/output.hpp"
+#include "cli/report_option.hpp"
+#include "cli/shared_options.hpp"
+#include "os/interrupt.hpp"
+#include "watch/simulation.hpp"
+#include "watch/watch_report.hpp"
+
+namespace wattune {
+namespace {
+
+struct AutoRequest {
+  WatchOptions watch;
+  AutoSession::Options session;
+  std::string gpu, name, simulated;
+  std::optional<pid_t> pid;
+  OwnTrouble trouble;
+  ReportOption report;
+  Words command;
+};
+
+void add_rate_option(Arguments& arguments, const char* name, const char* value_name, const char* help,
+                     std::optional<double>& rate) {
+  arguments.option(name, value_name, help, [&rate](const std::string& text) {
+    rate = parse_number(trim(text));
+    if (!(rate >= 0 && rate < 1e9))
+      throw bad_input("'{}' is not a plain number for each kWh, such as 0.25", excerpt(text));
+  });
+}
+
+void read_auto_request(Arguments& arguments, AutoRequest& request) {
+  WatchOptions& watch = request.watch;
+  arguments.option("--pid", "PID", "Tune this running process and its children, until it ends",
+                   [&](const std::string& text) {
+                     const auto number = parse_number(text);
+                     if (!(number >= 1 && number < 1e9) || *number != std::floor(*number))
+                       throw bad_input("'{}' is not a process number", excerpt(text));
+                     request.pid = static_cast<pid_t>(*number);
+                   });
+  arguments.text("--gpu", "GPU", request.gpu,
+                 "Indices or UUIDs, or all. With no command or --pid, tune every job that runs there");
+  add_goal_options(arguments, watch.goal);
+  request.report.declare(arguments);
+  arguments.section("A job's progress");
+  arguments.text("--progress-file", "FILE", watch.progress_file, "The log to which a running job prints its progress");
+  arguments.option("--progress-regex", "REGEX",
+                   "A pattern whose first group counts the work, if the usual forms are not found",
+                   [&](const std::string& text) { watch.pattern = ProgressPattern(text); });
+  arguments.section("An inference server");
+  arguments.option("--metrics", "URL", "The Prometheus page of vLLM, SGLang, Triton or llama.cpp",
+                   [&](const std::string& text) { watch.metrics = parse_url(text); });
+  arguments.repeatable("--max-latency", "TARGET", "Such as first-token:p90=750ms, token:p99=100ms or request:mean=2s",
+                       [&](const std::string& text) { watch.targets.push_back(parse_latency_target(text)); });
+  arguments.section("What is shown");
+  arguments.option("--listen", "[HOST:]PORT", "Serve /metrics to Prometheus, on loopback unless a host is named",
+                   [&](const std::string& text) { request.session.listen = parse_listen_address(text); });
+  add_rate_option(arguments, "--price", "PRICE", "What a kWh costs, in any currency", watch.tariff.price);
+  add_rate_option(arguments, "--carbon", "GRAMS", "The CO2 that a kWh emits", watch.tariff.carbon_g);
+  arguments.text("--name", "NAME", request.name, "Store the result under this name, not under the command");
+  arguments.flag("--quiet", request.session.is_quiet, "Print no status lines, only the summary");
+  arguments.section("Rarely needed");
+  add_hold_options(arguments, watch.hold);
+  request.trouble.declare(arguments);
+  arguments.text("--simulate", "JOB", request.simulated, "Try it with no GPU, on training, stencil, gemm or server");
+  request.command = arguments.parse_with_command(false);
+  request.session.is_json = arguments.json();
+
+  const int subjects = (request.pid ? 1 : 0) + (request.command.empty() ? 0 : 1) + (request.simulated.empty() ? 0 : 1);
+  if (subjects > 1) throw bad_input("give only one of a command, --pid and --simulate");
+  if (subjects == 0 && request.gpu.empty())
+    throw bad_input(
+        "say what to tune, as in `wattune auto -- python train.py`, `wattune auto --pid 4242` or `wattune auto --gpu "
+        "0`");
+  const bool is_server = watch.metrics || request.simulated == "server";
+  if (!is_server && !watch.targets.empty())
+    throw bad_input("--max-latency needs the server's page, as in --metrics http://127.0.0.1:8000/metrics");
+  if (is_server) arguments.refuse_section("A job's progress", "a server is judged by its metrics");
+  if (is_server && (watch.goal.objective != Objective::energy || watch.goal.host_power_w > 0))
+    throw bad_input("a server runs for as long at any clock, so --objective and --host-power do not apply");
+  if (!watch.targets.empty() && !arguments.given("--max-slowdown")) watch.goal.max_slowdown.reset();
+  request.report.check({watch.progress_file});
+}
+
+void show_records(AutoRequest& request, const std::deque<WatchRecord>& records, std::optional<int> status) {
+  if (!records.empty()) request.report.write([&] { return watch_page({records.rbegin(), records.rend()}); });
+  if (!request.session.is_json) return;
+  Json all = records;
+  for (Json& one : all) one.erase("timeline");
+  // A job's own figures come first, and for several jobs those of the last.
+  Json json = all.empty() ? Json{{"energy_saving", nullptr}, {"slowdown", nullptr}, {"progress", "none"}} : all.back();
+  status ? json["exit_status"] = *status : json["jobs"] = all;
+  print_json(json);
+}
+
+int simulate_auto(AutoRequest& request) {
+  SimulatedWatch result = simulate_watch(request.simulated, request.watch.goal, request.watch.targets);
+  result.record.tariff = request.watch.tariff;
+  if (!request.session.is_json) {
+    print(
+        fmt::format("A simulated job, '{}', in simulated time. No real GPU was used.\n{}In truth    {} saved, at a "
+                    "slowdown of {}\n",
+                    request.simulated, watch_summary(result.record), percent_text(result.true_saving),
+                    percent_text(result.true_slowdown)));
+  }
+  show_records(request, {result.record}, 0);
+  return request.report.status();
+}
+
+// A running process may use any GPU, whatever this shell's variables say.
+Selection gpus_for(const AutoRequest& request) {
+  if (!request.command.empty()) return request.trouble.open_gpus_or_none(request.gpu);
+  Selection selection = open_gpus(request.gpu.empty() ? "all" : request.gpu);
+  if (request.gpu.empty()) selection.variables.clear();
+  return selection;
+}
+
+}  // namespace
+
+int auto_command(Arguments& arguments) {
+  AutoRequest request;
+  read_auto_request(arguments, request);
+  if (!request.simulated.empty()) return simulate_auto(request);
+  const auto process = request.pid ? identify_process(*request.pid) : std::nullopt;
+  if (request.pid && !process) throw bad_input("there is no process {}", *request.pid);
+  const std::string& log = request.watch.progress_file;
+  if (std::error_code ignored;
+      !log.empty() && request.command.empty() && !std::filesystem::is_regular_file(log, ignored))
+    throw bad_input("--progress-file: there is no regular file {}", excerpt(log));
+
+  const bool is_one_job = request.watch.metrics || !log.empty();
+  const auto name_or = [&](const std::string& other) { return request.name.empty() ? other : request.name; };
+  int status = 0;
+  std::deque<WatchRecord> records;
+  {
+    AutoSession session(request.watch, gpus_for(request), request.trouble, request.session);
+    status = process                   ? session.follow_process(*process, name_or(shell_line(command_of(process->pid))))
+             : request.command.empty() ? session.serve_gpus(is_one_job, name_or("whatever ran on GPU " + request.gpu))
+                                       : session.run_command(request.command, name_or(shell_line(request.command)));
+    records = session.records();
+  }
+  try {
+    show_records(request, records, process || !request.command.empty() ? std::optional(status) : std::nullopt);
+  } catch (const Error& error) {
+    warn("{}", error.what());
+  }
+  // A shell leaves a loop on Ctrl-C only if its child died of it.
+  if (interrupt_signal() == SIGINT && status == 128 + SIGINT) throw Interrupted(SIGINT);
+  return status;
+}
+
+}  // namespace wattune

@@ -1,0 +1,176 @@
+#include "cli/auto_session.hpp"
+
+#include <unistd.h>
+
+#include <csignal>
+
+#include "base/log.hpp"
+#include "os/host.hpp"
+#include "os/interrupt.hpp"
+#include "watch/live/metrics_export.hpp"
+#include "watch/watch_report.hpp"
+
+namespace wattune {
+namespace {
+
+// Status lines come ever more rarely, so that a week's log gains only one an hour.
+constexpr double kFirstStatusS = 30, kLongestStatusIntervalS = 3600;
+// A run that is killed outright loses no more than this of its record.
+constexpr double kStoreEveryS = 300;
+constexpr double kAttendEveryS = 0.25;
+constexpr std::size_t kMostRecordsKept = 100, kMostWaitingMessages = 1000;
+
+}  // namespace
+
+AutoSession::AutoSession(WatchOptions watch, const Selection& selection, const OwnTrouble& trouble,
+                         const Options& options)
+    : selection_(selection),
+      trouble_(trouble),
+      options_(options),
+      store_(trouble.open_store()),
+      watcher_(std::move(watch), selection),
+      start_s_(monotonic_s()),
+      next_status_s_(start_s_ + kFirstStatusS),
+      next_store_s_(start_s_ + kStoreEveryS) {
+  catch_interrupts();
+  if (const auto& address = options.listen) {
+    trouble.tolerate("Nothing is served to Prometheus.", [&] {
+      page_server_.emplace(*address, kPrometheusContentType, [this] { return prometheus_page(watcher_); });
+    });
+  }
+  // A terminal that has stopped reading must not hold up the thread that tunes.
+  set_message_sink([this](bool is_warning, const std::string& text) {
+    const std::lock_guard lock(mutex_);
+    if (messages_.size() < kMostWaitingMessages) messages_.push_back((is_warning ? "warning: " : "") + text);
+  });
+}
+
+AutoSession::~AutoSession() {
+  shares_stream_with_ = nullptr;
+  set_message_sink({});
+  say_what_waits();
+}
+
+std::set<std::string> AutoSession::free_uuids(bool must_be_idle) const {
+  std::set<std::string> uuids;
+  for (const Gpu& gpu : selection_.gpus) {
+    const auto processes = gpu.device->processes().value_or(std::vector<GpuProcess>{});
+    const bool is_idle = !gpu.device->state().is_working() && std::ranges::all_of(processes, &GpuProcess::graphics);
+    if (must_be_idle ? is_idle : selection_.was_named() || selection_.gpus.size() == 1) uuids.insert(gpu.uuid);
+  }
+  return uuids;
+}
+
+int AutoSession::run_command(const Words& command, const std::string& workload) {
+  pass_on_other_signals();
+  ProcessPlan plan{.words = command,
+                   .variables = selection_.variables,
+                   .marker = random_token(),
+                   .job_handles_signals = true,
+                   .leaves_files_alone = true};
+  if (options_.is_json) plan.streams.out = STDERR_FILENO;
+  // Python would hold its lines back for minutes, and they would then say nothing about its pace.
+  if (isatty(plan.streams.out) == 0 && !environment("PYTHONUNBUFFERED")) plan.variables["PYTHONUNBUFFERED"] = "1";
+  Subject subject{{plan.marker, {}}, workload, free_uuids(true)};
+  std::string why_not;
+  try {
+    watcher_.prepare_for_command();
+  } catch (const Error& error) {
+    if (trouble_.is_strict()) throw;
+    why_not = error.what();
+  }
+  JobWatch& watch = watcher_.add(std::move(subject), Around::rest);
+  if (!why_not.empty()) watch.give_up(why_not);
+  if (is_regular_file(STDERR_FILENO)) watch.follow_file("/proc/self/fd/2");
+  if (is_regular_file(plan.streams.out) && !is_same_file(plan.streams.out, STDERR_FILENO))
+    watch.follow_file("/proc/self/fd/1");
+  say_what_waits();
+  shares_stream_with_ = &watch.printed();
+  plan.on_output = [&](int stream, std::string_view bytes) { watch.printed().add(stream, bytes, monotonic_s()); };
+  plan.on_start = [&](pid_t pid) {
+    watch.set_root(identify_process(pid).value_or(ProcessId{}));
+    watcher_.start();
+  };
+  plan.should_stop = [&] {
+    // A container or a scheduler follows SIGTERM with SIGKILL for everything, perhaps before the job has ended.
+    if (interrupt_signal() == SIGTERM) watcher_.stop_tuning();
+    attend();
+    return false;
+  };
+  const int status = run_process(plan).exit_status();
+  if (std::exchange(shares_stream_with_, nullptr)->is_mid_line()) write_log_line("", "");
+  conclude(watcher_.finish());
+  return status;
+}
+
+int AutoSession::follow_process(const ProcessId& process, const std::string& workload) {
+  JobWatch& watch = watcher_.add({{"", process}, workload, free_uuids(false)}, Around::more_work);
+  if (!watch.follows_a_file()) follow_output_of(process.pid, watch);
+  wait_while([&] { return is_running(process); });
+  return 0;
+}
+
+int AutoSession::serve_gpus(bool as_one_job, const std::string& workload) {
+  as_one_job ? void(watcher_.add({{}, workload, free_uuids(false), true}, Around::more_work))
+             : watcher_.serve_every_job();
+  wait_while([] { return true; });
+  return 0;
+}
+
+void AutoSession::wait_while(const std::function<bool()>& goes_on) {
+  watcher_.start();
+  std::optional<std::string> failure;
+  while (interrupt_signal() == 0 && !failure && goes_on()) {
+    if (wait_readable(signal_descriptor(), kAttendEveryS)) drain_signal_descriptor();
+    attend();
+    for (const WatchView& view : trouble_.is_strict() ? watcher_.views() : std::vector<WatchView>{}) {
+      if (view.has_given_up) failure = view.record.why_untuned;
+    }
+  }
+  conclude(watcher_.finish());
+  if (failure) throw device_error("{}", *failure);
+}
+
+void AutoSession::attend() {
+  conclude(watcher_.take_ended());
+  const double now_s = monotonic_s();
+  if (now_s >= next_status_s_ && !options_.is_quiet) {
+    next_status_s_ = now_s + std::min(now_s - start_s_, kLongestStatusIntervalS);
+    for (const WatchView& view : watcher_.views()) note("{}", watch_status(view.record, view.phase));
+  }
+  if (now_s >= next_store_s_) {
+    next_store_s_ = now_s + kStoreEveryS;
+    for (const WatchView& view : watcher_.views()) store(view.record);
+  }
+  say_what_waits();
+}
+
+void AutoSession::say_what_waits() {
+  std::unique_lock lock(mutex_);
+  const std::vector<std::string> messages = std::exchange(messages_, {});
+  lock.unlock();
+  if (!messages.empty() && shares_stream_with_ != nullptr && shares_stream_with_->is_mid_line()) write_log_line("", "");
+  for (const std::string& message : messages) write_log_line("wattune: ", message);
+}
+
+void AutoSession::conclude(const std::vector<WatchView>& ended) {
+  for (const WatchView& view : ended) {
+    store(view.record);
+    say_what_waits();
+    if (!options_.is_json)
+      write_log_line(
+          "", fmt::format("Job         {}\n{}", excerpt(view.record.workload), trim(watch_summary(view.record))));
+    records_.push_back(view.record);
+    if (records_.size() > kMostRecordsKept) records_.pop_front();
+  }
+}
+
+void AutoSession::store(const WatchRecord& record) {
+  try {
+    if (store_ && record.energy_j) store_->save(watch_document(record));
+  } catch (const Error& error) {
+    warn("the result was not stored: {}", error.what());
+  }
+}
+
+}  // namespace wattune

@@ -1,0 +1,53 @@
+// The part of `auto` that talks: to the terminal, the store and Prometheus.
+#pragma once
+
+#include "cli/attended_run.hpp"
+#include "watch/live/watcher.hpp"
+
+namespace wattune {
+
+class AutoSession {
+ public:
+  struct Options {
+    std::optional<Address> listen;
+    bool is_quiet = false, is_json = false;
+  };
+
+  AutoSession(WatchOptions watch, const Selection& selection, const OwnTrouble& trouble, const Options& options);
+  AutoSession(const AutoSession&) = delete;
+  AutoSession& operator=(const AutoSession&) = delete;
+  ~AutoSession();
+
+  // Each runs to the end, and gives the exit status.
+  int run_command(const Words& command, const std::string& workload);
+  int follow_process(const ProcessId& process, const std::string& workload);
+  // With `as_one_job`, whatever runs on the GPUs is one job that never ends.
+  int serve_gpus(bool as_one_job, const std::string& workload);
+
+  // Of the latest jobs.
+  const std::deque<WatchRecord>& records() const { return records_; }
+
+ private:
+  std::set<std::string> free_uuids(bool must_be_idle) const;
+  void wait_while(const std::function<bool()>& goes_on);
+  void attend();
+  void say_what_waits();
+  void conclude(const std::vector<WatchView>& ended);
+  void store(const WatchRecord& record);
+
+  Selection selection_;
+  const OwnTrouble& trouble_;
+  Options options_;
+  std::unique_ptr<Store> store_;
+
+  std::mutex mutex_;
+  std::vector<std::string> messages_;
+  const PrintedProgress* shares_stream_with_ = nullptr;
+
+  Watcher watcher_;
+  std::optional<PageServer> page_server_;
+  double start_s_, next_status_s_, next_store_s_;
+  std::deque<WatchRecord> records_;
+};
+
+}  // namespace wattune

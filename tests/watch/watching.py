@@ -1,0 +1,54 @@
+"""What the tests of `auto` share. They wait for what has to happen, and never count on how soon it does."""
+
+import json
+import signal
+import socket
+import subprocess
+import urllib.request
+
+from sandbox import wait_until
+
+ENDLESS = 20_000
+PATIENCE_S = 60
+
+
+def is_lowered(box, gpu=0):
+    return box.gpu(gpu)["core_lock"] > 0
+
+
+def wait_for_tuning(box, gpu=0):
+    wait_until(lambda: is_lowered(box, gpu), PATIENCE_S)
+
+
+def start_job(box, words, **options):
+    return subprocess.Popen(list(map(str, words)), env=box.env, cwd=box.dir, **{"stdout": subprocess.DEVNULL} | options)
+
+
+def start_auto(box, *args):
+    """Its messages go to auto.log."""
+    with open(box.dir / "auto.log", "w") as log:
+        return box.start("auto", "--json", *args, stdout=subprocess.PIPE, stderr=log)
+
+
+def wait_for_message(box, text):
+    wait_until(lambda: text in (box.dir / "auto.log").read_text(), PATIENCE_S)
+
+
+def result_of(process, stop=True):
+    if stop:
+        process.send_signal(signal.SIGTERM)
+    return json.loads(process.communicate(timeout=PATIENCE_S)[0])
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+def fetch(url, body=None):
+    """Empty until the server answers."""
+    try:
+        with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(url, body, timeout=30) as answer:
+            return answer.read().decode()
+    except OSError:
+        return ""
