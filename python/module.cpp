@@ -13,6 +13,22 @@ namespace {
 using WithoutGil = py::call_guard<py::gil_scoped_release>;
 using Callback = std::function<void()>;
 
+using NumberLists = std::pair<std::vector<double>, std::vector<double>>;
+using StartReduction = std::function<void(const NumberLists&)>;
+using PollReduction = std::function<std::optional<NumberLists>()>;
+
+Ranks ranks_of(int rank, int count, const StartReduction& start, const PollReduction& poll) {
+  if (!start || !poll) return {rank, count};
+  return {rank, count,
+          [start](const Ranks::Numbers& own) {
+            start({own.sums, own.maxima});
+          },
+          [poll]() -> std::optional<Ranks::Numbers> {
+            const auto lists = poll();
+            return lists ? std::optional(Ranks::Numbers{lists->first, lists->second}) : std::nullopt;
+          }};
+}
+
 py::dict profile_fields(const Profile& result) {
   using namespace py::literals;
   py::list points, phases;
@@ -35,7 +51,7 @@ py::dict status_fields(const TunerStatus& status) {
   return py::dict("phase"_a = status.phase, "setting"_a = status.setting, "best"_a = status.best,
                   "energy_saving"_a = tuple_of(status.energy_saving), "slowdown"_a = tuple_of(status.slowdown),
                   "overall_energy_saving"_a = status.overall_energy_saving,
-                  "overall_slowdown"_a = status.overall_slowdown);
+                  "overall_slowdown"_a = status.overall_slowdown, "gpu_energy_j"_a = status.gpu_energy_j);
 }
 
 // A message may come while the interpreter shuts down, or hold bytes that are not UTF-8. Neither may harm the job.
@@ -93,9 +109,17 @@ PYBIND11_MODULE(_core, module) {
   py::class_<Tuner>(module, "Tuner")
       .def(py::init([](const std::string& gpu, const Callback& sync, const std::string& objective,
                        std::optional<double> max_slowdown, double host_power_w, std::size_t warmup_steps,
-                       const std::string& name, const std::optional<Setting>& found, bool force) {
+                       const std::string& name, const std::optional<Setting>& found, bool force, int rank, int ranks,
+                       const StartReduction& start, const PollReduction& poll) {
         const py::gil_scoped_release release;
-        return Tuner({{gpu, sync}, objective, max_slowdown, host_power_w, warmup_steps, name, {found, force}});
+        return Tuner({{gpu, sync},
+                      objective,
+                      max_slowdown,
+                      host_power_w,
+                      warmup_steps,
+                      name,
+                      {found, force},
+                      ranks_of(rank, ranks, start, poll)});
       }))
       .def("step",
            [](Tuner& tuner, double work) {
@@ -104,6 +128,8 @@ PYBIND11_MODULE(_core, module) {
              if (tuner.searching()) release.emplace();
              tuner.step(work);
            })
+      .def("pause", &Tuner::pause, WithoutGil())
+      .def("resume", &Tuner::resume, WithoutGil())
       .def("close", &Tuner::close, WithoutGil())
       .def("searching", &Tuner::searching)
       .def("status", [](const Tuner& tuner) { return status_fields(tuner.status()); });

@@ -42,3 +42,15 @@ foreach(plain stand_in_tool full_disk)
 endforeach()
 
 add_custom_target(test_programs DEPENDS unit_tests stand_in_driver replay_driver stand_in_tool full_disk)
+
+# A system's MPI cannot be mixed with conda's compiler.
+set(MPI_CXX_SKIP_MPICXX ON)
+set(MPI_EXECUTABLE_SUFFIX .mpich)
+if(NOT CMAKE_CXX_COMPILER MATCHES conda)
+  find_package(MPI QUIET COMPONENTS CXX)
+endif()
+if(MPI_FOUND)
+  add_executable(mpi_example EXCLUDE_FROM_ALL ../examples/mpi/mpi_loop.cpp)
+  target_link_libraries(mpi_example PRIVATE wattune::wattune MPI::MPI_CXX)
+  add_dependencies(test_programs mpi_example)
+endif()

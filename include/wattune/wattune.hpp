@@ -108,6 +108,21 @@ class Hold {
 // What `wattune tune --name` or a Tuner found for this model of GPU. It is empty where the default was best.
 std::optional<Setting> stored_best(const std::string& name, const std::string& gpu = "");
 
+// How the ranks of one job reach each other, so that their Tuners act as one. examples/mpi has it for MPI. Both calls
+// are made on the thread that steps, and neither may wait. Every rank makes the same reductions in the same order, one
+// at a time.
+struct Ranks {
+  struct Numbers {
+    std::vector<double> sums, maxima;
+  };
+
+  int rank = 0, count = 1;
+  // Begins to reduce these over all ranks, element by element: the first by their sum, and the second by their maximum.
+  std::function<void(const Numbers&)> start;
+  // The result, once it has come.
+  std::function<std::optional<Numbers>()> poll;
+};
+
 struct TunerPlan {
   Target target;
   std::string objective = "energy";           // or time, edp, ed2p
@@ -116,6 +131,9 @@ struct TunerPlan {
   std::size_t warmup_steps = 10;
   std::string name;  // in the store; by default this process's command line
   Permission permission;
+  // With several ranks, the GPUs are all those on which they compute, whatever the target names. Several ranks without
+  // a reduction cannot be compared with their default, and get only the step down that needs no evidence.
+  Ranks ranks;
 };
 
 // What a Tuner is doing, and what it has achieved. Savings and slowdowns are fractions, against the GPU as found.
@@ -129,6 +147,7 @@ struct TunerStatus {
   std::optional<Setting> best;
   std::optional<Estimate> energy_saving, slowdown;         // of the best setting
   double overall_energy_saving = 0, overall_slowdown = 0;  // of the job since tuning began, trials included
+  std::optional<double> gpu_energy_j;                      // of all the job's GPUs over that time
 };
 
 // Sends Wattune's messages here instead of to standard error, on the thread that called it.
@@ -147,6 +166,10 @@ class Tuner {
   void step() noexcept;
   // Where steps differ in size, with this one's amount of work, such as its tokens.
   void step(double work) noexcept;
+  // The loop turns to something else, such as an evaluation or a checkpoint, until `resume` or else the next step.
+  // That time is left out, and runs at a clock that is safe for any work.
+  void pause() noexcept;
+  void resume() noexcept;
   // Puts the GPUs back. The results stay readable.
   void close() noexcept;
 

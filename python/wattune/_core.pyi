@@ -3,6 +3,7 @@ from typing import Any
 
 _Callback = Callable[[], object]
 _Setting = Mapping[str, float | str]
+_Numbers = tuple[list[float], list[float]]
 version: str
 
 class Reading:
@@ -33,9 +34,15 @@ class Tuner:
         name: str,
         found: _Setting | None,
         force: bool,
+        rank: int,
+        ranks: int,
+        start: Callable[[_Numbers], object] | None,
+        poll: Callable[[], _Numbers | None] | None,
         /,
     ) -> None: ...
     def step(self, work: float, /) -> None: ...
+    def pause(self) -> None: ...
+    def resume(self) -> None: ...
     def close(self) -> None: ...
     def searching(self) -> bool: ...
     def status(self) -> dict[str, Any]: ...

@@ -1,11 +1,16 @@
-from collections.abc import Iterator, Mapping
+import logging
+import weakref
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Literal, NamedTuple, SupportsFloat
+from typing import Literal, NamedTuple, ParamSpec, SupportsFloat, TypeVar
 
 from . import _core
 from ._devices import Callback, Gpu, gpu_names, synchroniser
+from ._team import Team, launched_ranks, spans_machines
 
+P = ParamSpec("P")
+R = TypeVar("R")
 Setting = dict[str, float | str]
 AnySetting = Mapping[str, float | str]
 
@@ -55,10 +60,14 @@ class TunerStatus:
     slowdown: Estimate | None
     overall_energy_saving: float  # of the job since tuning began, trials included
     overall_slowdown: float
+    gpu_energy_j: float | None  # of all the job's GPUs over that time
 
 
 class Tuner:
-    """Tunes a loop while it runs. On any trouble it warns once, puts the GPUs back, and lets the loop run on."""
+    """Tunes a loop while it runs. On any trouble it warns once, puts the GPUs back, and lets the loop run on.
+
+    Where torch.distributed is initialised, the Tuners of all ranks act as one, on all the GPUs of the job.
+    """
 
     def __init__(
         self,
@@ -74,20 +83,43 @@ class Tuner:
         force: bool = False,
     ) -> None:
         names = gpu_names(gpu)
-        wait = synchroniser(names, sync)
         exits: list[BaseException] = []
 
-        def wait_and_keep_exits() -> None:
+        def keeping_exits(call: Callable[P, R]) -> Callable[P, R | None]:
             # The tuner swallows every error, but Ctrl-C is not its to swallow.
-            try:
-                wait()
-            except (KeyboardInterrupt, SystemExit) as request:
-                exits.append(request)
+            def guarded(*args: P.args, **options: P.kwargs) -> R | None:
+                try:
+                    return call(*args, **options)
+                except (KeyboardInterrupt, SystemExit) as request:
+                    exits.append(request)
+                    return None
 
-        self._exits = exits
-        self._tuner = _core.Tuner(
-            names, wait_and_keep_exits, objective, max_slowdown, host_power_w, warmup_steps, name, found, force
-        )
+            return guarded
+
+        def make(team: Team | None, rank: int = 0, ranks: int = 1) -> _core.Tuner:
+            # A rank waits only for its own device, since waiting for another would open a context there.
+            wait = keeping_exits(synchroniser("" if team else names, sync))
+            plan = (objective, max_slowdown, host_power_w, warmup_steps, name, found, force, rank, ranks)
+            if team is None:
+                return _core.Tuner(names, wait, *plan, None, None)
+            return _core.Tuner(names, wait, *plan, keeping_exits(team.start), keeping_exits(team.poll))
+
+        self._exits, self._make = exits, make
+        self._team: Team | None = None
+        ranks = launched_ranks()
+        # The job may yet initialise torch.distributed, so it is asked again at the first step.
+        self._may_get_team = not self._join(Team.of_this_process()) and ranks > 1
+        if not self._team:
+            self._tuner = make(None, 0, ranks if spans_machines() else 1)
+
+    def _join(self, team: Team | None) -> bool:
+        if team:
+            if hasattr(self, "_tuner"):
+                self._tuner.close()
+            self._team, self._tuner = team, self._make(team, team.rank, team.size)
+            team.join()
+            self._leave = weakref.finalize(self, team.leave)
+        return team is not None
 
     def __enter__(self) -> "Tuner":
         return self
@@ -97,13 +129,39 @@ class Tuner:
 
     def step(self, work: SupportsFloat = 1) -> None:
         """Call it once after each iteration. Where steps differ in size, `work` is this one's, such as its tokens."""
+        if self._may_get_team:
+            self._may_get_team = False
+            self._join(Team.of_this_process())
+        if self._team and self._team.outcome:
+            self._go_on_without(self._team)
         self._tuner.step(float(work))
         if self._exits:
             raise self._exits.pop()
 
+    def _go_on_without(self, team: Team) -> None:
+        self.close()
+        if team.outcome == "alone":
+            self._tuner = self._make(None)
+        elif team.outcome == "apart":
+            logging.getLogger("wattune").warning(
+                "not every rank has a Tuner, so this one lowers the clock only as far as is safe without measuring"
+            )
+            self._tuner = self._make(None, team.rank, team.size)
+
+    def pause(self) -> None:
+        """What follows, until `resume` or the next step, is not the loop's usual work, such as an evaluation."""
+        self._tuner.pause()
+
+    def resume(self) -> None:
+        self._tuner.resume()
+
     def close(self) -> None:
         """Puts the GPUs back. The results stay readable."""
         self._tuner.close()
+        self._may_get_team = False
+        if self._team:
+            self._team = None
+            self._leave()
 
     @property
     def searching(self) -> bool:

@@ -41,6 +41,7 @@ inline HoldOptions hold_options_for(const Permission& permission) {
   return {.found = permission.found,
           .force = permission.force,
           .may_prompt = false,
+          .may_ask_slurm = is_in_slurm_job(),
           .running_job = job_of_process(getpid())};
 }
 

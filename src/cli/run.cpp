@@ -42,7 +42,7 @@ std::unique_ptr<GpuHold> hold_at(Setting& knobs, const Selection& selection, con
 int run_command(Arguments& arguments) {
   std::string gpu, name;
   AttendedJob job;
-  HoldOptions hold;
+  HoldOptions hold{.may_ask_slurm = is_in_slurm_job()};
   OwnTrouble trouble;
   arguments.option("--set", "SETTING", "Use this, such as core_mhz=900,power_limit_w=200, not the stored best",
                    [&](const std::string& text) { job.setting = parse_setting(text); });

@@ -34,6 +34,19 @@ std::vector<std::string> knobs_in(const Setting& setting) {
   return knobs;
 }
 
+Setting knob_changes(const Setting& setting, const Setting& as_found) {
+  Setting changes = setting;
+  std::erase_if(changes, [&](const auto& entry) {
+    return !is_knob(entry.first) || number_in(as_found, entry.first) == number_in(setting, entry.first);
+  });
+  return changes;
+}
+
+std::vector<std::string> clocks_to_tune(GpuHold& hold) {
+  if (hold.status().knobs.at(kCoreMhz) != Availability::usual) return {};
+  return {kCoreMhz};
+}
+
 RestClocks rest_clocks_of(const std::vector<Gpu>& gpus) {
   RestClocks clocks;
   for (const Gpu& gpu : gpus) {
@@ -111,6 +124,7 @@ void GpuHold::take(Launch how) {
                                                     {"lease_s", options_.lease_s}});
       for (const std::string& notice : status.notices) warn("{}", notice);
     } catch (const GpuBusy& busy) {
+      if (!may_leave_out_ || gpus_.size() == 1) throw GpuHeld(busy.what());
       leave_out(gpu.uuid, busy.what());
     }
   }
@@ -227,29 +241,41 @@ void GpuHold::survey(const std::vector<std::string>& knobs, const std::function<
 }
 
 void GpuHold::set(const Setting& setting) {
-  wanted_ = setting;
+  for (const Gpu& gpu : gpus_) wanted_[gpu.uuid] = setting;
   if (slurm_) return slurm_->set(supported_setting(gpus_, setting, options_.found.value_or(Setting{})));
   const std::vector<std::string> knobs = knobs_in(setting);
   if (!std::ranges::includes(knobs_used_, knobs)) say_how_to_undo(knobs);
   ask_all("set", "setting", setting);
 }
 
+void GpuHold::set_each(const std::function<Setting(const Gpu&)>& setting_of) {
+  const Setting first = setting_of(gpus_.front());
+  if (std::ranges::all_of(gpus_, [&](const Gpu& gpu) { return setting_of(gpu) == first; }) &&
+      first == supported_setting(gpus_, first))
+    return set(first);
+  if (slurm_) throw KnobUnsupported("Slurm sets one clock for all of a node's GPUs");
+  say_how_to_undo({kCoreMhz});
+  for (const Gpu& gpu : gpus_)
+    ask("set", gpu, "setting", wanted_[gpu.uuid] = supported_setting({gpu}, setting_of(gpu)));
+}
+
 void GpuHold::reach(const Setting& setting) {
-  const bool is_change = setting != wanted_;
+  const bool is_change = setting != wanted_[gpus_.front().uuid];
   set(setting);
   if (is_change) wait_for_clocks(gpus_, status().applied, clock_delay_s_, real_clock());
 }
 
 std::map<std::string, std::string> GpuHold::knobs_not_reached(const Measurement& run, Throttling throttling) {
   std::map<std::string, std::string> causes;
-  if (wanted_.empty()) return causes;
   const bool any_busy = std::ranges::any_of(run.gpus, [&](const GpuReading& gpu) { return kept_busy(run, gpu); });
   for (const GpuReading& reading : run.gpus) {
     const auto gpu = std::ranges::find(gpus_, reading.uuid, &Gpu::uuid);
     const bool is_ours = gpu != gpus_.end();
+    const Setting& wanted = wanted_[(is_ours ? *gpu : gpus_.front()).uuid];
+    if (wanted.empty()) continue;
     if (is_ours ? any_busy && !kept_busy(run, reading) : !reading.used_by_job) continue;
-    const Setting applied = !is_ours ? Setting{} : slurm_ ? wanted_ : ask("status", *gpu, nullptr, {}).applied;
-    for (const auto& [knob, value] : wanted_) {
+    const Setting applied = !is_ours ? Setting{} : slurm_ ? wanted : ask("status", *gpu, nullptr, {}).applied;
+    for (const auto& [knob, value] : wanted) {
       if (!applied.contains(knob)) {
         causes.emplace(knob, is_ours ? knob + " was not in force to the end" : left_out_[reading.uuid]);
       } else if (applied.at(knob) != value) {
@@ -257,7 +283,7 @@ std::map<std::string, std::string> GpuHold::knobs_not_reached(const Measurement&
                                          to_text(applied.at(knob))));
       }
     }
-    causes.merge(slurm_ ? slurm_->clocks_not_set(reading) : clocks_not_reached(wanted_, reading, throttling));
+    causes.merge(slurm_ ? slurm_->clocks_not_set(reading) : clocks_not_reached(wanted, reading, throttling));
   }
   return causes;
 }

@@ -54,6 +54,8 @@ class GpuHold {
 
   // Knobs that the setting does not name go back to what was found. While a survey is open, its clock is set later.
   void set(const Setting& setting);
+  // The same with a setting for each GPU, whose clocks are lowered to ones that it supports.
+  void set_each(const std::function<Setting(const Gpu&)>& setting_of);
   // Also waits until the clocks have arrived.
   void reach(const Setting& setting);
 
@@ -68,6 +70,7 @@ class GpuHold {
   void watch(const Job& job);
 
   void refuse_if_shared() const;
+  bool is_through_slurm() const { return slurm_.has_value(); }
   // False once the guardian has died.
   bool is_intact() const { return slurm_ || (guardian_ && guardian_->alive()); }
 
@@ -96,12 +99,19 @@ class GpuHold {
   double clock_delay_s_;
   std::shared_ptr<GuardianClient> guardian_;
   std::optional<SlurmClocks> slurm_;
-  Setting wanted_;
+  std::map<std::string, Setting> wanted_;  // by UUID
 
   bool journal_lasts_ = true;
   std::set<std::string> knobs_used_, undo_commands_said_;
   double next_check_in_s_ = 0;
 };
+
+// The knobs that have to be set to reach this setting from that.
+Setting knob_changes(const Setting& setting, const Setting& as_found);
+
+// The core clock if it can be set, and otherwise nothing. It is the only clock that is changed under a running job of
+// others, since a memory clock takes long to change and has few steps.
+std::vector<std::string> clocks_to_tune(GpuHold& hold);
 
 // The names of a setting's knobs.
 std::vector<std::string> knobs_in(const Setting& setting);

@@ -1,8 +1,11 @@
 #include "control/ownership.hpp"
 
 #include <algorithm>
+#include <array>
+#include <filesystem>
 
 #include "base/error.hpp"
+#include "base/text.hpp"
 
 namespace wattune {
 namespace {
@@ -14,6 +17,9 @@ constexpr double kPatienceS = 1.7, kRetryS = 0.1;
 constexpr double kRivalUtilization = 0.5;
 constexpr double kLongestLookIntervalS = 2;
 constexpr std::size_t kMostOthers = 16;
+// The innermost launcher's comes first.
+constexpr std::array kLocalRankVariables{"LOCAL_RANK", "OMPI_COMM_WORLD_LOCAL_RANK", "MPI_LOCALRANKID",
+                                         "SLURM_LOCALID"};
 
 // In a container, older drivers give the host's process numbers, which mean nothing here.
 bool is_visible(int pid) { return identify_process(pid).has_value(); }
@@ -37,12 +43,34 @@ std::optional<std::string> rival_on(const Gpu& gpu, const std::optional<Job>& ow
 
 }  // namespace
 
+std::optional<double> local_rank_of(pid_t pid) {
+  for (const char* name : kLocalRankVariables) {
+    if (const auto text = variable_of(pid, name)) return parse_number(*text);
+  }
+  return std::nullopt;
+}
+
 Job job_of_process(pid_t pid) {
-  const ProcessId parent = parent_of(pid).value_or(ProcessId{});
-  // A launcher gives each rank a number, and has none itself.
-  const auto was_given = [&](const char* name) { return variable_of(pid, name) && !variable_of(parent.pid, name); };
-  const bool is_rank = was_given("LOCAL_RANK") || was_given("OMPI_COMM_WORLD_LOCAL_RANK") || was_given("SLURM_LOCALID");
-  return {"", is_rank ? parent : identify_process(pid).value_or(ProcessId{})};
+  // A launcher gives each rank a number, and has none itself. A script may stand between the two.
+  const auto* name =
+      std::ranges::find_if(kLocalRankVariables, [&](const char* one) { return variable_of(pid, one).has_value(); });
+  for (auto parent = parent_of(pid); name != kLocalRankVariables.end() && parent; parent = parent_of(parent->pid)) {
+    if (!variable_of(parent->pid, *name)) return {"", *parent};
+  }
+  return {"", identify_process(pid).value_or(ProcessId{})};
+}
+
+Job job_around(pid_t pid) {
+  const auto program_of = [](pid_t process) {
+    std::error_code ignored;
+    return std::filesystem::read_symlink(fmt::format("/proc/{}/exe", process), ignored);
+  };
+  Job job = job_of_process(pid);
+  if (job.root.pid != pid || program_of(pid).empty()) return job;
+  for (auto parent = parent_of(pid); parent && program_of(parent->pid) == program_of(pid);
+       parent = parent_of(parent->pid))
+    job.root = *parent;
+  return job;
 }
 
 std::map<std::string, std::string> find_rivals(const std::vector<Gpu>& gpus, const std::optional<Job>& own_job,

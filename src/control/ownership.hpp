@@ -12,6 +12,10 @@ namespace wattune {
 
 // The process with its descendants. Under a launcher such as torchrun, it is the launcher with all its ranks.
 Job job_of_process(pid_t pid);
+// The same for a process that is one of several, also where the program itself has forked or spawned them.
+Job job_around(pid_t pid);
+// Its place among a launcher's processes on this machine.
+std::optional<double> local_rank_of(pid_t pid);
 
 // Why each GPU that someone else computes on is busy, by UUID. It waits a little for processes that are just ending.
 // `own_job` is given where the job is already running. Right after work of our own, the utilisation still shows that

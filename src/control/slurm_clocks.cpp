@@ -10,6 +10,7 @@
 #include "control/clock_check.hpp"
 #include "control/limits.hpp"
 #include "device/knob_errors.hpp"
+#include "os/host.hpp"
 #include "os/spawn.hpp"
 
 namespace wattune {
@@ -26,6 +27,8 @@ std::string frequency_option(const Setting& clocks) {
 }
 
 }  // namespace
+
+bool is_in_slurm_job() { return environment("SLURM_JOB_ID").has_value(); }
 
 SlurmClocks::SlurmClocks(std::vector<Gpu> gpus) : gpus_(std::move(gpus)), found_(limits_now()) {}
 
@@ -82,14 +85,16 @@ std::string SlurmClocks::why_not() const {
 
 void SlurmClocks::start_step(const Setting& clocks) {
   Pipe input = make_pipe(), output = make_pipe();
-  const Words words{"srun",
-                    "--overlap",
-                    "--nodes=1",
-                    "--ntasks=1",
-                    frequency_option(clocks),
-                    "/bin/sh",
-                    "-c",
-                    fmt::format("echo {} >&2; exec cat", kStepReady)};
+  Words words{"srun",
+              "--overlap",
+              "--nodes=1",
+              "--ntasks=1",
+              frequency_option(clocks),
+              "/bin/sh",
+              "-c",
+              fmt::format("echo {} >&2; exec cat", kStepReady)};
+  // In a job of several nodes, the step has to land on this one.
+  if (const auto node = environment("SLURMD_NODENAME")) words.insert(words.end() - 3, "--nodelist=" + *node);
   step_ = spawn(words, {}, {input.read.get(), output.write.get(), output.write.get()}).pid;
   step_input_ = std::move(input.write);
   step_output_ = std::move(output.read);

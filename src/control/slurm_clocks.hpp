@@ -8,6 +8,9 @@
 
 namespace wattune {
 
+// Whether this process runs inside a Slurm job.
+bool is_in_slurm_job();
+
 // Has Slurm set the clocks of this job's GPUs. It does so for as long as a job step lives that asked with --gpu-freq,
 // so such a step idles beside the work, and ends when this process does.
 class SlurmClocks {

@@ -22,6 +22,12 @@ class GpuBusy : public Error {
   explicit GpuBusy(const std::string& message) : Error(Fault::device, message) {}
 };
 
+// That someone is another Wattune.
+class GpuHeld : public GpuBusy {
+ public:
+  using GpuBusy::GpuBusy;
+};
+
 // WATTUNE_READ_ONLY is set to anything but 0.
 bool is_read_only();
 void refuse_if_read_only();

@@ -39,14 +39,6 @@ std::string RunOptions::key() const {
                      heat.target_c.value_or(0), digest_output, shell_line(exported));
 }
 
-Setting Station::changes_for(const Setting& setting) const {
-  Setting changes = setting;
-  std::erase_if(changes, [&](const auto& entry) {
-    return !is_knob(entry.first) || number_in(as_found, entry.first) == number_in(setting, entry.first);
-  });
-  return changes;
-}
-
 CommandRunner::CommandRunner(Station& station, std::string workload, CommandTemplate command, RunOptions options)
     : station_(station),
       workload_(std::move(workload)),

@@ -24,8 +24,7 @@ struct Station {
   // Knobs at these values are left alone.
   Setting as_found;
 
-  // The knobs that have to be set to reach this setting.
-  Setting changes_for(const Setting& setting) const;
+  Setting changes_for(const Setting& setting) const { return knob_changes(setting, as_found); }
 };
 
 struct RunOptions {

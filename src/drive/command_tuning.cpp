@@ -55,7 +55,7 @@ class CommandTuning {
       if (run.ok() && std::ranges::any_of(run.gpus, has_note) && !std::exchange(has_warned_, true))
         warn_about_energy(run);
     });
-    keep_best(store_, best_to_store(job_.key, job_.selection.gpus, station_, result), result);
+    keep_best(store_, best_to_store(job_.key, job_.selection.gpus, station_.hold.get(), result), result);
     station_.hold->release();
     return result;
   }

@@ -1,12 +1,8 @@
 #include "drive/loop_driver.hpp"
 
-#include "base/log.hpp"
 #include "device/knob_errors.hpp"
-#include "drive/knob_choice.hpp"
-#include "drive/run_driver.hpp"
-#include "drive/stored_best.hpp"
+#include "device/selection.hpp"
 #include "os/host.hpp"
-#include "tune/search/other_workloads.hpp"
 
 namespace wattune {
 namespace {
@@ -14,7 +10,6 @@ namespace {
 // A loop may begin with work on the CPU, so it gets this many looks, ever further apart.
 constexpr int kMostIdleWindows = 6;
 constexpr std::size_t kStepsBeforeNextLook = 10;
-constexpr std::size_t kMostStoredWindows = 200;
 
 }  // namespace
 
@@ -23,23 +18,23 @@ LoopDriver::LoopDriver(LoopJob job) : job_(std::move(job)), steps_to_skip_(job_.
   job_.hold.earlier_rest = rest_clocks_of(job_.visible.required().gpus);
   // Among several GPUs, the job's own show only once it computes.
   if (job_.visible.was_named() || job_.visible.gpus.size() == 1)
-    station_.hold = std::make_unique<GpuHold>(job_.visible, job_.hold);
+    hold_ = std::make_unique<GpuHold>(job_.visible, job_.hold);
 }
 
 bool LoopDriver::step(double work) {
-  if (!(work >= 0) || std::isinf(work)) throw bad_input("a step's work is {}, which is no amount", work);
+  resume();
   if (steps_to_skip_ > 0) {
     --steps_to_skip_;
     return false;
   }
   if (!knows_gpus_) users_.look(job_.visible.gpus, job_.hold.running_job.value(), monotonic_s());
-  if (!windows_) windows_.emplace(station_.hold ? station_.hold->gpus() : job_.visible.gpus, job_.sync);
+  if (!windows_) windows_.emplace(hold_ ? hold_->gpus() : job_.visible.gpus, job_.sync);
   std::optional<Window> window = windows_->step(work);
   if (!window) return false;
-  if (station_.hold && !station_.hold->is_intact()) throw device_error("the guardian has died");
+  if (hold_ && !hold_->is_intact()) throw device_error("the guardian has died");
   if (!window->run.ok()) throw device_error("{}", window->run.detail);
   window->run.workload = job_.key.workload();
-  controller_ ? observe(std::move(*window)) : prepare(std::move(*window));
+  tuning_ ? observe(std::move(*window)) : prepare(std::move(*window));
   return true;
 }
 
@@ -47,7 +42,11 @@ bool LoopDriver::step(double work) {
 void LoopDriver::prepare(Window window) {
   if (!knows_gpus_) return take_own_gpus(std::move(window.run));
   prepared_s_ += window.held_s;
-  if (station_.hold->status().survey_needs == SurveyNeed::nothing) start_controller(window.run);
+  if (hold_->status().survey_needs != SurveyNeed::nothing) return;
+  tuning_.emplace(
+      tune_held_loop(job_, *hold_, choose_knobs(*hold_, window.run, {}, job_.goal), window.run, prepared_s_));
+  applied_ = tuning_->as_found();
+  follow_plan();
 }
 
 void LoopDriver::take_own_gpus(Measurement first) {
@@ -60,101 +59,56 @@ void LoopDriver::take_own_gpus(Measurement first) {
     steps_to_skip_ = kStepsBeforeNextLook << idle_windows_;
     return;
   }
-  if (!station_.hold) station_.hold = std::make_unique<GpuHold>(Selection{own, variables_for(own[0])}, job_.hold);
-  station_.hold->keep_only(own);
+  if (!hold_) hold_ = std::make_unique<GpuHold>(Selection{own, variables_for(own[0])}, job_.hold);
+  hold_->keep_only(own);
   narrow_run_to(own, first);
-  station_.hold->begin_survey(knobs_to_survey(*station_.hold, first, {}));
+  hold_->begin_survey(knobs_to_survey(*hold_, first, {}));
   windows_.emplace(own, job_.sync);
   knows_gpus_ = true;
 }
 
-void LoopDriver::start_controller(const Measurement& as_found) {
-  KnobChoice choice = choose_knobs(*station_.hold, as_found, {}, job_.goal);
-  current_ = station_.as_found = choice.default_setting;
-  const Relevance relevant = other_workloads_on(as_found.device, as_found.workload);
-  PriorLibrary library;
-  std::optional<Setting> earlier_best;
-  try {
-    const Store store;
-    library.add_store(store, relevant, kMostStoredKnobRunsEach);
-    const auto stored = find_stored_best(store, job_.key, station_.hold->gpus());
-    if (stored && !stored->best.changes.empty() && stored->best.goal.text() == job_.goal.text()) {
-      earlier_best = stored->best.changes;
-      earlier_best->insert(current_.begin(), current_.end());
-    }
-  } catch (const Error&) {  // the search can do without, and storing its result will say why
-  }
-  TuningProblem problem = knob_tuning(TuningProblem::Kind::live, std::move(choice.candidates), current_, {job_.goal},
-                                      library.select(as_found.device, relevant, kMostPriorWorkloads, true));
-  problem.earlier_best = earlier_best;
-  controller_.emplace(std::move(problem));
-  controller_->credit(prepared_s_);
-  follow_plan();
-}
-
 void LoopDriver::observe(Window window) {
-  window.run.setting = current_;
-  for (const auto& [knob, cause] : station_.hold->knobs_not_reached(window.run, Throttling::is_part_of_the_job)) {
+  for (const auto& [knob, cause] : hold_->knobs_not_reached(window.run, Throttling::is_part_of_the_job)) {
+    if (window.disturbed) break;
     window.run.status = Status::failed;
     window.run.detail = cause;
   }
-  Controller& controller = controller_.value();
-  if (controller.observe(window)) {
-    const auto ran_at_its_clocks = [&](const GpuReading& gpu) { return clocks_not_reached(current_, gpu).empty(); };
-    if (window.phase != Phase::hold && to_store_.size() < kMostStoredWindows &&
-        std::ranges::all_of(window.run.gpus, ran_at_its_clocks))
-      to_store_.push_back(window);
-    recent_.push_back(std::move(window.run));
-    if (recent_.size() > kMostStoredWindows) recent_.pop_front();
-  }
-  for (const Event& event : controller.take_events()) {
-    note("{}", event.text);
-    if (event.kind != Event::Kind::work_changed) continue;
-    to_store_.clear();
-    recent_.clear();
-  }
+  clocks_.see(window);
+  tuning_.value().observe(std::move(window));
   follow_plan();
-  progress_.verdict = controller.has_result() ? std::optional(controller.verdict()) : std::nullopt;
-  if (progress_.verdict && progress_.verdict->best != stored_) store_results();
 }
 
 void LoopDriver::follow_plan() {
-  Controller& controller = controller_.value();
-  const Plan plan = controller.next().value();
-  const bool changes = plan.settings.front() != current_;
-  current_ = plan.settings.front();
-  if (changes) station_.hold->set(station_.changes_for(current_));
-  windows_.value().begin(plan, changes);
-  progress_.is_settled = controller.is_settled();
-  progress_.phase = progress_.is_settled || plan.phase != Phase::hold ? plan.phase : Phase::search;
-  progress_.setting = station_.changes_for(current_);
-  progress_.energy_saving = controller.ledger().energy_saving();
-  progress_.slowdown = controller.ledger().slowdown();
+  const LoopTuning& tuning = tuning_.value();
+  const bool changes = tuning.setting() != applied_;
+  apply(tuning.setting());
+  windows_.value().begin(tuning.plan(), changes);
+  progress_ = tuning.progress();
+  progress_.energy_j = windows_->drawn_j();
+}
+
+void LoopDriver::apply(const Setting& setting) {
+  if (std::exchange(applied_, setting) != setting) clocks_.apply(*hold_, setting, tuning_.value().as_found());
+}
+
+void LoopDriver::pause() {
+  if (paused_at_s_) return;
+  paused_at_s_ = monotonic_s();
+  if (tuning_ && applied_ != tuning_->as_found()) apply(tuning_->safe_setting());
+}
+
+void LoopDriver::resume() {
+  if (!paused_at_s_) return;
+  if (tuning_) apply(tuning_->setting());
+  const double paused_s = monotonic_s() - std::exchange(paused_at_s_, std::nullopt).value();
+  if (windows_) windows_->leave_out(paused_s);
 }
 
 void LoopDriver::finish() {
-  progress_.setting.clear();
-  if (!controller_ || !controller_->has_confirmed()) return;
-  progress_.verdict = controller_->verdict();
-  store_results();
-}
-
-void LoopDriver::store_results() {
-  TuningResult result{
-      .default_setting = station_.as_found, .goal = job_.goal, .runs = {recent_.begin(), recent_.end()}};
-  result.take(progress_.verdict.value());
-  if (!controller_.value().has_result()) result.inconclusive = "the job ended during the search";
-  stored_ = result.best;
-  try {
-    Store store;
-    store.atomically([&] {
-      for (const Window& window : std::exchange(to_store_, {}))
-        store.add(window.run, nullptr, kPhaseNames.of(window.phase));
-      keep_best(store, best_to_store(job_.key, job_.visible.gpus, station_, result), result);
-    });
-  } catch (const Error& error) {
-    warn("the result was not stored: {}", error.what());
-  }
+  if (!tuning_) return;
+  tuning_->finish();
+  progress_ = tuning_->progress();
+  progress_.energy_j = windows_.value().drawn_j();
 }
 
 }  // namespace wattune

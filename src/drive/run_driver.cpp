@@ -7,6 +7,7 @@
 #include "drive/simulated_runner.hpp"
 #include "os/host.hpp"
 #include "os/interrupt.hpp"
+#include "tune/search/slack_search.hpp"
 
 namespace wattune {
 namespace {
@@ -29,7 +30,12 @@ TuningProblem knob_tuning(TuningProblem::Kind kind, std::vector<Setting> candida
                           kind != TuningProblem::Kind::replay};
   return {.kind = kind,
           .goal = plan.goal,
-          .make_searcher = [knobs] { return std::make_unique<KnobSearch>(knobs); },
+          .make_searcher =
+              [knobs, kind] {
+                std::unique_ptr<Searcher> search = std::make_unique<KnobSearch>(knobs);
+                const bool is_live = kind == TuningProblem::Kind::live || kind == TuningProblem::Kind::watched;
+                return is_live ? with_slack(std::move(search), knobs.goal) : std::move(search);
+              },
           .most_settings = plan.budget,
           .starts_cold = kind == TuningProblem::Kind::runs};
 }

@@ -87,7 +87,7 @@ ParameterJob parameter_job(const LiveJob& job, const SpaceJob& space, const Json
 }
 
 void keep_best_parameters(Store& store, const LiveJob& job, TuningResult& result) {
-  Best best = best_to_store(job.key, {}, {}, result);
+  Best best = best_to_store(job.key, {}, nullptr, result);
   best.exported = job.run.exported;
   keep_best(store, best, result);
 }

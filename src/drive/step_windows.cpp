@@ -47,12 +47,20 @@ std::optional<Window> StepWindows::step(double work) {
   return std::nullopt;
 }
 
+void StepWindows::leave_out(double seconds) {
+  if (stage_ == Stage::leading_in) begin(plan_, true);
+  if (stage_ != Stage::open) return;
+  last_step_s_ += seconds;
+  left_out_s_ += seconds;
+}
+
 Window StepWindows::finish() {
   const StepTally& tally = tally_.value();
   Window window{plan_.phase, meter_.take(span_), tally.steps()};
   window.disturbed = pauses_.is_disturbed(tally.pause_s() > 0);
   // A pause is no work, and so earns no credit against the limit.
-  window.measured_s = window.run.wall_s.value() - (window.disturbed ? tally.pause_s() : 0);
+  window.measured_s = window.run.wall_s.value() - (window.disturbed ? tally.pause_s() : 0) - left_out_s_;
+  window.disturbed = std::exchange(left_out_s_, 0) > 0 || window.disturbed;
   window.held_s = window.measured_s * (1 + std::exchange(steps_outside_, 0) / tally.steps());
   scale_run(window.run, 1 / tally.work());
   stage_ = Stage::leading_in;

@@ -22,6 +22,11 @@ class StepWindows {
   // Now and then gives a window. Until then the setting must stay as it is.
   std::optional<Window> step(double work);
 
+  // The loop has just spent this long on something else, perhaps at another setting.
+  void leave_out(double seconds);
+
+  double drawn_j() const { return meter_.drawn_j(); }
+
  private:
   enum class Stage { leading_in, open, settling };
 
@@ -33,7 +38,7 @@ class StepWindows {
   Plan plan_;
   Stage stage_ = Stage::leading_in;
   double lead_in_until_s_ = 0, last_step_s_ = 0;
-  double steps_outside_ = 0;
+  double steps_outside_ = 0, left_out_s_ = 0;
   SpanId span_ = 0;
   std::optional<StepTally> tally_;
   PauseHabit pauses_;

@@ -25,8 +25,7 @@ std::optional<StoredBest> find_stored_best(const Store& store, const JobKey& job
   return newest;
 }
 
-Best best_to_store(const JobKey& job, const std::vector<Gpu>& visible, const Station& station,
-                   const TuningResult& result) {
+Best best_to_store(const JobKey& job, const std::vector<Gpu>& visible, GpuHold* hold, const TuningResult& result) {
   Best best{.job = job,
             .visible_device = result.device,
             .device = result.device,
@@ -42,13 +41,13 @@ Best best_to_store(const JobKey& job, const std::vector<Gpu>& visible, const Sta
       if (run.ok() && run.setting == result.default_setting) best.default_signature.widen(gpu.signature);
     }
   }
-  if (station.as_found.empty()) return best;
+  if (hold == nullptr) return best;
   best.visible_device = device_name_of(visible);
-  best.device = device_name_of(station.hold->gpus());
-  for (const Gpu& gpu : station.hold->gpus())
+  best.device = device_name_of(hold->gpus());
+  for (const Gpu& gpu : hold->gpus())
     best.positions.push_back(std::ranges::find(visible, gpu.uuid, &Gpu::uuid) - visible.begin());
-  best.changes = station.changes_for(result.best);
-  best.found_locks = station.hold->status().locks;
+  best.changes = knob_changes(result.best, best.default_setting);
+  best.found_locks = hold->status().locks;
   return best;
 }
 

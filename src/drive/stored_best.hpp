@@ -4,8 +4,7 @@
 #include <vector>
 
 #include "base/best.hpp"
-#include "device/device.hpp"
-#include "drive/command_runner.hpp"
+#include "control/hold.hpp"
 #include "store/store.hpp"
 #include "tune/tuning_result.hpp"
 
@@ -19,9 +18,8 @@ struct StoredBest {
 // The setting that was tuned for this job on GPUs of this model and number.
 std::optional<StoredBest> find_stored_best(const Store& store, const JobKey& job, const std::vector<Gpu>& visible);
 
-// The result of a tuning on the station's held GPUs, if it has any, as the store keeps it.
-Best best_to_store(const JobKey& job, const std::vector<Gpu>& visible, const Station& station,
-                   const TuningResult& result);
+// The result of a tuning on the hold's GPUs, if there is one, as the store keeps it.
+Best best_to_store(const JobKey& job, const std::vector<Gpu>& visible, GpuHold* hold, const TuningResult& result);
 
 // Stores it, unless the tuning was inconclusive and an earlier result is there. Then it says so in the result.
 void keep_best(Store& store, const Best& best, TuningResult& result);

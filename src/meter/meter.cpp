@@ -133,6 +133,12 @@ std::vector<GpuGlance> Meter::glances() const {
   return all;
 }
 
+double Meter::drawn_j() const {
+  double joules = 0;
+  for (const GpuGlance& glance : glances()) joules += glance.drawn_j;
+  return joules;
+}
+
 double Meter::memory_s() const {
   const std::lock_guard lock(mutex_);
   double longest_s = 0;

@@ -37,6 +37,7 @@ class Meter {
 
   // In the order of `gpus`. It never waits for the driver.
   std::vector<GpuGlance> glances() const;
+  double drawn_j() const;
 
   // After this long, no reading in use shows what went before.
   double memory_s() const;

@@ -35,6 +35,13 @@ std::optional<double> busy_seconds(const Measurement& run) {
   return longest_s;
 }
 
+// A watched job's limit is spent to its end, where the least error in the accounts would break it.
+std::optional<double> spendable_slowdown(const TuningProblem& problem) {
+  constexpr double kWatchedShare = 0.98;
+  const auto& limit = problem.goal.max_slowdown;
+  return limit && problem.kind == TuningProblem::Kind::watched ? std::optional(kWatchedShare * *limit) : limit;
+}
+
 Error default_failed(const Measurement& run) {
   if (!run.ok()) {
     return work_failed("the job failed at the default setting: {}",
@@ -47,7 +54,7 @@ Error default_failed(const Measurement& run) {
 }  // namespace
 
 Controller::Controller(TuningProblem problem)
-    : problem_(std::move(problem)), ledger_(problem_.goal.max_slowdown), is_warm_(!problem_.starts_cold) {
+    : problem_(std::move(problem)), ledger_(spendable_slowdown(problem_)), is_warm_(!problem_.starts_cold) {
   begin_epoch();
 }
 
@@ -196,7 +203,7 @@ bool Controller::is_believable(const Window& window) {
   if (finding.in_a_row == 0) return true;
 
   if (is_live()) {
-    if (finding.in_a_row == 1) return finding.is_common;
+    if (finding.in_a_row == 1 || problem_.takes_only_safe_steps) return finding.is_common;
     take_change(setting);
     return false;
   }

@@ -28,7 +28,8 @@ struct TuningProblem {
   std::size_t batch_size = 1;                // how many runs can go at once
   bool starts_cold = false;                  // the first run is no evidence
   std::optional<Setting> earlier_best;       // where a live job starts from
-  // Parts of the job run on GPUs that others tune, so its pace at our default is no reference.
+  // For a watched job that is not to be tried on: others may be tuning parts of it, or a change may be costly. After
+  // its baseline, it stays for good at the step that needs no evidence.
   bool takes_only_safe_steps = false;
 };
 
@@ -80,6 +81,7 @@ class Controller {
   // For a live job that works on while its work cannot be counted. The time is charged at the worst that the setting
   // could do. Gives a setting that is safe for as long as that lasts.
   Setting pass_uncounted(const Setting& setting, double seconds, double joules);
+  Setting safe_setting() const { return safe_step().value_or(reference().value()); }
   // Work is counted in another way from now on, so earlier windows cannot be compared with later ones.
   void change_signal();
 
@@ -88,7 +90,9 @@ class Controller {
   bool has_confirmed() const { return held_is_confirmed_ && held_.has_value(); }
 
   // For a live job: a search has ended, even if a still better setting is being looked into.
-  bool has_result() const { return is_settled() || (has_confirmed() && epoch_->search_is_over && !held_is_safe_step_); }
+  bool has_result() const {
+    return (!is_watched() && is_settled()) || (has_confirmed() && epoch_->search_is_over && !held_is_safe_step_);
+  }
 
   std::optional<Setting> reference() const { return epoch_->searcher->reference(); }
   Verdict verdict() const;

@@ -4,6 +4,7 @@
 #include "base/units.hpp"
 #include "tune/controller.hpp"
 #include "tune/parameter_choice.hpp"
+#include "tune/slack_map.hpp"
 
 namespace wattune {
 namespace {
@@ -114,7 +115,9 @@ bool Controller::is_safer_than_rejected(const Prospect& prospect) const {
     const auto& [setting, rejected] = entry;
     if (rejected.decision == Decision::no_gain || rejected.slowdown <= aim) return true;
     const auto its_bound = clock_bound(setting, epoch_->as_found);
-    const bool is_same_knob = bound && its_bound && number_in(setting, kMemMhz) == number_in(prospect.setting, kMemMhz);
+    const bool is_same_knob = bound && its_bound &&
+                              number_in(setting, kMemMhz) == number_in(prospect.setting, kMemMhz) &&
+                              !setting.contains(kWaitingMhz) && !prospect.setting.contains(kWaitingMhz);
     // A job's time curves upwards as a clock falls, so part of the step costs at most that part of the slowdown.
     return is_same_knob ? *bound * rejected.slowdown <= *its_bound * aim : prospect.slowdown < rejected.slowdown;
   });

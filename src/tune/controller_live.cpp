@@ -36,7 +36,7 @@ Setting Controller::pass_uncounted(const Setting& setting, double seconds, doubl
   const Setting reference = epoch_->searcher->reference().value();
   ledger_.charge_unmeasured(seconds, joules, setting == reference ? 0 : worst_slowdown(setting));
   plan_.reset();
-  return safe_step().value_or(reference);
+  return safe_setting();
 }
 
 void Controller::change_signal() {
@@ -98,6 +98,7 @@ bool Controller::wants_to_search() const {
 }
 
 bool Controller::is_settled() const {
+  if (problem_.takes_only_safe_steps) return epoch_->has_baseline;
   return epoch_->has_baseline && !wants_to_search() && !challenger_ && (!held_ || held_is_confirmed_) &&
          (epoch_->reviewed_at_s > 0 || !epoch_->search_is_over);
 }

@@ -43,7 +43,6 @@ std::optional<Plan> Controller::watched_window(const Setting& setting) const {
 std::optional<Setting> Controller::steer() {
   Epoch& epoch = *epoch_;
   epoch.reviewed_at_s = epoch.age_s;
-  if (problem_.takes_only_safe_steps) return safe_step();
   tell_searcher_the_noise();
   const double stretch_s = longest_watched_stretch_s();
   const double horizon_s = std::max(stretch_s, kHorizonShare * epoch.age_s);
@@ -76,6 +75,7 @@ Plan Controller::plan_watched() {
   Epoch& epoch = *epoch_;
   const Setting reference = epoch.searcher->reference().value();
   if (!epoch.has_baseline) return {Phase::baseline, {reference}};
+  if (problem_.takes_only_safe_steps) return {Phase::hold, {safe_setting()}, false, kLongestWatchedWindowS};
   const double stretch_s = epoch.age_s - epoch.default_seen_at_s;
   const Plan at_default{Phase::hold, {reference}, false, std::max(window_s(), kLeastDefaultShare * stretch_s)};
   const bool was_at_default = latest_.back().run.setting == reference;

@@ -3,15 +3,17 @@
 #include <algorithm>
 #include <cmath>
 
+#include "tune/slack_map.hpp"
+
 namespace wattune {
 
 std::optional<double> clock_bound(const Setting& setting, const Setting& as_found) {
   double bound = 0;
   for (const auto& [name, value] : setting) {
-    const auto found = as_found.find(name);
+    const auto found = as_found.find(name == kWaitingMhz ? kCoreMhz : name);
     if (found == as_found.end()) return std::nullopt;
     if (found->second == value) continue;
-    if ((name != kCoreMhz && name != kMemMhz) || value > found->second) return std::nullopt;
+    if ((found->first != kCoreMhz && name != kMemMhz) || value > found->second) return std::nullopt;
     bound = std::max(bound, std::get<double>(found->second) / std::get<double>(value) - 1);
   }
   return bound;

@@ -13,6 +13,9 @@ class Instruments {
 
   virtual void set(const Setting& setting) = 0;
 
+  // Sees each window before the controller does.
+  virtual void see(Window& /*window*/) {}
+
   // Drops any span that has not been taken.
   virtual void open_span() = 0;
   virtual void close_span() = 0;

@@ -2,11 +2,13 @@ import os
 import shlex
 import shutil
 import signal
+import sys
 import tempfile
 from pathlib import Path
 
 import pytest
-from sandbox import OWN_TIME, UUIDS, wait_until
+from sandbox import BUILD, OWN_TIME, UUIDS, wait_until
+from sanitizers import skip_if_sanitized
 from slurm import ARRAY_LIMIT, running_slurm, why_unavailable
 
 QUICK = ("--slurm", "--warmup", 0, *OWN_TIME)
@@ -208,3 +210,22 @@ def test_what_sbatch_refuses_is_reported(cluster):
     cluster.fails(1, "artition", "bench", "--slurm", "--sbatch=--partition=absent", "true")
     cluster.fails(2, "--max-tasks", "bench", "--slurm", "--sbatch=--array=1-5", "true")
     assert not list(cluster.dir.glob(".wattune*"))
+
+
+@skip_if_sanitized("Python cannot load the module")
+def test_inside_a_job_run_and_a_tuner_ask_slurm_for_the_clock(cluster):
+    play_gpu_plugin(cluster, "gpu app_core=$core app_mem=5000", "gpu app_core=0 app_mem=0")
+    loop = f"""import json, subprocess, wattune
+with wattune.Tuner(warmup_steps=0) as tuner:
+    for _ in range(2000):
+        subprocess.run("{cluster.tool} work $CUDA_VISIBLE_DEVICES 0.1 0.6", shell=True, capture_output=True)
+        tuner.step()
+        if tuner.status.overall_energy_saving > 0: break
+"""
+    body = f"""{BUILD}/wattune run --set core_mhz=900 -- ./job
+        PYTHONPATH={BUILD}/python {sys.executable} -B {cluster.file("loop.py", loop)}"""
+    cluster.slurm("sbatch", "--wait", "--gpus=1", "--output=job.log", cluster.script("batch", body))
+    assert log(cluster) == [["--gpu-freq=900,memory=high"], ["--gpu-freq=1440,memory=high"]], (
+        cluster.dir / "job.log"
+    ).read_text()
+    assert cluster.untouched()

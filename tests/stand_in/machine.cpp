@@ -127,4 +127,25 @@ unsigned Board::core_mhz() { return lowest_of({static_cast<double>(ceiling_mhz()
 
 unsigned Board::mem_mhz() { return lowest_of({kMemoryMhz[0], (*this)["mem_lock"], (*this)["app_mem"]}); }
 
+double working_watts(double core_mhz, double mem_mhz) {
+  return kIdleW + 80 * mem_mhz / kMemoryMhz[0] + 170 * std::pow(core_mhz / kTopMhz, 2.5);
+}
+
+double work(Board& gpu, double seconds, double core_share) {
+  unsigned mhz = gpu.core_mhz();
+  while (mhz > kLowestMhz && 1e3 * working_watts(mhz, gpu.mem_mhz()) > gpu["limit_mw"]) mhz -= kStepMhz;
+  const double memory_share = core_share < 1 ? 1 : 0.5;
+  const double asked_s = seconds;
+  seconds *= std::max(core_share * kTopMhz / mhz, memory_share * kMemoryMhz[0] / gpu.mem_mhz());
+  gpu["last_core"] = mhz;
+  gpu["memory_share"] = memory_share * memory_share * asked_s / seconds;
+  gpu.draw({{seconds, working_watts(mhz, gpu.mem_mhz())}});
+  return seconds;
+}
+
 }  // namespace stand_in
+
+// For jobs in Python, which load the driver themselves.
+extern "C" void stand_in_work(unsigned gpu, double seconds, double core_share) {
+  stand_in::work(stand_in::board(gpu), seconds, core_share);
+}

@@ -62,4 +62,8 @@ class Board {
 // The file is `gpus` in STAND_IN_DIR or else beside the library, where a guardian without an environment finds it.
 Board& board(unsigned index);
 
+double working_watts(double core_mhz, double mem_mhz);
+// Work that follows the knobs. Gives the seconds that it took.
+double work(Board& gpu, double seconds, double core_share);
+
 }  // namespace stand_in

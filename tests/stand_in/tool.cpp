@@ -17,22 +17,6 @@ using namespace stand_in;
 
 namespace {
 
-double watts_at(double core_mhz, double mem_mhz) {
-  return kIdleW + 80 * mem_mhz / kMemoryMhz[0] + 170 * std::pow(core_mhz / kTopMhz, 2.5);
-}
-
-double work(Board& gpu, double seconds, double core_share) {
-  unsigned mhz = gpu.core_mhz();
-  while (mhz > kLowestMhz && 1e3 * watts_at(mhz, gpu.mem_mhz()) > gpu["limit_mw"]) mhz -= kStepMhz;
-  const double memory_share = core_share < 1 ? 1 : 0.5;
-  const double asked_s = seconds;
-  seconds *= std::max(core_share * kTopMhz / mhz, memory_share * kMemoryMhz[0] / gpu.mem_mhz());
-  gpu["last_core"] = mhz;
-  gpu["memory_share"] = memory_share * memory_share * asked_s / seconds;
-  gpu.draw({{seconds, watts_at(mhz, gpu.mem_mhz())}});
-  return seconds;
-}
-
 void run_job(Board& gpu, int steps, double step_s, double core_share, const std::string& label = "") {
   gpu["runs"] += 1;
   double seconds = 0;
@@ -52,7 +36,7 @@ int main(int argc, char** argv) {
   if (words[0] == "work") run_job(gpu, 1, std::stod(words.at(2)), std::stod(words.at(3)));
   if (words[0] == "serve") {
     gpu["memory_share"] = 1.0 * gpu.core_mhz() / kTopMhz;
-    gpu.draw({{std::stod(words.at(2)), watts_at(gpu.core_mhz(), gpu.mem_mhz())}});
+    gpu.draw({{std::stod(words.at(2)), working_watts(gpu.core_mhz(), gpu.mem_mhz())}});
   }
   if (words[0] == "train")
     run_job(gpu, std::stoi(words.at(2)), std::stod(words.at(3)), std::stod(words.at(4)),

@@ -11,12 +11,11 @@ from pathlib import Path
 from urllib.parse import quote
 
 import pytest
-from sandbox import ROOT, wait_until
+from sandbox import ROOT, free_port, wait_until
 from watching import (
     ENDLESS,
     PATIENCE_S,
     fetch,
-    free_port,
     is_lowered,
     result_of,
     start_auto,

@@ -2,7 +2,6 @@
 
 import json
 import signal
-import socket
 import subprocess
 import urllib.request
 
@@ -38,11 +37,6 @@ def result_of(process, stop=True):
     if stop:
         process.send_signal(signal.SIGTERM)
     return json.loads(process.communicate(timeout=PATIENCE_S)[0])
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
 
 
 def fetch(url, body=None):

@@ -14,6 +14,8 @@ constexpr const char* kGpuUtilization = "gpu_util_pct";
 // the clock's fall, and the less the higher it is.
 constexpr double kLeastDramActivity = 0.02, kLeastUtilizationPercent = 15;
 constexpr WorkSignal kDramTrust{.hidden_share = 0.14, .most_hidden = 0.01};
+// Traffic that is not the job's own work makes it wander by about this much.
+constexpr double kDramWander = 0.0006;
 constexpr double kUtilizationGain = 1.1, kHiddenAtNone = 0.45, kHiddenAtFull = 0.17, kRoundingPercent = 0.3;
 constexpr double kFullyBusyPercent = 85;
 
@@ -36,6 +38,7 @@ ActivitySignal::ActivitySignal(const Measurement& span) {
   if (least(kDramActivity, 0) >= kLeastDramActivity) {
     counter_ = kDramActivity;
     trust_ = kDramTrust;
+    trust_.resolution = kDramWander / least(kDramActivity, 0);
   } else if (const double percent = least(kMemoryUtilization, 0); percent >= kLeastUtilizationPercent) {
     counter_ = kMemoryUtilization;
     trust_ = {.gain = kUtilizationGain,

@@ -147,6 +147,7 @@ void JobDriver::end_window() {
   open_.reset();
 
   last_pace_s_ = pace_s;
+  gpus_.see(window);
   if (controller_.observe(window) && setting_ == controller_.reference()) default_pace_s_ = pace_s;
   for (const Event& event : controller_.take_events()) {
     if (event.kind == Event::Kind::rejected) note("{}", event.text);

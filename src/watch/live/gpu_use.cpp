@@ -1,9 +1,6 @@
 #include "watch/live/gpu_use.hpp"
 
 #include <algorithm>
-#include <filesystem>
-
-#include "control/ownership.hpp"
 
 namespace wattune {
 namespace {
@@ -37,20 +34,6 @@ const std::vector<GpuUse>& GpuUseWatch::look(double now_s) {
     use.processes = std::move(listed);
   }
   return uses_;
-}
-
-Job job_around(pid_t pid) {
-  const auto program_of = [](pid_t process) {
-    std::error_code ignored;
-    return std::filesystem::read_symlink(fmt::format("/proc/{}/exe", process), ignored);
-  };
-  Job job = job_of_process(pid);
-  // Workers that a program has forked or spawned are that same program, and may be waiting for each other.
-  for (auto parent = parent_of(job.root.pid);
-       parent && !program_of(pid).empty() && program_of(parent->pid) == program_of(pid);
-       parent = parent_of(parent->pid))
-    job.root = *parent;
-  return job;
 }
 
 }  // namespace wattune

@@ -37,7 +37,4 @@ class GpuUseWatch {
   std::optional<double> last_s_;
 };
 
-// The job that a process on a GPU is part of, for whoever has not been told.
-Job job_around(pid_t pid);
-
 }  // namespace wattune

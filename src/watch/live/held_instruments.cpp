@@ -9,7 +9,7 @@ constexpr int kMostFailures = 3;
 
 }  // namespace
 
-void HeldInstruments::set(const Setting& setting) { hold_.set(setting == default_ ? Setting{} : setting); }
+void HeldInstruments::set(const Setting& setting) { clocks_.apply(hold_, setting, default_); }
 
 void HeldInstruments::drop_span() {
   if (const auto span = std::exchange(span_, std::nullopt)) meter_.discard(*span);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "control/hold.hpp"
+#include "drive/gpu_clocks.hpp"
 #include "meter/meter.hpp"
 #include "watch/driver.hpp"
 
@@ -18,6 +18,7 @@ class HeldInstruments : public Instruments {
   void name_default(Setting setting) { default_ = std::move(setting); }
 
   void set(const Setting& setting) override;
+  void see(Window& window) override { clocks_.see(window); }
   void open_span() override;
   void close_span() override { meter_.close(span_.value()); }
   // Throws if the GPUs keep failing to follow their setting.
@@ -31,6 +32,7 @@ class HeldInstruments : public Instruments {
   Meter& meter_;
   GpuHold& hold_;
   Setting default_;
+  GpuClocks clocks_;
   std::optional<SpanId> span_;
   int failures_ = 0;
 };

@@ -12,12 +12,6 @@ constexpr double kScrapeTimeoutS = 1, kAskGuardianEveryS = 0.2;
 
 }  // namespace
 
-// A memory clock takes long to change and has few steps, so it is left to `tune`.
-std::vector<std::string> clocks_to_tune(GpuHold& hold) {
-  if (hold.status().knobs.at(kCoreMhz) != Availability::usual) return {};
-  return {kCoreMhz};
-}
-
 LiveTuning::LiveTuning(const WatchOptions& options, Meter& meter, Start start)
     : options_(options), start_(std::move(start)), instruments_(meter, *start_.hold), delays_(instruments_.delays()) {
   start_.hold->begin_survey(clocks_to_tune(*start_.hold));

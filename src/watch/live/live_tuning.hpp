@@ -35,7 +35,4 @@ class LiveTuning {
   std::unique_ptr<WatchDriver> driver_;
 };
 
-// The clock on which to look for an administrator's lock, if the card has it.
-std::vector<std::string> clocks_to_tune(GpuHold& hold);
-
 }  // namespace wattune

@@ -4,6 +4,7 @@
 
 #include "base/log.hpp"
 #include "base/text.hpp"
+#include "control/ownership.hpp"
 #include "device/knob_errors.hpp"
 #include "os/host.hpp"
 
