@@ -7,7 +7,7 @@ from pathlib import Path
 
 from harness import H100_SENSOR, STAND_IN, WATTUNE, run, scratch
 
-GPUS, SETTLE_S, MEASURE_S = 8, 30, 60
+GPUS, MINUTES = 8, 6
 
 
 def usage(folder: Path) -> tuple[float, float]:
@@ -31,9 +31,10 @@ def usage(folder: Path) -> tuple[float, float]:
 
 def main() -> None:
     jobs = (
-        "".join(f"{STAND_IN} train {gpu} 2000 0.1 0.6 {'step=' if gpu == 0 else ''} & " for gpu in range(GPUS)) + "wait"
+        "".join(f"{STAND_IN} train {gpu} 10000 0.1 0.6 {'step=' if gpu == 0 else ''} & " for gpu in range(GPUS))
+        + "wait"
     )
-    print("| Eight GPUs | Share of a core | Memory |\n|---|---|---|")
+    print("| Eight GPUs | Share of a core, first minute | Sixth minute | Memory |\n|---|---|---|---|")
     for name, is_one_job in (("one job, which prints", True), ("eight jobs, with `--gpu all`", False)):
         with scratch(H100_SENSOR) as folder:
             for gpu in range(GPUS):
@@ -47,11 +48,12 @@ def main() -> None:
             started = [
                 subprocess.Popen(words, stdout=quiet, stderr=quiet, start_new_session=True) for words in commands
             ]
-            time.sleep(SETTLE_S)
-            before_s, _ = usage(folder)
-            time.sleep(MEASURE_S)
-            after_s, memory_mb = usage(folder)
+            minutes = []
+            for _ in range(MINUTES):
+                time.sleep(60)
+                minutes.append(usage(folder))
             for process in started:
                 os.killpg(process.pid, 15)
                 process.wait()
-            print(f"| {name} | {(after_s - before_s) / MEASURE_S:.2%} | {memory_mb:.0f} MB |")
+            first_s, last_s = minutes[0][0], minutes[-1][0] - minutes[-2][0]
+            print(f"| {name} | {first_s / 60:.2%} | {last_s / 60:.2%} | {minutes[-1][1]:.0f} MB |")

@@ -50,6 +50,7 @@ def scratch(sensor: str = "no_driver=1") -> Iterator[Path]:
         (folder / "libnvidia-ml.so.1").symlink_to(BUILD / "stand-in/libstand_in_driver.so")
         os.environ.pop("CUDA_VISIBLE_DEVICES", None)
         os.environ.update(LD_LIBRARY_PATH=name, STAND_IN_DIR=name, WATTUNE_STATE_DIR=name, WATTUNE_POWERCAP_DIR=name)
+        os.environ["WATTUNE_SYSFS_DIR"] = name
         os.environ["WATTUNE_DB"] = f"{name}/results.db"
         for gpu in (0, 1):
             run(STAND_IN, "set", gpu, "has_power=1", "has_instant=1", "counter_gain=1", *sensor.split())

@@ -35,13 +35,19 @@ target_compile_options(replay_driver PRIVATE $<$<CXX_COMPILER_ID:Clang>:-fno-san
 add_library(full_disk MODULE EXCLUDE_FROM_ALL stand_in/full_disk.cpp)
 set_target_properties(full_disk PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/stand-in)
 
-# The tool has to start quickly, and any job may inherit the full disk.
-foreach(plain stand_in_tool full_disk)
+add_library(stand_in_amdgpu MODULE EXCLUDE_FROM_ALL stand_in/amdgpu.cpp stand_in/machine.cpp)
+set_target_properties(stand_in_amdgpu PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/stand-in)
+target_link_libraries(stand_in_amdgpu PRIVATE ${CMAKE_DL_LIBS})
+# It replaces `open`, of which the fortified headers have an inline version.
+target_compile_options(stand_in_amdgpu PRIVATE -U_FORTIFY_SOURCE)
+
+# The tool has to start quickly, and any job may inherit what is preloaded.
+foreach(plain stand_in_tool full_disk stand_in_amdgpu)
   target_compile_options(${plain} PRIVATE -fno-sanitize=all)
   target_link_options(${plain} PRIVATE -fno-sanitize=all)
 endforeach()
 
-add_custom_target(test_programs DEPENDS unit_tests stand_in_driver replay_driver stand_in_tool full_disk)
+add_custom_target(test_programs DEPENDS unit_tests stand_in_driver replay_driver stand_in_tool full_disk stand_in_amdgpu)
 
 # A system's MPI cannot be mixed with conda's compiler.
 set(MPI_CXX_SKIP_MPICXX ON)

@@ -1,5 +1,6 @@
 """Which GPUs are meant, and how to wait for them. It imports no framework that the user has not."""
 
+import re
 import sys
 from collections.abc import Callable, Sequence
 from typing import Protocol
@@ -19,12 +20,22 @@ Gpu = OneGpu | Sequence[OneGpu] | None
 Callback = Callable[[], object]
 
 
+def _runtime() -> str:
+    """PyTorch and CuPy for ROCm call their devices CUDA's, but number them as HIP does."""
+    torch, cupy = sys.modules.get("torch"), sys.modules.get("cupy")
+    if torch:
+        return "hip" if getattr(getattr(torch, "version", None), "hip", None) else "cuda"
+    return "hip" if cupy and getattr(getattr(cupy.cuda, "runtime", None), "is_hip", False) else "cuda"
+
+
 def _name(gpu: OneGpu) -> str:
     name = gpu if isinstance(gpu, str) else str(getattr(gpu, "id", gpu))
     if name == "cuda":
         torch = sys.modules.get("torch")
-        return f"cuda:{torch.cuda.current_device() if torch and torch.cuda.is_initialized() else 0}"
-    return f"cuda:{name}" if name.isdigit() and not isinstance(gpu, str) else name
+        return f"{_runtime()}:{torch.cuda.current_device() if torch and torch.cuda.is_initialized() else 0}"
+    if name.startswith("cuda:") or (name.isdigit() and not isinstance(gpu, str)):
+        return f"{_runtime()}:{name.removeprefix('cuda:')}"
+    return name
 
 
 def gpu_names(gpu: Gpu) -> str:
@@ -36,9 +47,7 @@ def gpu_names(gpu: Gpu) -> str:
 
 def synchroniser(names: str, sync: Callback | None) -> Callback:
     # Waiting on a device opens a context there, so without numbers it is only the current one.
-    numbers: list[int | None] = [
-        int(name[5:]) for name in names.split(",") if name[:5] == "cuda:" and name[5:].isdigit()
-    ]
+    numbers: list[int | None] = [int(number) for number in re.findall(r"\b(?:cuda|hip):(\d+)", names)]
 
     def wait_for_frameworks() -> None:
         torch, cupy = sys.modules.get("torch"), sys.modules.get("cupy")

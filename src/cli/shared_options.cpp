@@ -9,7 +9,8 @@
 namespace wattune {
 
 void add_gpu_option(Arguments& arguments, std::string& gpu) {
-  arguments.text("--gpu", "GPU", gpu, "nvidia-smi indices or UUIDs, with commas (default: all that the job would see)");
+  arguments.text("--gpu", "GPU", gpu,
+                 "Indices or UUIDs from `wattune devices`, with commas (default: all that the job sees)");
 }
 
 void add_name_option(Arguments& arguments, std::string& name) {

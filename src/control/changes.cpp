@@ -60,7 +60,10 @@ Snapshot JournalledChanges::yield_to_others() {
   Snapshot theirs = entry_.written.empty() ? Snapshot{} : controls_.snapshot();
   std::erase_if(theirs, [&](const auto& now) {
     const auto ours = entry_.written.find(now.first);
-    return ours == entry_.written.end() || std::ranges::count(ours->second, now.second) > 0;
+    const auto found = entry_.found.find(now.first);
+    return ours == entry_.written.end() ||
+           controls_.could_be_ours(now.first, now.second, ours->second,
+                                   found != entry_.found.end() ? found->second : ControlValue{});
   });
   for (const auto& [control, value] : theirs) {
     const Setting limits = controls_.limits_in(control, value);

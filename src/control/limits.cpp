@@ -17,6 +17,9 @@ Setting supported_setting(const std::vector<Gpu>& gpus, const Setting& setting, 
       throw bad_input("'{}' is not a GPU knob; use core_mhz, mem_mhz or power_limit_w", excerpt(name));
     }
   }
+  const auto is_other_vendors = [&](const Gpu& gpu) { return gpu.vendor != gpus[0].vendor; };
+  if (!setting.empty() && std::ranges::any_of(gpus, is_other_vendors))
+    throw bad_input("one setting cannot serve {}; choose one vendor's with --gpu", model_of(gpus));
   const Knobs knobs = common_knobs(gpus);
   const std::string label = gpus.size() == 1 ? gpus[0].label() : device_name_of(gpus);
   const auto check_range = [&](const char* knob, double wanted, double low, double high) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <map>
 #include <optional>
 #include <string>
@@ -42,13 +43,19 @@ class Controls {
   // All the controls that can be read back, as they are now.
   virtual Snapshot snapshot() const = 0;
 
+  // Whether a readable control can hold `now` through nothing but our writes. Otherwise someone else has set it.
+  virtual bool could_be_ours(const std::string& /*control*/, const ControlValue& now,
+                             const std::vector<ControlValue>& written, const ControlValue& /*found*/) const {
+    return std::ranges::count(written, now) > 0;
+  }
+
   // The limits that a control's value puts on the knobs, such as an administrator's power cap.
   virtual Setting limits_in(const std::string& control, const ControlValue& value) const = 0;
 
   // As far as is known from the writes so far.
   virtual Availability availability(std::string_view knob) const = 0;
 
-  // Writes a value that the GPU already has. Throws NotPermitted.
+  // Changes nothing. Throws NotPermitted.
   virtual void test_permission() = 0;
 
   // A shell command with which an administrator can make this write.

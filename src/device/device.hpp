@@ -37,6 +37,11 @@ class UnitActivity {
   virtual Counters so_far() const = 0;
 };
 
+// Something particular to a GPU that its user should know.
+struct DeviceNote {
+  std::string topic, text, remedy;
+};
+
 // One GPU, behind which lies all that is particular to its vendor. Any thread may read it.
 class Device {
  public:
@@ -57,6 +62,8 @@ class Device {
   // The name of the feature that splits the GPU among several users, if it is on.
   virtual std::optional<std::string> partitioning() const = 0;
 
+  virtual std::vector<DeviceNote> notes() const { return {}; }
+
   virtual std::unique_ptr<Controls> controls() const = 0;
   // Throws where the vendor's compute libraries do not start.
   virtual std::unique_ptr<Load> make_load(Load::Kind kind) const = 0;
@@ -64,13 +71,14 @@ class Device {
 
 // A device with what is known about it. Copies are cheap, and share the device.
 struct Gpu {
-  unsigned index = 0;  // as the vendor's own tool numbers it
+  unsigned index = 0;  // as nvidia-smi numbers it, with any other vendor's following
   std::string uuid;
   std::string name;
   std::string vendor;
   std::string driver;
   Sensors sensors;
   std::shared_ptr<const Device> device;
+  unsigned pci_vendor = 0;  // by which OpenCL knows the vendor too
 
   std::string label() const;  // "GPU 0 (NVIDIA H100)"
 };

@@ -1,7 +1,6 @@
 #include "device/selection.hpp"
 
 #include "base/log.hpp"
-#include "device/nvidia/nvidia_vendor.hpp"
 
 namespace wattune {
 namespace {
@@ -16,8 +15,6 @@ Selection select_named(const std::string& wanted) {
 }
 
 }  // namespace
-
-const Vendor& gpu_vendor() { return nvidia::vendor(); }
 
 Selection select_gpus(const std::string& wanted) {
   Selection selection = wanted.empty() ? gpu_vendor().visible() : select_named(wanted);

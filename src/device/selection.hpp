@@ -2,12 +2,9 @@
 
 #include <string>
 
-#include "device/vendor.hpp"
+#include "device/all_vendors.hpp"
 
 namespace wattune {
-
-// The vendor of this machine's GPUs.
-const Vendor& gpu_vendor();
 
 // `wanted` lists GPUs by index or UUID, separated by commas, or is "all". When it is empty, the environment decides, as
 // it does for a job.

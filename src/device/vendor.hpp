@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <string>
 #include <vector>
 
@@ -14,6 +15,13 @@ struct Selection {
   std::string why_none;
 
   bool was_named() const { return !variables.empty(); }
+
+  // False if it was there already.
+  bool add_once(const Gpu& gpu) {
+    if (std::ranges::count(gpus, gpu.uuid, &Gpu::uuid) > 0) return false;
+    gpus.push_back(gpu);
+    return true;
+  }
 
   // Throws the reason when there is no GPU.
   const Selection& required() const {
@@ -39,7 +47,12 @@ class Vendor {
   // Those that a job started from this process would see.
   virtual Selection visible() const = 0;
 
-  // Those that the user named, in any form that the vendor's tools take. Throws if a name is not one GPU's.
+  // Whether the environment chooses among its GPUs with a variable of its own.
+  virtual bool is_asked_for() const = 0;
+
+  // Whether the name is that of one of its GPUs, in any form that the vendor's tools take.
+  virtual bool knows(const std::string& name) const = 0;
+  // Those with these names, which it knows.
   virtual Selection named(const std::vector<std::string>& names) const = 0;
 
   virtual std::vector<OptionalPart> optional_parts() const = 0;

@@ -68,7 +68,9 @@ std::vector<Finding> check_machine(const Selection& selection) {
     findings.push_back({Grade::problem, "GPU", selection.why_none,
                         "Check that the driver is installed. In a container, pass the GPUs in, as with --gpus all."});
   } else {
-    findings.push_back({Grade::good, "driver", selection.gpus[0].driver});
+    std::set<std::string> drivers;
+    for (const Gpu& gpu : selection.gpus) drivers.insert(gpu.driver);
+    findings.push_back({Grade::good, "driver", join({drivers.begin(), drivers.end()}, ", ")});
   }
   for (const auto check : {check_permission, check_journal, check_cpu_energy}) {
     try {
@@ -162,6 +164,8 @@ Checkup check_up(const Selection& selection, bool with_load) {
                             gpu.sensors.has_power || gpu.sensors.has_counter,
                             cannot_tune ? std::optional(false) : std::nullopt,
                             {check_sensors(gpu), knobs, check_users(gpu, rivals)}});
+    for (const auto& [topic, text, remedy] : gpu.device->notes())
+      checkup.gpus.back().findings.push_back({Grade::unknown, topic, text, remedy});
   }
   std::map<GpuCheckup*, std::future<LoadTest>> tests;
   for (GpuCheckup& one : checkup.gpus) {

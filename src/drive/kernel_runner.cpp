@@ -48,7 +48,7 @@ Json answer_request(const Json& request, int expected_file) {
   if (request["for_reference"]) {
     const KernelReference reference = make_reference(spec, setting);
     replace_content(expected_file, reference.outputs);
-    return {{"device", reference.device}, {"is_nvidia_gpu", reference.is_nvidia_gpu}};
+    return {{"device", reference.device}, {"pci_vendor", reference.pci_vendor}};
   }
   std::vector<Gpu> metered;
   if (!request["gpu"].is_null()) {
@@ -75,7 +75,7 @@ KernelRunner::KernelRunner(Station& station, const Json& tables, const Setting& 
   throw_if_interrupted();
   if (!run.ok()) throw work_failed("the reference: {}", run.detail);
   device_ = reply["device"];
-  if (!reply["is_nvidia_gpu"]) gpu_.reset();
+  if (gpu_ && reply["pci_vendor"] != gpu_->pci_vendor) gpu_.reset();
 }
 
 Measurement KernelRunner::run(const Trial& trial) {

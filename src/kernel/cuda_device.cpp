@@ -13,7 +13,7 @@ class CudaDevice : public KernelDevice {
     std::array<char, 256> text{};
     cuda::check(cuda::device_name(text.data(), text.size() - 1, context_.device()), "naming the GPU");
     name = text.data();
-    is_nvidia_gpu = true;
+    pci_vendor = nvidia::kPciVendor;
     for (cuda::Handle& event : events_) cuda::check(cuda::create_event(&event, 0), "making an event");
   }
 

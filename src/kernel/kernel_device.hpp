@@ -33,7 +33,7 @@ class KernelDevice {
   virtual void read_array(std::size_t position, std::string& bytes) = 0;
 
   std::string name;
-  bool is_nvidia_gpu = false;
+  unsigned pci_vendor = 0;  // 0 if it is no GPU
 };
 
 std::unique_ptr<KernelDevice> open_opencl_device(const std::string& wanted);

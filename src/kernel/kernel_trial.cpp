@@ -103,7 +103,7 @@ void add_energy(Measurement& result, KernelDevice& device, const LaunchShape& sh
 
 KernelReference make_reference(const KernelSpec& spec, const Setting& setting) {
   const auto device = open_device(spec);
-  KernelReference reference{"", device->name, device->is_nvidia_gpu};
+  KernelReference reference{"", device->name, device->pci_vendor};
   std::vector<std::string> outputs(spec.arguments.size());
   try {
     if (spec.reference) outputs = LoadedKernel(*device, spec, *spec.reference, setting).outputs;

@@ -10,7 +10,7 @@ namespace wattune {
 struct KernelReference {
   std::string outputs;  // one after the other
   std::string device;
-  bool is_nvidia_gpu = false;
+  unsigned pci_vendor = 0;
 };
 
 // Runs the reference kernel, or reads the expected files. Throws if that fails.

@@ -63,7 +63,10 @@ class OpenClDevice : public KernelDevice {
  public:
   explicit OpenClDevice(const std::string& wanted) : device_(choose_device(lowercase(wanted))) {
     name = device_text(device_, CL_DEVICE_NAME);
-    is_nvidia_gpu = device_text(device_, CL_DEVICE_VENDOR).starts_with("NVIDIA");
+    cl_device_type type = 0;
+    OPENCL(clGetDeviceInfo)(device_, CL_DEVICE_TYPE, sizeof type, &type, nullptr);
+    if ((type & CL_DEVICE_TYPE_GPU) != 0)
+      OPENCL(clGetDeviceInfo)(device_, CL_DEVICE_VENDOR_ID, sizeof pci_vendor, &pci_vendor, nullptr);
     cl_int status = CL_SUCCESS;
     context_ = OPENCL(clCreateContext)(nullptr, 1, &device_, nullptr, nullptr, &status);
     check_cl(status, "opening the device");

@@ -122,6 +122,8 @@ class Controller {
     bool search_is_over = false;
     std::map<Setting, Rejected> rejected;
     std::vector<Rejection> reasons;
+    // The least bound of a setting that measured so close to the limit that its proof would take long.
+    std::optional<double> close_call_bound;
     double age_s = 0, experiments_s = 0, reviewed_at_s = 0, default_seen_at_s = 0;
   };
 

@@ -18,6 +18,7 @@ constexpr std::size_t kMostAttempts = 3;
 // Where the user set no limit, the step that is taken without evidence.
 constexpr double kUsualSafeStep = 0.05;
 constexpr double kBoundExcess = 0.08;
+constexpr double kCloseCall = 0.002;
 // A live job is expected to go on for at least as long as it has run, and for this long.
 constexpr double kLeastHorizonS = 60;
 constexpr std::size_t kBlocksToShowAGain = 12, kMostReasons = 20;
@@ -84,6 +85,8 @@ void Controller::rule_on(const Setting& setting, double stretch_s) {
   } else if (!is_held) {
     // A live job may change its mind as the evidence grows.
     epoch_->reviewed_at_s = 0;
+    if (!problem_.goal.allows(ruling.effect.slowdown.value + kCloseCall) && !setting.contains(kWaitingMhz))
+      epoch_->close_call_bound = std::min(worst_slowdown(setting), epoch_->close_call_bound.value_or(INFINITY));
   }
 }
 
@@ -164,6 +167,10 @@ void Controller::choose_challenger() {
     const double improvement = prospect.gain - prospect.chance_allowed * to_beat;
     if (improvement < kLeastGain || prospect.setting == held_ || !may_try(prospect.setting)) continue;
     if (!is_safer_than_rejected(prospect)) continue;
+    // A close call has to wait until there is something better to hold meanwhile than the safe step.
+    if (is_live() && held_is_safe_step_ && epoch.close_call_bound &&
+        worst_slowdown(prospect.setting) >= *epoch.close_call_bound)
+      continue;
     // The first candidate has a fallback, so part of its risk of breaking the limit is forgiven.
     const bool is_bold = epoch.rejected.empty() && prospect.was_tried && !is_live();
     const double score = improvement / (is_bold ? std::sqrt(prospect.chance_allowed) : 1) +

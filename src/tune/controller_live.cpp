@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "tune/controller.hpp"
+#include "tune/slack_map.hpp"
 
 namespace wattune {
 namespace {
@@ -73,10 +74,17 @@ void Controller::begin_live_search() {
 
   // The window that showed the change is a trial of the new work that is already paid for, unless the work has moved
   // on again. It also tells the ledger what the time before it really cost.
-  if (!epoch.showed_change || !is_usable(epoch.showed_change->run, problem_.goal)) return;
-  Window trial = *epoch.showed_change;
-  const double slowdown = trial.run.time_s.value() / epoch.levels.time_s(last.run.setting).value() - 1;
-  if (slowdown < 0 || slowdown > worst_slowdown(trial.run.setting)) return;
+  const bool is_usable_trial = epoch.showed_change && is_usable(epoch.showed_change->run, problem_.goal);
+  Window trial = epoch.showed_change.value_or(last);
+  const double slowdown =
+      is_usable_trial ? trial.run.time_s.value() / epoch.levels.time_s(last.run.setting).value() - 1 : -1;
+  const bool is_credible = slowdown >= 0 && slowdown <= worst_slowdown(trial.run.setting);
+  // Other GPUs may be the waiting ones now, so a setting with a waiting clock is no longer what it was.
+  if (std::ranges::any_of(ledger_.open_settings(), [](const Setting& one) { return one.contains(kWaitingMhz); })) {
+    if (is_credible) ledger_.revalue(trial.run.setting, Judge::Guess::unmeasured(slowdown));
+    return ledger_.close_accounts({}, 0, 0);
+  }
+  if (!is_credible) return;
   trial.phase = Phase::search;
   epoch.judge.add(trial);
   epoch.searcher->tell(trial.run, trial.steps);

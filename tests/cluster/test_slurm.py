@@ -217,7 +217,7 @@ def test_inside_a_job_run_and_a_tuner_ask_slurm_for_the_clock(cluster):
     play_gpu_plugin(cluster, "gpu app_core=$core app_mem=5000", "gpu app_core=0 app_mem=0")
     loop = f"""import json, subprocess, wattune
 with wattune.Tuner(warmup_steps=0) as tuner:
-    for _ in range(2000):
+    for _ in range(600):
         subprocess.run("{cluster.tool} work $CUDA_VISIBLE_DEVICES 0.1 0.6", shell=True, capture_output=True)
         tuner.step()
         if tuner.status.overall_energy_saving > 0: break

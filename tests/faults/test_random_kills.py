@@ -9,11 +9,13 @@ import time
 from contextlib import closing
 
 import pytest
+from amd_tree import MI300X, TWEAKED_RADEON, plug_in_amd
 from sandbox import BUILD, OWN_TIME, PASCAL, send_signal, wait_until
 from sweeps import csv_text, sweep_rows
 
 TRIALS = int(os.environ.get("WATTUNE_FAULT_TRIALS", 27))
 BOARDS = [{}, {"has_mem_locks": 1}, PASCAL, PASCAL | {"app_core": 1200, "app_mem": 5000}]
+AMD_BOARDS = [MI300X, TWEAKED_RADEON]
 COMMANDS = ("tune", "run", "bench")
 VICTIMS = ("wattune", "guardian", "both")
 TROUBLES = ("none", "driver", "disk")
@@ -62,12 +64,16 @@ def integrity_of(store):
 def test_a_killed_run_leaves_no_gpu_changed_and_loses_no_result(box, trial, record_property):
     pick = random.Random(trial)
     command, victim, trouble = COMMANDS[trial % 3], VICTIMS[trial // 3 % 3], TROUBLES[trial // 9 % 3]
-    if board := pick.choice(BOARDS):
+    board = pick.choice(BOARDS + AMD_BOARDS)
+    if board in AMD_BOARDS:
+        plug_in_amd(box, board)
+    elif board:
         box.set(**board)
     found = box.knobs()
     # The other trials may die while they create the store.
     earlier = box.json("import", "-", input=csv_text(sweep_rows()))["imported"] if pick.random() < 0.5 else 0
-    box.env["LD_PRELOAD"] = str(BUILD / "stand-in/libfull_disk.so")
+    preloaded = box.env.get("LD_PRELOAD", "")
+    box.env["LD_PRELOAD"] = f"{preloaded} {BUILD}/stand-in/libfull_disk.so"
 
     process = box.start(*command_line(box, command), stderr=subprocess.PIPE, text=True)
     if pick.random() < 0.8:
@@ -91,7 +97,7 @@ def test_a_killed_run_leaves_no_gpu_changed_and_loses_no_result(box, trial, reco
     record_property("needed_recovery", bool(recovery["restored"]))
     assert box.knobs() == found and not recovery["held"] and not any(box.dir.glob("state/*.journal")), story
 
-    del box.env["LD_PRELOAD"]
+    box.env["LD_PRELOAD"] = preloaded
     stored = [run["origin"] for run in box.stored()]
     assert integrity_of(box.dir / "results.db") == [("ok",)], story
     assert stored.count("recorded") == earlier, story

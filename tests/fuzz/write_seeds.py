@@ -7,6 +7,7 @@ from faults.samples import DOCUMENTS, IMPORT, LOG, STEADY_LOG, TABLES
 
 CLBLAST = '{"device":"A","precision":"32","kernel_family":"k","results":[{"kernel":"X","time":1,"parameters":{"a":1}}]}'
 SEEDS = {
+    "amdgpu": ["OD_SCLK:\n0: 500Mhz\n1: 2735MHz\n\0\0OD_RANGE:\nSCLK: 500Mhz 5000Mhz\n", "x\0\1\3" + "1" * 116],
     "command": ['job --size {a} \'x {b}\' "y\\"{c}"', "echo ${a} {b} | wc"],
     "expression": ["a * 2 <= 8 and c in ['text', 1]", "[2 ** i for i in range(1, a) if i % 2]", "min(a, b) // e"],
     "metrics": [

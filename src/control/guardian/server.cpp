@@ -70,7 +70,8 @@ class Session {
             held.gpu->set({});
           }
           const double pause_s = held.gpu->tick();
-          held.next_tick_s = monotonic_s() + pause_s;
+          // On a common beat, all GPUs are served in one wake-up.
+          held.next_tick_s = (std::round(monotonic_s() / pause_s) + 1) * pause_s;
         } catch (const std::exception&) {
           held.trouble = std::current_exception();
         }

@@ -8,6 +8,10 @@
 
 #include "os/shared_library.hpp"
 
+namespace wattune::nvidia {
+inline constexpr unsigned kPciVendor = 0x10de;
+}
+
 namespace wattune::cuda {
 
 constexpr int kSuccess = 0;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "device/nvidia/cuda.hpp"
 #include "device/nvidia/gpm.hpp"
 #include "device/nvidia/loads.hpp"
 #include "device/nvidia/nvidia_controls.hpp"
@@ -209,6 +210,7 @@ Gpu open_gpu(nvml::Device handle, unsigned index) {
   Gpu gpu{index, nvml::query_text(nvml::uuid, handle), nvml::query_text(nvml::name, handle), "nvidia",
           nvml::query_text(nvml::driver_version)};
   const unsigned architecture = query<unsigned>(nvml::architecture, handle).value_or(0);
+  gpu.pci_vendor = kPciVendor;
   gpu.sensors = sensors_of(handle, architecture);
   gpu.device =
       std::make_shared<NvidiaDevice>(Board{handle, architecture, gpu.uuid, gpu.label()}, gpu.sensors.has_instant_power);

@@ -70,11 +70,6 @@ const Gpu* find_by_index(std::string_view text) {
   return nullptr;
 }
 
-void add_once(std::vector<Gpu>& gpus, const Gpu& gpu) {
-  const bool present = std::any_of(gpus.begin(), gpus.end(), [&](const Gpu& other) { return other.uuid == gpu.uuid; });
-  if (!present) gpus.push_back(gpu);
-}
-
 // CUDA numbers the fastest GPU first, so its order is NVML's only among GPUs of one model.
 bool cuda_order_may_differ() {
   const auto& all = inventory().gpus;
@@ -97,15 +92,15 @@ std::vector<Gpu> visible_gpus(std::string_view variable) {
     }
     entries = *uuids;
   }
-  std::vector<Gpu> gpus;
+  Selection visible;
   for (const std::string& entry : entries) {
     const auto position = is_index(entry) ? parse_number(entry) : std::nullopt;
     const Gpu* gpu = position && *position < static_cast<double>(all.size()) ? &all[static_cast<std::size_t>(*position)]
                                                                              : find_by_uuid(entry);
     if (gpu == nullptr) break;
-    add_once(gpus, *gpu);
+    visible.add_once(*gpu);
   }
-  return gpus;
+  return visible.gpus;
 }
 
 // The GPU that CUDA gives this number in this process.
@@ -119,6 +114,11 @@ const Gpu* find_by_cuda_number(std::string_view text) {
   const double number = is_index(text) ? parse_number(text).value_or(INFINITY) : INFINITY;
   return number < static_cast<double>(in_order.size()) ? find_by_uuid(in_order[static_cast<std::size_t>(number)].uuid)
                                                        : nullptr;
+}
+
+const Gpu* find_by_name(const std::string& name) {
+  if (name.starts_with("cuda:")) return find_by_cuda_number(name.substr(5));
+  return is_index(name) ? find_by_index(name) : find_by_uuid(name);
 }
 
 OptionalPart part_from(const SharedLibrary& library, const char* name, const char* needed_for) {
@@ -138,15 +138,16 @@ class NvidiaVendor : public Vendor {
     return selection;
   }
 
+  bool is_asked_for() const override { return std::getenv(kVisibleDevices) != nullptr; }
+
+  bool knows(const std::string& name) const override { return find_by_name(name) != nullptr; }
+
   Selection named(const std::vector<std::string>& names) const override {
     Selection selection;
     std::vector<std::string> identifiers;
     for (const std::string& name : names) {
-      const Gpu* gpu = name.starts_with("cuda:") ? find_by_cuda_number(name.substr(5))
-                       : is_index(name)          ? find_by_index(name)
-                                                 : find_by_uuid(name);
-      if (gpu == nullptr) throw device_error("'{}' does not name one GPU; `wattune devices` lists them", excerpt(name));
-      add_once(selection.gpus, *gpu);
+      const Gpu* gpu = find_by_name(name);
+      selection.add_once(*gpu);
       const std::string identifier = name.starts_with("MIG-") ? name : gpu->uuid;
       if (std::ranges::count(identifiers, identifier) == 0) identifiers.push_back(identifier);
     }

@@ -26,16 +26,18 @@ TeamPlan TeamLeader::plan_after(const TeamMessage& report, const std::optional<M
   } else if (own && sums.unready_holders == 0) {
     if (maxima.kind + maxima.kind_complement != TeamMaxima::kKinds)
       throw device_error("the job's machines differ in their GPUs, or in what may be set on them");
-    Measurement as_found = window_of(report, *own).run;
+    const Window first = window_of(report, *own);
+    Measurement as_found = first.run;
     for (GpuReading& gpu : as_found.gpus) gpu.core_mhz = maxima.core_mhz;
-    tuning_.emplace(gpus.begin_tuning(as_found, prepared_s_ + sums.held_s / sums.holders));
+    tuning_.emplace(gpus.begin_tuning(as_found, prepared_s_));
+    tuning_->observe(first);
   } else if (++preparing_windows_ > kMostPreparingWindows) {
     throw work_failed("the job did not keep a GPU busy on every machine");
   } else if (own) {
     prepared_s_ += sums.held_s / sums.holders;
   }
 
-  plan_ = {.is_preparing = tuning_ ? 0.0 : 1.0};
+  plan_ = {.phase = static_cast<double>(Phase::baseline), .is_preparing = tuning_ ? 0.0 : 1.0};
   if (!tuning_) {
     schedule(maxima,
              preparing_windows_ > kMostPreparingWindows / 3

@@ -11,7 +11,7 @@
 namespace wattune {
 namespace {
 
-constexpr double kMeterCpuShare = 0.003, kLeaseS = 5;
+constexpr double kMeterCpuShare = 0.002, kLeaseS = 5;
 constexpr double kPublishEveryS = 0.5;
 // A job whose processes cannot be seen is taken to have ended after this long without work.
 constexpr double kUnseenJobEndsS = 30;

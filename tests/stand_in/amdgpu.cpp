@@ -1,0 +1,165 @@
+// Preloaded, it is the amdgpu driver behind the files that tests/amd_tree.py makes. The card on PCI bus 0x10 + N is
+// board N. It refuses what Linux 6.12 refuses, and adds every write that it is given to the file `amd_writes`.
+#include <dlfcn.h>
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cmath>
+#include <csignal>
+#include <cstdarg>
+#include <cstdint>
+#include <cstring>
+#include <optional>
+#include <sstream>
+#include <thread>
+
+#include "machine.hpp"
+
+using namespace stand_in;
+
+namespace {
+
+constexpr std::string_view kBusPrefix = "/0000:1";
+constexpr double kLeastCapW = 100, kMostCapW = 350;
+// The values of amd_level. 2 stands for "low".
+constexpr double kAuto = 0, kManual = 1;
+
+struct DriverFile {
+  Board* gpu;
+  std::string name;
+};
+
+std::optional<DriverFile> driver_file(std::string_view path) {
+  const std::size_t at = path.rfind(kBusPrefix);
+  if (at == std::string_view::npos) return std::nullopt;
+  return DriverFile{&board(path[at + kBusPrefix.size()] - '0'), std::string(path.substr(path.rfind('/') + 1))};
+}
+
+std::string whole(double number) { return std::to_string(std::llround(number)); }
+
+// A first die's sensor also covers the next board, its second die.
+double joules_until(Board& gpu, double t_s) {
+  return gpu.joules_until(t_s) + (gpu["has_second_die"] != 0 ? (&gpu + 1)->joules_until(t_s) : 0);
+}
+
+std::string metrics_table(Board& gpu) {
+  const int version = static_cast<int>(gpu["metrics_version"]);
+  std::string table(128, '\xff');
+  table.replace(0, 4, {'\x80', 0, 1, static_cast<char>(version)});
+  const double joules =
+      gpu["has_counter"] != 0 ? gpu["counter_gain"] * joules_until(gpu, std::floor(now_s() * 1e3) / 1e3) : 677;
+  const auto count = static_cast<std::uint64_t>(joules * 65536);
+  std::memcpy(table.data() + (version == 5 ? 88 : version == 6 ? 16 : 24), &count, sizeof count);
+  return table;
+}
+
+std::optional<std::string> content_of(const DriverFile& file) {
+  Board& gpu = *file.gpu;
+  const std::string& name = file.name;
+  const double busy = gpu.busy_share(now_s(), 0.1), window_s = gpu["window_s"], updated_s = gpu.last_update_s();
+  if (name == "power1_average" || name == "power1_input")
+    return whole(gpu["has_power"] * 1e6 * (joules_until(gpu, updated_s) - joules_until(gpu, updated_s - window_s)) /
+                 window_s);
+  if (name == "power1_cap") return whole(1e3 * gpu["limit_mw"]);
+  if (name == "gpu_metrics") return metrics_table(gpu);
+  if (name == "gpu_busy_percent") return whole(100 * busy);
+  if (name == "mem_busy_percent") return whole(100 * busy * gpu["memory_share"]);
+  if (name == "freq1_input") return whole(1e6 * (busy > 0 ? gpu.core_mhz() : gpu["core_floor"].load()));
+  if (name == "power_dpm_force_performance_level")
+    return std::array{"auto\n", "manual\n", "low\n"}.at(static_cast<int>(gpu["amd_level"]));
+  if (name != "pp_od_clk_voltage") return std::nullopt;
+  // It shows what has been written, whether or not that is committed.
+  return "OD_SCLK:\n0: " + whole(gpu["od_floor"]) + "Mhz\n1: " + whole(gpu["od_ceiling"]) +
+         "Mhz\nOD_MCLK:\n0: 97Mhz\n1: 5000MHz\n" + std::string(40, '\0') + "OD_VDDGFX_OFFSET:\n" +
+         whole(gpu["undervolt_mv"]) + "mV\n" + std::string(40, '\0') + "OD_RANGE:\nSCLK:     600Mhz       3000Mhz\n";
+}
+
+bool take_range_command(Board& gpu, const std::string& command) {
+  std::istringstream words(command);
+  char verb = 0;
+  double level = -1, mhz = 0;
+  words >> verb >> level >> mhz;
+  if (gpu["amd_level"] != kManual) return false;
+  if (verb == 'r') gpu["undervolt_mv"] = 0, gpu["od_floor"] = kLowestMhz, gpu["od_ceiling"] = kTopMhz;
+  if (verb == 's') {
+    if (mhz < kLowestMhz || mhz > 3000 || (level == 0 ? mhz > gpu["od_ceiling"] : level != 1 || mhz < gpu["od_floor"]))
+      return false;
+    gpu[level == 0 ? "od_floor" : "od_ceiling"] = mhz;
+    return true;
+  }
+  if ((verb != 'c' && verb != 'r') || gpu["od_floor"] >= gpu["od_ceiling"]) return false;
+  gpu["core_floor"] = gpu["od_floor"].load();
+  gpu["core_lock"] = gpu["od_ceiling"].load();
+  return true;
+}
+
+bool take_write(const DriverFile& file, const std::string& text) {
+  Board& gpu = *file.gpu;
+  if (gpu["failing_writes"] > 0) return gpu["failing_writes"] -= 1, false;
+  gpu["writes"] += 1;
+  if (file.name == "pp_od_clk_voltage") return take_range_command(gpu, text);
+  if (file.name == "power_dpm_force_performance_level") {
+    if (text != "auto" && text != "manual") return false;
+    gpu["amd_level"] = text == "auto" ? kAuto : kManual;
+    return true;
+  }
+  const double watts = std::floor(std::strtod(text.c_str(), nullptr) / 1e6);
+  if (file.name != "power1_cap" || gpu["has_limit"] == 0 || watts < kLeastCapW || watts > kMostCapW) return false;
+  gpu["limit_mw"] = 1e3 * watts;
+  return true;
+}
+
+void log_write(const std::string& line) {
+  const std::string path = std::getenv("STAND_IN_DIR") + std::string("/amd_writes");
+  const auto log = static_cast<int>(syscall(SYS_openat, AT_FDCWD, path.c_str(), O_WRONLY | O_APPEND | O_CREAT, 0666));
+  syscall(SYS_write, log, line.data(), line.size());
+  close(log);
+}
+
+}  // namespace
+
+extern "C" {
+
+// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name,clang-analyzer-valist.Uninitialized)
+int open(const char* path, int flags, ...) {
+  va_list rest;
+  va_start(rest, flags);
+  const unsigned mode = (flags & O_CREAT) != 0 ? va_arg(rest, unsigned) : 0;
+  va_end(rest);
+  const auto file = access(path, F_OK) == 0 ? driver_file(path) : std::nullopt;
+  const bool writes = (flags & O_ACCMODE) != O_RDONLY;
+  if (file && (*file->gpu)["lost"] != 0) return errno = ENODEV, -1;
+  if (file && writes && (*file->gpu)["denied"] != 0) return errno = EACCES, -1;
+  const auto content = file && !writes ? content_of(*file) : std::nullopt;
+  if (!content) return static_cast<int>(syscall(SYS_openat, AT_FDCWD, path, flags, mode));
+  const int copy = memfd_create("amdgpu", MFD_CLOEXEC);
+  syscall(SYS_pwrite64, copy, content->data(), content->size(), 0);
+  return copy;
+}
+
+ssize_t write(int descriptor, const void* bytes, size_t size) {
+  static const auto next = reinterpret_cast<decltype(&write)>(dlsym(RTLD_NEXT, "write"));
+  // A signal handler may write, so nothing is allocated before it is known to be one of the driver's files.
+  std::array<char, 32> link{};
+  std::array<char, 1024> path{};
+  std::snprintf(link.data(), link.size(), "/proc/self/fd/%d", descriptor);
+  const auto file =
+      readlink(link.data(), path.data(), path.size() - 1) > 0 && std::strstr(path.data(), "/devices/") != nullptr
+          ? driver_file(path.data())
+          : std::nullopt;
+  if (!file) return next(descriptor, bytes, size);
+  std::string text(static_cast<const char*>(bytes), size);
+  text.erase(text.find_last_not_of('\n') + 1);
+  log_write(file->name + " " + text + "\n");
+  // A real write takes a moment, in which a kill can land.
+  std::this_thread::sleep_for(std::chrono::milliseconds(5));
+  const bool is_taken = take_write(*file, text);
+  if (((*file->gpu)["dies_after_writes"] -= 1) == 0) raise(SIGKILL);
+  return is_taken ? static_cast<ssize_t>(size) : (errno = EINVAL, -1);
+}
+// NOLINTEND(readability-inconsistent-declaration-parameter-name,clang-analyzer-valist.Uninitialized)
+
+}  // extern "C"
