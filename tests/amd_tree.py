@@ -28,6 +28,7 @@ def plug_in_amd(box, *cards, first=0, with_nvidia=False):
             "uevent": f"DRIVER=amdgpu\nPCI_ID=1002:{card.pop('id')}\nPCI_SLOT_NAME={address}\n",
             "unique_id": f"{0xABC0 + number:016x}\n",
             "vendor": "0x1002\n",
+            "vbios_version": "113-STAND-IN\n",
             "pp_dpm_mclk": "0: 96Mhz\n1: 5000Mhz *\n",
             "power_dpm_force_performance_level": "auto\n",
             **dict.fromkeys(("gpu_metrics", "gpu_busy_percent", "mem_busy_percent"), ""),
@@ -38,6 +39,7 @@ def plug_in_amd(box, *cards, first=0, with_nvidia=False):
             "power1_cap_min": "100000000\n",
             "power1_cap_max": "350000000\n",
             "freq2_input": "5000000000\n",
+            "in0_label": "vddgfx\n",
         }
         monitor |= dict.fromkeys((power_file, "power1_cap", "freq1_input"), "")
         for name, text in (files | {f"hwmon/hwmon{number}/{name}": text for name, text in monitor.items()}).items():
@@ -45,7 +47,9 @@ def plug_in_amd(box, *cards, first=0, with_nvidia=False):
         for name in (f"card{number}", f"renderD{128 + number}"):
             link(box, f"{device}/drm/{name}/device", f"../../../{address}")
             link(box, f"sys/class/drm/{name}", f"../../devices/pci0000:00/{address}/drm/{name}")
-        place = f"vendor_id 4098\ndomain 0\nunique_id {0xABC0 + number}\nmax_engine_clk_fcompute 1500\ndrm_render_minor {128 + number}\n"
+        place = f"vendor_id 4098\nhive_id 0\ndomain 0\nunique_id {0xABC0 + number}\n"
+        place += "simd_arrays_per_engine 1\ncu_per_simd_array 1\narray_count 1\n"
+        place += f"max_engine_clk_fcompute 1500\ndrm_render_minor {128 + number}\n"
         nodes += [
             f"simd_count 4\nlocation_id {(0x10 + number) * 256 + part}\n{place}"
             for part in range(card.pop("partitions", 1))

@@ -24,7 +24,8 @@ UNSET = (
     "has_gpm gpm_fails gpm_delay_s held_up boost_mhz extra_clocks geforce lists_mem_clocks ignores_locks "
     "clock_delay_s clock_set_at earlier_mhz app_writes utilization_period_s frozen_w absurd_w counter_extra_w "
     "read_loss_s costly_reads shown_at shown_j lost_j lost_until "
-    "worker hides_worker graphics_process mps_client no_process_list extra_gpus has_second_die metrics_version dies_after_writes"
+    "worker hides_worker graphics_process mps_client no_process_list extra_gpus "
+    "has_second_die metrics_version dies_after_writes"
 )
 # The limit is an administrator's, below the factory's 350 W.
 VOLTA = dict.fromkeys([*KNOBS, *UNSET.split()], 0) | {

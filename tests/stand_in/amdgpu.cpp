@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -140,6 +141,13 @@ int open(const char* path, int flags, ...) {
   return copy;
 }
 
+// C++ streams open their files with this, and AMD's library uses them.
+FILE* fopen64(const char* path, const char* mode) {
+  static const auto next = reinterpret_cast<decltype(&fopen64)>(dlsym(RTLD_NEXT, "fopen64"));
+  if (mode[0] != 'r' || access(path, F_OK) != 0 || !driver_file(path)) return next(path, mode);
+  return fdopen(open(path, O_RDONLY), mode);
+}
+
 ssize_t write(int descriptor, const void* bytes, size_t size) {
   static const auto next = reinterpret_cast<decltype(&write)>(dlsym(RTLD_NEXT, "write"));
   // A signal handler may write, so nothing is allocated before it is known to be one of the driver's files.
@@ -159,6 +167,12 @@ ssize_t write(int descriptor, const void* bytes, size_t size) {
   const bool is_taken = take_write(*file, text);
   if (((*file->gpu)["dies_after_writes"] -= 1) == 0) raise(SIGKILL);
   return is_taken ? static_cast<ssize_t>(size) : (errno = EINVAL, -1);
+}
+
+// An unbuffered C++ stream writes its empty buffer and then the text.
+ssize_t writev(int descriptor, const iovec* parts, int count) {
+  if (count == 2 && parts[0].iov_len == 0) return write(descriptor, parts[1].iov_base, parts[1].iov_len);
+  return syscall(SYS_writev, descriptor, parts, count);
 }
 // NOLINTEND(readability-inconsistent-declaration-parameter-name,clang-analyzer-valist.Uninitialized)
 
