@@ -27,7 +27,7 @@ const PERCENT = {
   size: 0.01
 };
 
-// Draws the `error` of each point or bar along the value axis.
+// Draws the `error` of each point or bar along the value axis, and a point's `sideError` along the other.
 const errorBars = {
   id: "errorBars",
   afterDatasetsDraw(drawn) {
@@ -41,15 +41,46 @@ const errorBars = {
       ctx.lineTo(...(across ? [toValue, toPlace] : [toPlace, toValue]));
     };
     data.datasets.forEach((dataset, index) => dataset.data.forEach((point, at) => {
-      if (!point.error || !drawn.isDatasetVisible(index)) return;
+      if (!drawn.isDatasetVisible(index)) return;
+      if (point.sideError) {
+        const {y} = drawn.getDatasetMeta(index).data[at];
+        const within = (value) => Math.min(scales.x.max, Math.max(scales.x.min, value));
+        ctx.moveTo(scales.x.getPixelForValue(within(point.x - point.sideError)), y);
+        ctx.lineTo(scales.x.getPixelForValue(within(point.x + point.sideError)), y);
+      }
+      if (!point.error) return;
       const [along, other] = across ? ["x", "y"] : ["y", "x"];
       const place = drawn.getDatasetMeta(index).data[at][other];
       const ends = [-1, 1].map(
-        (sign) => scales[along].getPixelForValue(Math.max(scales[along].min, point[along] + sign * point.error)));
+        (sign) => scales[along].getPixelForValue(Math.min(scales[along].max, Math.max(scales[along].min, point[along] + sign * point.error))));
       segment(ends[0], place, ends[1], place);
       for (const end of ends) segment(end, place - 4, end, place + 4);
     }));
     ctx.stroke();
+  },
+};
+
+// Writes each point's `label` beside it. Earlier datasets come first, and a label that would cover another is left out.
+const pointLabels = {
+  id: "pointLabels",
+  afterDatasetsDraw(drawn) {
+    const MOST_LABELS = 30, MOST_TRIES = 300, HEIGHT = 14, GAP = 11;
+    const {ctx, data, chartArea} = drawn;
+    const placed = [], tried = new Set();
+    Object.assign(ctx, {font: "11px system-ui, sans-serif", fillStyle: colour("text"), textAlign: "left", textBaseline: "top"});
+    data.datasets.forEach((dataset, index) => dataset.data.forEach((point, at) => {
+      if (!point.label || tried.has(point) || placed.length >= MOST_LABELS || tried.size >= MOST_TRIES) return;
+      if (!drawn.isDatasetVisible(index)) return;
+      tried.add(point);
+      const {x, y} = drawn.getDatasetMeta(index).data[at], text = point.label(), width = ctx.measureText(text).width;
+      const left = x + GAP + width > chartArea.right ? x - GAP - width : x + GAP;
+      const top = Math.max(chartArea.top, y - HEIGHT - 2);
+      const covers = (other) => left < other.left + other.width + 6 && other.left < left + width + 6 && Math.abs(top - other.top) < HEIGHT;
+      if (placed.some(covers)) return;
+      placed.push({left, top, width, text});
+      ctx.fillText(text, left, top);
+    }));
+    drawn.labelsShown = placed.map(({text}) => text);
   },
 };
 

@@ -1,6 +1,6 @@
 function rowsOf(sweep) {
   const [, defaultTime, defaultEnergy] = sweep.rows[sweep.default] ?? [];
-  return sweep.rows.map(([values, time, energy, power, predictedTime, predictedPower]) => ({
+  const rows = sweep.rows.map(([values, time, energy, power, predictedTime, predictedPower]) => ({
     values,
     time,
     energy,
@@ -10,6 +10,9 @@ function rowsOf(sweep) {
     saving: known(energy) && defaultEnergy ? 1 - energy / defaultEnergy : null,
     slowdown: defaultTime ? time / defaultTime - 1 : null,
   }));
+  for (const [at, runs, timeError, energyError] of sweep.spreads) Object.assign(rows[at], {runs, timeError, energyError});
+  for (const [at, reason] of sweep.passed_over) rows[at].reason = reason;
+  return rows;
 }
 
 const rowSetting = (sweep, row) => sweep.names.map((name, at) => `${name}=${row.values[at] ?? UNKNOWN}`);
@@ -17,7 +20,13 @@ const rowLines = (sweep, row) => [...rowSetting(sweep, row),
   `Time ${exactly(SECONDS, row.time)}`,
   known(row.energy) && `Energy ${exactly(JOULES, row.energy)}`,
   known(row.saving) && `Saving ${percent(row.saving, 2)}, slowdown ${percent(row.slowdown, 2)}`,
+  row.runs && `Mean of ${row.runs} runs`,
+  row.reason,
 ];
+
+const KNOB_UNITS = new Map([["core_mhz", " MHz"], ["mem_mhz", " MHz memory"], ["power_limit_w", " W"]]);
+const pointLabel = (sweep, row) => shortened(sweep.names.map((name, at) =>
+  (KNOB_UNITS.has(name) ? `${row.values[at] ?? UNKNOWN}${KNOB_UNITS.get(name)}` : `${name}=${row.values[at] ?? UNKNOWN}`)).join(", "), 44);
 
 function varyingText(sweep, setting) {
   const varying = Object.entries(setting).filter(([name]) => sweep.names.includes(name));
@@ -49,8 +58,14 @@ function settingsChart(sweep, rows) {
   const metered = sweep.front.length > 0;
   // Without energy, the settings are lined up by time.
   const shown = metered ? rows.filter((row) => known(row.energy)) : sortedBy(rows, (row) => row.time, 1);
-  const points = new Map(shown.map(
-    (row, at) => [row, {x: row.time, y: metered ? row.energy : at + 1, describe: () => rowLines(sweep, row)}]));
+  const points = new Map(shown.map((row, at) => [row, {
+    x: row.time,
+    y: metered ? row.energy : at + 1,
+    error: row.energyError,
+    sideError: row.timeError,
+    label: () => pointLabel(sweep, row),
+    describe: () => rowLines(sweep, row),
+  }]));
   const at = (positions) => positions.map((position) => points.get(rows[position])).filter(Boolean);
   const all = [...points.values()], heights = all.map((point) => point.y);
   const limit = known(sweep.goal.max_slowdown) &&
@@ -60,7 +75,7 @@ function settingsChart(sweep, rows) {
   return chart("Each setting's time and energy",
     [
       {
-        label: "Pick",
+        label: "Chosen",
         data: at([sweep.pick]),
         ...painted("orange"),
         pointStyle: "rectRot",
@@ -82,21 +97,31 @@ function settingsChart(sweep, rows) {
         backgroundColor: "transparent",
         pointRadius: 7
       },
-      {label: "Front", data: at(sweep.front), ...painted("blue"), showLine: true, borderWidth: 2, pointRadius: 3.5},
+      {label: "Best trade-offs", data: at(sweep.front), ...painted("blue"), showLine: true, borderWidth: 2, pointRadius: 3.5},
       limit && dashedLine(`${percent(sweep.goal.max_slowdown)} limit`, [smallest(heights),
         largest(heights)].map((y) => ({x: limit, y}))),
       {label: "Settings", data: all, ...painted("faint"), pointBorderWidth: 0, pointRadius: crowded ? 1.5 : 3.5},
     ],
     unitAxis("Time", unitFor(SECONDS, widths), rangeFor(widths)),
     metered ? unitAxis("Energy", unitFor(JOULES, heights), rangeFor(heights)) :
-              axis("Rank (1 is the fastest)", {ticks: {precision: 0}}));
+              axis("Rank (1 is the fastest)", {ticks: {precision: 0}}),
+    {plugins: [pointLabels]});
+}
+
+function passedOverList(sweep, rows) {
+  const MOST_SHOWN = 4;
+  // Those closest in time to the chosen setting are the ones that a reader wonders about.
+  const better = sortedBy(rows.filter((row) => row.reason), (row) => row.time, 1);
+  return better.length > 0 && titled("Why not a setting that looks better?",
+    element("ul", {}, better.slice(0, MOST_SHOWN).map((row) => element("li", {}, `${pointLabel(sweep, row)}: ${row.reason}`))),
+    better.length > MOST_SHOWN && paragraph("The table gives the reasons for the others."));
 }
 
 function settingsSection(sweep, rows) {
   const front = new Set(sweep.front.map((position) => rows[position]));
-  const noteOn = (row) => (row === rows[sweep.pick] ? "pick" :
+  const noteOn = (row) => (row === rows[sweep.pick] ? "chosen" :
       row === rows[sweep.default]                   ? "default" :
-      front.has(row)                                ? "front" :
+      front.has(row)                                ? "best trade-off" :
                                                       null);
   const fields = [
     ...sweep.names.map((name, at) => numberColumn(titleOf(name), (row) => row.values[at])),
@@ -105,11 +130,12 @@ function settingsSection(sweep, rows) {
     numberColumn("GPU power", (row) => row.power, watts),
     numberColumn("Saving", (row) => row.saving, (value) => percent(value)),
     numberColumn("Slowdown", (row) => row.slowdown, (value) => percent(value)),
-    textColumn("Mark", noteOn),
+    textColumn("Note", (row) => row.reason ?? noteOn(row)),
   ];
   return section("settings", front.size > 0 ? "Energy against time" : "Time of each setting",
-    front.size > 0 && paragraph("No setting beats one on the front in both time and energy."),
-    settingsChart(sweep, rows),
+    front.size > 0 && paragraph("The line joins the best trade-offs between time and energy (the Pareto front).",
+      sweep.spreads.length > 0 && " The bars are 95% confidence intervals, for settings that ran at least three times."),
+    settingsChart(sweep, rows), passedOverList(sweep, rows),
     foldedTable(`Table of ${counted(rows.length, "setting")}`, fields,
       sortedBy(rows, (row) => (front.size > 0 ? row.energy : row.time), 1)));
 }
@@ -134,7 +160,7 @@ function predictionSection(sweep, rows) {
         unitAxis("Measured", unit), unitAxis("Predicted", unit), {height: 320}));
   };
   return section("predictions", "Predicted against measured",
-    paragraph("From this workload's row at the default, by a model of the device's other workloads."),
+    paragraph("Each prediction starts from this workload's run at the default setting. The model was fitted on the device's other workloads."),
     columns(panel("Time", SECONDS, "time", "predictedTime"), panel("Power", WATTS, "power", "predictedPower")));
 }
 

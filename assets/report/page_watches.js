@@ -33,7 +33,7 @@ function watchView(run) {
     ...run.latencies.map(({target, met}) => paragraph(`${target}: ${known(met) ? (met ? "met" : "missed") : "not proven"}`)),
     timelineChart(run, "core_mhz", "Core clock over time", (mhz) => `${mhz} MHz`, axis("Core clock (MHz)")),
     timelineChart(run, "power_w", "Power over time", watts, axis("Power (W)", {beginAtZero: true})),
-    timelineChart(run, "speed", "Speed over time", percent, unitAxis("Speed against the default", PERCENT)),
+    timelineChart(run, "speed", "Speed over time", percent, unitAxis("Speed", PERCENT)),
   ];
 }
 

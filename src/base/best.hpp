@@ -29,6 +29,8 @@ struct Best {
   Goal goal;
   std::optional<double> energy_saving;
   std::optional<double> slowdown;
+  std::optional<double> energy_saving_error, slowdown_error;  // half-widths of 95% intervals
+  std::vector<std::pair<Setting, std::string>> rejected;      // each with the reason
   std::string tuned_at;
   std::vector<std::string> exported;  // the parameters that the job reads from its environment
   // How the job looked at the setting and at the default, so that `run` can tell when it has changed.

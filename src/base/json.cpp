@@ -71,6 +71,9 @@ void visit_best(Stored& best, Visit visit) {
   visit("goal", best.goal);
   visit("energy_saving", best.energy_saving);
   visit("slowdown", best.slowdown);
+  visit("energy_saving_error", best.energy_saving_error);
+  visit("slowdown_error", best.slowdown_error);
+  visit("rejected", best.rejected);
   visit("tuned_at", best.tuned_at);
   visit("signature", best.signature);
   visit("default_signature", best.default_signature);

@@ -65,6 +65,8 @@ struct GpuReading {
 // Counters that tell which output a command gave, and which source a kernel had.
 inline constexpr const char* kOutputDigest = "output_crc32";
 inline constexpr const char* kSourceDigest = "source_crc32";
+// The size of the device, which tells apart chips that have the same name.
+inline constexpr const char* kComputeUnits = "device_compute_units";
 
 // On a cluster, what the agreed setting took on the same board.
 inline constexpr const char* kAnchorTime = "anchor_time_s";

@@ -11,26 +11,8 @@
 #include "cli/output.hpp"
 
 namespace wattune {
-namespace {
 
-class HelpFormatter : public CLI::Formatter {
- public:
-  explicit HelpFormatter(const CommandInfo& command) : command_(command) { column_width(30); }
-  std::string make_usage(const CLI::App* /*app*/, std::string /*name*/) const override {
-    return fmt::format("\nUsage: wattune {} [options] {}\n", command_.name, command_.operands);
-  }
-  std::string make_option_opts(const CLI::Option* option) const override {
-    return option->get_expected_min() == 0 ? "" : " " + option->get_type_name();
-  }
-
- private:
-  const CommandInfo& command_;
-};
-
-}  // namespace
-
-Arguments::Arguments(const CommandInfo& command, Words words)
-    : command_(command), app_(std::make_unique<CLI::App>(std::string(command.summary) + ".")) {
+Arguments::Arguments(const CommandInfo& command, Words words) : command_(command), app_(std::make_unique<CLI::App>()) {
   words_ = words;
   words_.insert(words_.begin(), command.name);
   const auto dashes = std::find(words.begin(), words.end(), "--");
@@ -38,9 +20,6 @@ Arguments::Arguments(const CommandInfo& command, Words words)
   if (dashes != words.end()) after_dashes_.assign(dashes + 1, words.end());
   // Operands are taken as extras, because CLI11 would read "[a,b]" in one as a list.
   app_->allow_extras();
-  app_->formatter(std::make_shared<HelpFormatter>(command));
-  app_->footer(fmt::format("Example:\n  {}", command.example));
-  app_->set_help_flag("-h,--help", "Show this help");
   flag("--json", json_, "Print one JSON object, and nothing else, on standard output");
 }
 
@@ -50,7 +29,8 @@ void Arguments::flag(const std::string& names, bool& target, const std::string& 
   readers_[names.substr(names.find("--") + 2)] = [&target](const std::string& text) {
     target = Names<bool, 2>{"a truth value", {"false", "true"}}.parse(text);
   };
-  app_->add_flag(names, target, help)->group(heading_);
+  app_->add_flag(names, target);
+  help_.push_back({names.substr(names.find("--")), names, help, heading_});
 }
 
 void Arguments::option(const std::string& names, const std::string& value_name, const std::string& help, Reader read) {
@@ -63,7 +43,8 @@ void Arguments::option(const std::string& names, const std::string& value_name, 
     }
     return true;
   };
-  app_->add_option(names, read_each, help)->type_name(value_name)->group(heading_);
+  app_->add_option(names, read_each, help)->type_name(value_name);
+  help_.push_back({names.substr(names.find("--")), names + " " + value_name, help, heading_});
 }
 
 void Arguments::repeatable(const std::string& names, const std::string& value_name, const std::string& help,
@@ -100,7 +81,7 @@ Words Arguments::parse_options() {
   try {
     app_->parse(Words(before_dashes_.rbegin(), before_dashes_.rend()));
   } catch (const CLI::CallForHelp&) {
-    print(app_->help());
+    print(command_help(command_, help_));
     throw HelpShown{};
   } catch (const CLI::Error& error) {
     throw bad_input("{}; see `wattune {} --help`", error.what(), command_.name);
@@ -149,8 +130,8 @@ bool Arguments::given(const std::string& name) const {
 }
 
 void Arguments::refuse_section(const std::string& heading, const std::string& because) const {
-  for (const CLI::Option* option : app_->get_options()) {
-    if (option->get_group() == heading && option->count() > 0) throw bad_input("{} {}", option->get_name(), because);
+  for (const OptionHelp& option : help_) {
+    if (option.heading == heading && app_->count(option.name) > 0) throw bad_input("{} {}", option.name, because);
   }
 }
 

@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "cli/help.hpp"
 #include "os/spawn.hpp"
 
 namespace CLI {
@@ -15,8 +16,6 @@ class App;
 }
 
 namespace wattune {
-
-struct CommandInfo;
 
 // Thrown once --help has been answered.
 struct HelpShown {};
@@ -74,7 +73,8 @@ class Arguments {
   Words words_, applied_;
   Words before_dashes_;
   Words after_dashes_;
-  std::string heading_ = "Options";
+  std::vector<OptionHelp> help_;
+  std::string heading_;
   bool json_ = false;
 };
 

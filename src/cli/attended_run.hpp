@@ -11,7 +11,8 @@ namespace wattune {
 class OwnTrouble {
  public:
   void declare(Arguments& arguments) {
-    arguments.flag("--strict", strict_, "Stop on trouble of Wattune's own, instead of running the command anyway");
+    arguments.flag("--strict", strict_,
+                   "Stop if Wattune itself has a problem (default: warn, and run the command anyway)");
   }
 
   bool is_strict() const { return strict_; }

@@ -42,31 +42,34 @@ void read_auto_request(Arguments& arguments, AutoRequest& request) {
                        throw bad_input("'{}' is not a process number", excerpt(text));
                      request.pid = static_cast<pid_t>(*number);
                    });
-  arguments.text("--gpu", "GPU", request.gpu,
-                 "Indices or UUIDs, or all. With no command or --pid, tune every job that runs there");
+  arguments.text(
+      "--gpu", "GPU", request.gpu,
+      "The GPUs to tune: indices, UUIDs or `all`. With no command and no --pid, every job that runs on them is tuned");
   add_goal_options(arguments, watch.goal);
   request.report.declare(arguments);
   arguments.section("A job's progress");
   arguments.text("--progress-file", "FILE", watch.progress_file, "The log to which a running job prints its progress");
   arguments.option("--progress-regex", "REGEX",
-                   "A pattern whose first group counts the work, if the usual forms are not found",
+                   "A pattern whose first group is the step number, for output that Wattune does not recognise",
                    [&](const std::string& text) { watch.pattern = ProgressPattern(text); });
   arguments.section("An inference server");
   arguments.option("--metrics", "URL", "The Prometheus page of vLLM, SGLang, Triton or llama.cpp",
                    [&](const std::string& text) { watch.metrics = parse_url(text); });
-  arguments.repeatable("--max-latency", "TARGET", "Such as first-token:p90=750ms, token:p99=100ms or request:mean=2s",
+  arguments.repeatable("--max-latency", "TARGET",
+                       "A latency target to keep, such as first-token:p90=750ms, token:p99=100ms or request:mean=2s",
                        [&](const std::string& text) { watch.targets.push_back(parse_latency_target(text)); });
   arguments.section("What is shown");
   arguments.option("--listen", "[HOST:]PORT", "Serve /metrics to Prometheus, on loopback unless a host is named",
                    [&](const std::string& text) { request.session.listen = parse_listen_address(text); });
   add_rate_option(arguments, "--price", "PRICE", "What a kWh costs, in any currency", watch.tariff.price);
-  add_rate_option(arguments, "--carbon", "GRAMS", "The CO2 that a kWh emits", watch.tariff.carbon_g);
+  add_rate_option(arguments, "--carbon", "GRAMS", "How many grams of CO2 a kWh emits", watch.tariff.carbon_g);
   arguments.text("--name", "NAME", request.name, "Store the result under this name, not under the command");
   arguments.flag("--quiet", request.session.is_quiet, "Print no status lines, only the summary");
   arguments.section("Rarely needed");
   add_hold_options(arguments, watch.hold);
   request.trouble.declare(arguments);
-  arguments.text("--simulate", "JOB", request.simulated, "Try it with no GPU, on training, stencil, gemm or server");
+  arguments.text("--simulate", "JOB", request.simulated,
+                 "Try it with no GPU, on a simulated job: training, stencil, gemm or server");
   request.command = arguments.parse_with_command(false);
   request.session.is_json = arguments.json();
 

@@ -1,6 +1,8 @@
 #include "cli/bench_options.hpp"
 
 #include "base/units.hpp"
+#include "cli/commands.hpp"
+#include "cli/study_keys.hpp"
 
 namespace wattune {
 namespace {
@@ -10,43 +12,46 @@ constexpr std::size_t kMostCells = 10'000;
 void declare_bench(Arguments& arguments, BenchOptions& options) {
   BenchPlan& plan = options.plan;
   options.axes.declare(arguments);
-  arguments.flag("--shell", plan.shell, "Run the commands through /bin/sh; values stay text");
+  arguments.flag("--shell", plan.shell,
+                 "Run the commands through /bin/sh. Parameter values are never read as shell code");
   add_prepare_option(arguments, plan.run);
   add_timing_options(arguments, plan.run);
   arguments.flag("--check-output", plan.run.digest_output,
-                 "Fail a command whose standard output differs from the first's");
+                 "Fail a command if its standard output differs from that of the first command");
   arguments.text("--scaling", "NAME", plan.threads, "Report strong scaling efficiency over this parameter");
-  arguments.option("--weak-scaling", "NAME,SIZE", "Report weak scaling; these parameters move in step",
+  arguments.option("--weak-scaling", "NAME,SIZE", "Report weak scaling, with these two parameters growing together",
                    [&](const std::string& text) {
                      for (const std::string_view name : split(text, ',')) options.in_step.emplace_back(trim(name));
                    });
 
-  arguments.section("How often");
-  arguments.count("--runs", options.runs, 1, "Exactly this many runs (default: until the mean is precise)");
-  arguments.option("--precision", "SHARE", "The 95% interval to reach (default: 2%)",
+  arguments.section("The number of runs");
+  arguments.count("--runs", options.runs, 1,
+                  "Run each command exactly this many times (default: until the mean is precise)");
+  arguments.option("--precision", "SHARE", "Run until the mean's 95% confidence interval is this narrow (default: 2%)",
                    [&](const std::string& text) { plan.rule.precision = parse_fraction(text); });
-  arguments.count("--min-runs", options.least_runs, 2, "At least this many (default: 5)");
-  arguments.count("--max-runs", options.most_runs, 2, "At most this many (default: 30)");
-  arguments.count("--warmup", plan.warmup, 0, "Runs of each command that do not count (default: 1)");
+  arguments.count("--min-runs", options.least_runs, 2, "The fewest runs (default: 5)");
+  arguments.count("--max-runs", options.most_runs, 2, "The most runs (default: 30)");
+  arguments.count("--warmup", plan.warmup, 0, "Warm-up runs of each command, which do not count (default: 1)");
   arguments.flag("--resume", options.resume, "Continue the last benchmark of these commands and values");
   arguments.flag("--retry-failed", plan.retry_failed, "Resume, and run again what failed");
 
-  arguments.section("Where");
+  arguments.section("The GPU");
   add_gpu_option(arguments, options.gpu);
-  arguments.flag("--no-gpu", options.no_gpu, "Read no GPU, and so never wait for its sensor");
-  arguments.flag("--spread", options.spread, "Share the grid out among the GPUs, one to a run");
+  arguments.flag("--no-gpu", options.no_gpu, "Measure time only, which is quicker for short commands");
+  arguments.flag("--spread", options.spread, "Use all GPUs at once, with one run on each");
   add_heat_options(arguments, plan.run.heat);
   add_hold_options(arguments, options.hold);
 
   add_cluster_options(arguments, options.cluster);
 
-  arguments.section("Export");
+  arguments.section("Files to write");
   options.report.declare(arguments);
   for (const auto& [format, writer, help] :
-       {std::tuple{"csv", &write_bench_csv, "One row for each command and setting"},
-        {"wide-csv", write_bench_wide_csv, "Mean times, with a column for each value of the first parameter"},
-        {"json", write_bench_json, "As --json prints it"},
-        {"markdown", write_bench_markdown, "The table"}}) {
+       {std::tuple{"csv", &write_bench_csv, "Write a CSV with one row for each command and setting"},
+        {"wide-csv", write_bench_wide_csv,
+         "Write a CSV of mean times, with a column for each value of the first parameter"},
+        {"json", write_bench_json, "Write what --json prints"},
+        {"markdown", write_bench_markdown, "Write the table as Markdown"}}) {
     arguments.option(
         fmt::format("--export-{}", format), "FILE", help,
         [&options, write = writer](const std::string& path) { options.exports.emplace_back(path, write); });
@@ -88,13 +93,20 @@ void settle_grid(BenchOptions& options) {
 
 }  // namespace
 
+Words bench_option_names() {
+  BenchOptions unused;
+  Arguments arguments(commands().front(), {});
+  declare_bench(arguments, unused);
+  return arguments.names();
+}
+
 BenchOptions parse_bench_options(Arguments& arguments) {
   BenchOptions options;
   BenchPlan& plan = options.plan;
   declare_bench(arguments, options);
   plan.commands = arguments.parse_with_operands("a command", 0);
   if (!options.axes.study_path.empty()) {
-    Fields study = read_study_file(options.axes.study_path);
+    Fields study = read_study_file(options.axes.study_path, study_options());
     const auto commands = study.get<Words>("commands");
     if (plan.commands.empty()) plan.commands = commands.value_or(Words{});
     options.axes.take_from(study, arguments);

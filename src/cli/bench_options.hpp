@@ -24,4 +24,6 @@ struct BenchOptions {
 // Reads the command line and any study file into a plan.
 BenchOptions parse_bench_options(Arguments& arguments);
 
+Words bench_option_names();
+
 }  // namespace wattune

@@ -7,11 +7,13 @@
 namespace wattune {
 
 struct CommandInfo {
+  const char* task;  // the heading under which the overview lists it
   const char* name;
   const char* operands;
   const char* summary;
   const char* example;
-  int (*run)(Arguments&);  // returns the exit status
+  const char* common_options;  // which its help shows first, with spaces between
+  int (*run)(Arguments&);      // returns the exit status
 };
 
 std::span<const CommandInfo> commands();

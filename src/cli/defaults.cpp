@@ -1,4 +1,5 @@
 #include "base/json.hpp"
+#include "cli/column_option.hpp"
 #include "cli/commands.hpp"
 #include "cli/output.hpp"
 #include "cli/report_option.hpp"
@@ -15,13 +16,16 @@ int defaults_command(Arguments& arguments) {
   Objective objective = Objective::time;
   std::size_t length = 3;
   std::string header_path, json_path;
-  arguments.option("--rule", "NAME", "wattune (default), clblast or clblast-2016",
+  arguments.option("--rule", "NAME", "How to pick: wattune (default), or as CLBlast does, clblast or clblast-2016",
                    [&](const std::string& text) { rule = kRuleNames.parse(text); });
   arguments.count("--shortlist", length, 1, "How many settings to suggest for a new device (default: 3)");
-  arguments.option("--objective", "NAME", "time (default), energy, edp or ed2p",
+  arguments.option("--objective", "NAME", "What to minimise: time (default), energy, edp or ed2p",
                    [&](const std::string& text) { objective = kObjectiveNames.parse(text); });
-  arguments.text("--export-header", "FILE", header_path, "Write a C++ header with the lookup");
+  arguments.text("--export-header", "FILE", header_path,
+                 "Write a C++ header that looks up the parameters for a device");
   arguments.text("--export-json", "FILE", json_path, "Write what --json prints");
+  ColumnChoices columns;
+  add_column_option(arguments, columns);
   ReportOption report;
   report.declare(arguments);
   const Words paths = arguments.parse_with_operands("", 0);
@@ -30,7 +34,7 @@ int defaults_command(Arguments& arguments) {
   report.check(paths);
 
   std::vector<KernelDefaults> kernels;
-  for (const KernelShares& kernel : load_shares(paths, objective))
+  for (const KernelShares& kernel : load_shares(paths, columns, objective))
     kernels.push_back(pick_defaults(kernel, rule, length));
   if (kernels.empty()) {
     throw bad_input("{} no working run with program parameters and a {}",

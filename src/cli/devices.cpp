@@ -30,7 +30,7 @@ int devices_command(Arguments& arguments) {
   std::string gpu;
   bool test = false;
   add_gpu_option(arguments, gpu);
-  arguments.flag("--test", test, "Test the permission to set knobs, with a write that changes nothing");
+  arguments.flag("--test", test, "Test whether you may change clocks, with a write that changes nothing");
   arguments.parse();
 
   const Selection selection = open_gpus(gpu);

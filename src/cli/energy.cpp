@@ -67,8 +67,9 @@ int energy_command(Arguments& arguments) {
   LogOptions options;
   std::string from, to;
   add_log_options(arguments, options);
-  arguments.text("--from", "TIME", from, "A timestamp, a time of day, or a time into the log such as 30s");
-  arguments.text("--to", "TIME", to, "The same, for the end");
+  arguments.text("--from", "TIME", from,
+                 "Where to start: a timestamp, a time of day, or a time into the log such as 30s");
+  arguments.text("--to", "TIME", to, "Where to stop, written in the same way");
   const Words paths = arguments.parse_with_operands("a log, or - for standard input,", 1, 1);
 
   TextInput input(paths[0]);

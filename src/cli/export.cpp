@@ -54,9 +54,10 @@ int export_command(Arguments& arguments) {
   std::optional<Format> format;
   StoreFilter filter;
   arguments.text("-o,--out", "FILE", out, "Where to write (default: standard output)");
-  arguments.option("--format", "NAME",
-                   "csv, json, t4 or kernel-tuner (default: by the ending; only json holds more than measurements)",
-                   [&](const std::string& text) { format = kFormatNames.parse(text); });
+  arguments.option(
+      "--format", "NAME",
+      "csv, json, t4 or kernel-tuner (default: from the file's name). Only json also holds tuned settings and profiles",
+      [&](const std::string& text) { format = kFormatNames.parse(text); });
   arguments.text("--device", "NAME", filter.device, "Only this device");
   arguments.text("--workload", "NAME", filter.workload, "Only this workload");
   arguments.parse();

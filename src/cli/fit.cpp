@@ -61,7 +61,8 @@ int fit_command(Arguments& arguments) {
   std::string out;
   bool analytical = false;
   arguments.text("-o,--out", "FILE", out, "Where to write the model");
-  arguments.option("--model", "NAME", "learned (default), or wang2018 to write a GPU description",
+  arguments.option("--model", "NAME",
+                   "The kind of model: learned (default), or wang2018, which writes a file for --gpu-spec",
                    [&](const std::string& text) {
                      analytical = Names<bool, 2>{"a model", {"learned", wang2018::kName}}.parse(text);
                    });

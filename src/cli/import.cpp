@@ -1,5 +1,6 @@
 #include "base/json.hpp"
 #include "base/log.hpp"
+#include "cli/column_option.hpp"
 #include "cli/commands.hpp"
 #include "cli/output.hpp"
 #include "results/results_file.hpp"
@@ -9,8 +10,10 @@ namespace wattune {
 
 int import_command(Arguments& arguments) {
   std::string device, workload;
-  arguments.text("--device", "NAME", device, "The device of rows that name none");
-  arguments.text("--workload", "NAME", workload, "The workload of rows that name none");
+  arguments.text("--device", "NAME", device, "The device to store rows under, if the file names none");
+  arguments.text("--workload", "NAME", workload, "The workload to store rows under, if the file names none");
+  ColumnChoices columns;
+  add_column_option(arguments, columns);
   const Words paths = arguments.parse_with_operands("a file", 1);
 
   Store store;
@@ -25,7 +28,7 @@ int import_command(Arguments& arguments) {
       add(std::move(measurement));
     };
     TextInput input(path);
-    const Conclusions conclusions = read_results(input, name_and_add);
+    const Conclusions conclusions = read_results(input, name_and_add, columns);
     for (const Best& best : conclusions.bests) store.save_best(best);
     for (const Document& document : conclusions.documents) store.save(document);
     bests += conclusions.bests.size();

@@ -4,6 +4,7 @@
 #include "base/log.hpp"
 #include "base/text.hpp"
 #include "cli/commands.hpp"
+#include "cli/help.hpp"
 #include "cli/output.hpp"
 #include "control/guardian_client.hpp"
 #include "device/rapl.hpp"
@@ -13,14 +14,6 @@
 
 namespace wattune {
 namespace {
-
-std::string overview() {
-  std::string text =
-      "Wattune finds the GPU setting that does the same work on the least energy.\n\n"
-      "Usage: wattune COMMAND [options]\n\nCommands:\n";
-  for (const CommandInfo& command : commands()) text += fmt::format("  {:<11}{}\n", command.name, command.summary);
-  return text + fmt::format("\n`wattune COMMAND --help` lists its options.\n\nExample:\n  {}\n", commands()[0].example);
-}
 
 // A file that we open must never take the place of a standard stream that the caller closed.
 void fill_closed_streams() {
@@ -39,7 +32,7 @@ void give_up_sudo() {
 }
 
 int dispatch(const Words& words) {
-  if (words.empty()) throw bad_input("a command is missing\n\n{}", trim(overview()));
+  if (words.empty()) throw bad_input("a command is missing\n\n{}", trim(overview_help()));
   if (words[0] == "help" && words.size() > 1) return dispatch({words[1], "--help"});
   if (words[0] == kKernelWorker) return kernel_worker_main({words.begin() + 1, words.end()});
   for (const CommandInfo& command : commands()) {
@@ -50,7 +43,7 @@ int dispatch(const Words& words) {
   const bool wants_help = words[0] == "--help" || words[0] == "-h" || words[0] == "help";
   if (!wants_help && words[0] != "--version")
     throw bad_input("there is no command '{}'; see `wattune --help`", excerpt(words[0]));
-  print(wants_help ? overview() : "wattune " WATTUNE_VERSION "\n");
+  print(wants_help ? overview_help() : "wattune " WATTUNE_VERSION "\n");
   return 0;
 }
 

@@ -40,9 +40,9 @@ int measure_command(Arguments& arguments) {
   add_name_option(arguments, name);
   add_timing_options(arguments, options);
   arguments.duration("--repeat", repeat_s,
-                     "Repeat a command that is too short to see, for this long, and give one run's energy");
+                     "For a command too short to measure: repeat it for this long, and report the energy of one run");
   add_heat_options(arguments, options.heat);
-  arguments.flag("--no-store", no_store, "Do not keep the measurement");
+  arguments.flag("--no-store", no_store, "Do not store the measurement");
   trouble.declare(arguments);
   const Words command = arguments.parse_with_command();
   const JobKey job = job_key(name, command);

@@ -8,11 +8,12 @@ namespace wattune {
 
 void ParameterOptions::declare(Arguments& arguments) {
   arguments.repeatable("-p,--param", "NAME=A,B",
-                       "Values for {NAME} or for a knob; 1..8, 0..1:0.25 and 2..64:x2 are ranges",
+                       "Values to try for {NAME} in the command, or for a GPU setting such as core_mhz. Ranges are "
+                       "written 1..8, 0..1:0.25 or 2..64:x2",
                        [this](const std::string& text) { parameters.push_back(parse_parameter(text)); });
-  arguments.repeatable("--env", "NAME=A,B", "The same for an environment variable", [this](const std::string& text) {
-    exported.push_back(parameters.emplace_back(parse_parameter(text)).name);
-  });
+  arguments.repeatable(
+      "--env", "NAME=A,B", "Values to try for an environment variable",
+      [this](const std::string& text) { exported.push_back(parameters.emplace_back(parse_parameter(text)).name); });
   arguments.text("--study", "FILE", study_path, "Take parameters and options from this TOML file");
 }
 

@@ -1,5 +1,6 @@
 #include "base/json.hpp"
 #include "base/units.hpp"
+#include "cli/column_option.hpp"
 #include "cli/commands.hpp"
 #include "cli/model_options.hpp"
 #include "cli/output.hpp"
@@ -15,10 +16,11 @@ namespace {
 struct ProfileFacts {
   Setting at;
   std::optional<double> power_w;
+  ColumnChoices columns;
 };
 
 std::vector<Recording> load_profiles(const Words& paths, const ProfileFacts& facts, const std::string& device) {
-  std::vector<Measurement> rows = load_measurements(paths);
+  std::vector<Measurement> rows = load_measurements(paths, facts.columns);
   adopt_sole_device(rows);
   for (Measurement& row : rows) {
     require_gpu(row.device, device.empty() ? rows.front().device : device,
@@ -41,10 +43,12 @@ int predict_command(Arguments& arguments) {
   arguments.text("--model", "MODEL", model_name, "A file that `fit` wrote, or wang2018");
   add_gpu_spec_option(arguments, gpu);
   add_hint_option(arguments, hints);
-  arguments.option("--at", "SETTING", "The clocks of a profile that names none (default: the model's default)",
+  arguments.option("--at", "SETTING",
+                   "The clocks at which the run was measured, if the file does not say (default: the model's default)",
                    [&](const std::string& text) { facts.at = parse_setting(text); });
-  arguments.option("--power", "WATTS", "The power of a profile that has none",
+  arguments.option("--power", "WATTS", "The run's mean power, if the file does not say",
                    [&](const std::string& text) { facts.power_w = parse_power_w(text); });
+  add_column_option(arguments, facts.columns);
   add_goal_options(arguments, goal);
   arguments.flag("--all", all, "Show every setting of every workload");
   const Words paths = arguments.parse_with_operands("a profile", 1);

@@ -31,23 +31,27 @@ struct ProfileOptions {
 void declare_profile(Arguments& arguments, ProfileOptions& options) {
   add_gpu_option(arguments, options.gpu);
   add_name_option(arguments, options.name);
-  arguments.duration("--sensor-window", options.repetition.belief.window_s, "The time that each reading averages over");
-  arguments.duration("--sensor-lag", options.repetition.belief.lag_s, "Or the time constant with which it follows");
-  arguments.text("--export-csv", "FILE", options.csv_path, "Write the profile and its band");
+  arguments.duration("--sensor-window", options.repetition.belief.window_s,
+                     "The time over which the sensor averages each reading, if you know it");
+  arguments.duration("--sensor-lag", options.repetition.belief.lag_s,
+                     "The sensor's time constant, for one that lags instead of averaging");
+  arguments.text("--export-csv", "FILE", options.csv_path, "Write the profile and its confidence band as CSV");
   arguments.text("--export-trace", "FILE", options.trace_path, "Write a trace for ui.perfetto.dev");
   options.report.declare(arguments);
-  arguments.flag("--no-store", options.no_store, "Do not keep the profile");
+  arguments.flag("--no-store", options.no_store, "Do not store the profile");
 
   arguments.section(kCommandSection);
-  arguments.duration("--duration", options.duration_s, "How long to repeat it (default: 30s)");
-  arguments.count("--seed", options.repetition.seed, 0, "For the random gaps");
-  arguments.duration("--timeout", options.run.timeout_s, "End a run that takes longer, with all that it started");
+  arguments.duration("--duration", options.duration_s, "How long to repeat the command (default: 30s)");
+  arguments.count("--seed", options.repetition.seed, 0, "The seed for the random pauses between runs");
+  arguments.duration("--timeout", options.run.timeout_s,
+                     "End a run that takes longer than this, and every process that it started");
   add_prepare_option(arguments, options.run);
   add_heat_options(arguments, options.run.heat);
 
   arguments.section(kLogSection);
   arguments.text("--log", "FILE", options.log_path, "Take the power from this nvidia-smi log");
-  arguments.text("--marks", "FILE", options.marks_path, "The runs in it: a CSV with the columns start and end");
+  arguments.text("--marks", "FILE", options.marks_path,
+                 "When each run in the log began and ended: a CSV with the columns start and end");
   add_log_options(arguments, options.log);
 }
 

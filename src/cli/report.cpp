@@ -1,4 +1,5 @@
 #include "base/text.hpp"
+#include "cli/column_option.hpp"
 #include "cli/commands.hpp"
 #include "cli/output.hpp"
 #include "cli/shared_options.hpp"
@@ -27,15 +28,17 @@ int report_command(Arguments& arguments) {
   arguments.text("--device", "NAME", filter.device, "Only this device's results");
   arguments.text("--workload", "NAME", filter.workload, "Only this workload's results");
   add_goal_options(arguments, question.goal);
-  arguments.option("--default", "SETTING", "What each sweep is compared with (default: its highest knobs)",
+  arguments.option("--default", "SETTING", "The setting to compare with (default: the highest clocks and power limit)",
                    [&](const std::string& text) { question.default_setting = parse_setting(text); });
+  ColumnChoices columns;
+  add_column_option(arguments, columns);
   const Words paths = arguments.parse_with_operands("", 0);
   if (out.empty()) throw bad_input("--out is missing, as in: wattune report --out report.html");
   check_destination(out, paths);
   for (const char* name : {"--objective", "--max-slowdown", "--host-power"})
     question.goal_is_given = question.goal_is_given || arguments.given(name);
 
-  const Json page = results_page(load_page_input(paths, filter), question);
+  const Json page = results_page(load_page_input(paths, columns, filter), question);
   if (page.is_null()) {
     throw bad_input("{} no timed run or power profile{}", paths.empty() ? "the store has" : "the files have",
                     filter.device.empty() && filter.workload.empty() ? "" : " that --device and --workload match");

@@ -44,7 +44,8 @@ int run_command(Arguments& arguments) {
   AttendedJob job;
   HoldOptions hold{.may_ask_slurm = is_in_slurm_job()};
   OwnTrouble trouble;
-  arguments.option("--set", "SETTING", "Use this, such as core_mhz=900,power_limit_w=200, not the stored best",
+  arguments.option("--set", "SETTING",
+                   "Use this setting instead of the stored one, such as core_mhz=900,power_limit_w=200",
                    [&](const std::string& text) { job.setting = parse_setting(text); });
   add_gpu_option(arguments, gpu);
   add_name_option(arguments, name);

@@ -14,16 +14,16 @@ int savings_command(Arguments& arguments) {
   std::vector<std::optional<double>> limits{0.02, 0.05, 0.1, 0.2, std::nullopt};
   bool all = false;
   add_sweep_options(arguments, options);
-  arguments.option("--max-slowdown", "SHARE", "The limit on the picks (default: none, as in the published study)",
+  arguments.option("--max-slowdown", "SHARE", "How much slower a workload may run, such as 5% (default: no limit)",
                    [&](const std::string& text) { goal.max_slowdown = parse_limit(text); });
-  arguments.option("--limits", "LIST", "Those of the trade-off table (default: 2%,5%,10%,20%,none)",
+  arguments.option("--limits", "LIST", "The slowdown limits to compare in the table (default: 2%,5%,10%,20%,none)",
                    [&](const std::string& text) {
                      limits.clear();
                      for (const std::string_view limit : split(text, ',')) limits.push_back(parse_limit(limit));
                    });
-  arguments.option("--host-power", "WATTS", "Also count the rest of the machine, such as 200W",
+  arguments.option("--host-power", "WATTS", "What the rest of the machine draws, such as 200W, to count its energy too",
                    [&](const std::string& text) { goal.host_power_w = parse_power_w(text); });
-  arguments.flag("--all", all, "Show every fixed setting");
+  arguments.flag("--all", all, "Show what each setting would save if all workloads used it");
   ReportOption report;
   report.declare(arguments);
   const Words paths = arguments.parse_with_operands("a sweep", 1);

@@ -1,6 +1,7 @@
 #include "base/text.hpp"
 #include "cli/commands.hpp"
 #include "cli/output.hpp"
+#include "cli/study_keys.hpp"
 #include "space/space_file.hpp"
 #include "space/space_report.hpp"
 #include "text/csv.hpp"
@@ -36,7 +37,7 @@ int space_command(Arguments& arguments) {
   arguments.flag("--list", list, "Print the valid settings, as CSV");
   const std::string path = arguments.parse_with_operands("a study or T1 file", 1, 1).front();
 
-  auto [parameters, constraints, constants] = read_space_file(path);
+  auto [parameters, constraints, constants] = read_space_file(path, study_options());
   const Space space = Space::constrained(std::move(parameters), constraints, constants);
   if (arguments.json()) {
     print_json(space_json(space, list));

@@ -12,8 +12,8 @@ namespace wattune {
 namespace {
 
 void replay(TuneOptions& options, bool json) {
-  auto recordings =
-      recordings_to_replay(options.replay, options.workload, options.space.default_setting, options.plan.goal);
+  auto recordings = recordings_to_replay(options.replay, options.columns, options.workload,
+                                         options.space.default_setting, options.plan.goal);
   const std::vector<TuningResult> results = replay_tunings(recordings, options.plan);
   options.report.write([&] { return replay_page(results, recordings); });
   const auto summaries = summarise_replay(std::move(recordings), results, options.plan.goal);

@@ -12,6 +12,7 @@ struct TuneOptions {
   LiveJob job;  // without its selection
   SpaceJob space;
   ClusterOptions cluster;
+  ColumnChoices columns;
   Json kernel_tables;
   std::string gpu, replay, workload, simulate;
   bool quiet = false;
@@ -20,5 +21,7 @@ struct TuneOptions {
 
 // Reads the command line and any study file. Exactly one of a command, a kernel, a replay and a simulation is set.
 TuneOptions parse_tune_options(Arguments& arguments);
+
+Words tune_option_names();
 
 }  // namespace wattune

@@ -57,7 +57,7 @@ KernelDefaults pick_defaults(const KernelShares& kernel, Rule rule, std::size_t 
   for (const DeviceShares& device : kernel.devices) {
     result.devices.push_back({device.name, device.family, kernel.settings[device.best],
                               result.overall ? share_at(kernel, device, *result.overall) : std::nullopt,
-                              best_share_among(kernel, device, result.shortlist)});
+                              best_share_among(kernel, device, result.shortlist), device.chip});
   }
   result.origin = kernel.origin;
   result.held_out = held_out_shares(kernel, all, rule, shortlist_length);

@@ -10,6 +10,7 @@ struct DeviceDefault {
   Setting best;
   // Of its best, under the default for all and the best of the shortlist. Unknown where that never ran here.
   std::optional<double> default_share, shortlist_share;
+  Chip chip;
 };
 
 // A vendor's, where the architecture is empty.

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <cctype>
 
 #include "defaults/defaults_report.hpp"
@@ -22,14 +23,15 @@ struct HeaderTables {
   std::size_t parameter_count = 0;
 
   void add(const std::string& kernel, const char* level, const GpuFamily& family, std::string_view device,
-           const std::optional<Setting>& setting) {
+           const std::optional<Setting>& setting, double compute_units = 0) {
     // The lookup takes the device's own name, with the architecture beside it.
     if (const std::string suffix = " [" + family.architecture + "]"; device.ends_with(suffix))
       device.remove_suffix(suffix.size());
     if (!setting) return;
-    entries += fmt::format("    {{{}, Level::{}, {}, {}, {}, kParameters + {}, {}}},\n", cpp_literal(kernel), level,
-                           cpp_literal(device), cpp_literal(family.architecture), cpp_literal(family.vendor),
-                           parameter_count, setting->size());
+    entries +=
+        fmt::format("    {{{}, Level::{}, {}, {}, {}, kParameters + {}, {}, {}}},\n", cpp_literal(kernel), level,
+                    cpp_literal(device), cpp_literal(family.architecture), cpp_literal(family.vendor), parameter_count,
+                    setting->size(), static_cast<unsigned>(std::clamp(compute_units, 0.0, 1e9)));
     parameters += "   ";
     for (const auto& [name, value] : *setting) {
       const double* number = std::get_if<double>(&value);
@@ -46,8 +48,10 @@ struct HeaderTables {
 std::string defaults_header(const std::vector<KernelDefaults>& kernels) {
   HeaderTables tables;
   for (const KernelDefaults& kernel : kernels) {
-    for (const DeviceDefault& device : kernel.devices)
-      tables.add(kernel.kernel, "device", device.family, device.name, device.best);
+    for (const DeviceDefault& device : kernel.devices) {
+      for (const std::string& name : device.chip.spellings)
+        tables.add(kernel.kernel, "device", device.family, name, device.best, device.chip.compute_units);
+    }
     for (const GroupDefault& group : kernel.groups) {
       tables.add(kernel.kernel, group.family.architecture.empty() ? "vendor" : "architecture", group.family, "",
                  group.setting);

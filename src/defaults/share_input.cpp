@@ -9,7 +9,8 @@
 
 namespace wattune {
 
-std::vector<KernelShares> load_shares(const std::vector<std::string>& paths, Objective objective) {
+std::vector<KernelShares> load_shares(const std::vector<std::string>& paths, const ColumnChoices& columns,
+                                      Objective objective) {
   ShareCollector collector(objective);
   if (paths.empty()) Store().for_each({}, [&](const Measurement& run) { collector.add(run); });
   std::set<std::filesystem::path> seen;
@@ -20,12 +21,13 @@ std::vector<KernelShares> load_shares(const std::vector<std::string>& paths, Obj
     const auto real_path = std::filesystem::canonical(path, no_path);
     if (!no_path && !seen.insert(real_path).second) continue;
     bool unnamed_device = false, unnamed_kernel = false;
-    read_results(input, [&](Measurement run) {
+    const auto add = [&](Measurement run) {
       unnamed_device = unnamed_device || run.device.empty();
       unnamed_kernel = unnamed_kernel || run.workload.empty();
       if (run.device.empty()) run.device = path;
       collector.add(run);
-    });
+    };
+    read_results(input, add, columns);
     if (unnamed_device) warn("{} names no device, so it counts as a device of its own", path);
     if (unnamed_kernel)
       warn("{} names no kernel, so it is pooled with other such files; `wattune import --workload` names it", path);

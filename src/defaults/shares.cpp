@@ -3,25 +3,44 @@
 #include <algorithm>
 
 #include "base/statistics.hpp"
+#include "base/text.hpp"
+#include "defaults/chip_name.hpp"
 
 namespace wattune {
 namespace {
 
 constexpr std::size_t kRunsPerValue = 4;
+constexpr std::ptrdiff_t kMostSizes = 100;
 constexpr double kTypicalQuantile = 0.25;
-
-template <class Item>
-Item& item_named(std::vector<Item>& items, std::map<std::string, std::size_t>& positions, const std::string& name) {
-  const auto [entry, is_new] = positions.try_emplace(name, items.size());
-  if (is_new) items.push_back({name});
-  return items[entry->second];
-}
 
 }  // namespace
 
 std::optional<double> DeviceShares::share_of(std::uint32_t setting) const {
   const auto found = std::ranges::lower_bound(shares, std::pair(setting, 0.0));
   return found != shares.end() && found->first == setting ? std::optional(found->second) : std::nullopt;
+}
+
+ShareCollector::Device& ShareCollector::device_of(Kernel& kernel, const Measurement& run) {
+  const auto [known, is_new_name] = chip_names_.try_emplace(run.device);
+  if (is_new_name) known->second = chip_name(run.device);
+  const std::string key = lowercase(known->second);
+  const double units = run.counters.contains(kComputeUnits) ? run.counters.at(kComputeUnits) : 0;
+  const auto [first, last] = kernel.positions.equal_range(key);
+  auto found = std::find_if(first, last, [&](const auto& entry) {
+    const double own = kernel.devices[entry.second].chip.compute_units;
+    return own == units || own == 0 || units == 0;
+  });
+  if (found == last) {
+    if (std::distance(first, last) == kMostSizes)
+      throw bad_input("{} comes in more than {} sizes", excerpt(run.device), kMostSizes);
+    found = kernel.positions.emplace(key, kernel.devices.size());
+    kernel.devices.push_back({known->second});
+  }
+  Device& device = kernel.devices[found->second];
+  device.chip.compute_units = std::max(device.chip.compute_units, units);
+  if (device.chip.spellings.insert(run.device).second || device.runs.empty())
+    held_.add(values_in(run) + values_in(kernel.name), "the input");
+  return device;
 }
 
 void ShareCollector::add(const Measurement& run) {
@@ -36,12 +55,11 @@ void ShareCollector::add(const Measurement& run) {
   }
   if (key.empty()) return;
 
-  Kernel& kernel = item_named(kernels_, positions_, name);
-  const bool is_new_device = !kernel.positions.contains(run.device);
+  const auto [position, is_new_kernel] = positions_.try_emplace(name, kernels_.size());
+  Kernel& kernel = is_new_kernel ? kernels_.emplace_back(Kernel{name}) : kernels_[position->second];
   kernel.origin = std::max(kernel.origin, run.origin);
-  Device& device = item_named(kernel.devices, kernel.positions, run.device);
+  Device& device = device_of(kernel, run);
   const auto hold = [&](std::size_t values) { held_.add(values, "the input"); };
-  if (is_new_device) hold(values_in(run) + values_in(name));
   const double source = run.counters.contains(kSourceDigest) ? run.counters.at(kSourceDigest) : 0;
   // Only the newest source counts, and only the highest knobs, which is where a shipped default will run.
   if (device.runs.empty() || knobs > device.knobs || source != device.source) {
@@ -63,7 +81,7 @@ void ShareCollector::add(const Measurement& run) {
 }
 
 std::optional<DeviceShares> ShareCollector::shares_of(Device& device) {
-  DeviceShares result{device.name, device.family};
+  DeviceShares result{.name = device.name, .family = device.family, .chip = device.chip};
   std::ranges::stable_sort(device.runs, {}, &Run::setting);
   double least = INFINITY;
   for (auto run = device.runs.begin(); run != device.runs.end();) {
@@ -95,6 +113,8 @@ std::vector<KernelShares> ShareCollector::finish() {
   for (Kernel& kernel : kernels_) {
     KernelShares shares{kernel.name, std::move(kernel.settings), {}, std::move(kernel.numbers), kernel.origin};
     for (Device& device : kernel.devices) {
+      if (kernel.positions.count(lowercase(device.name)) > 1)
+        device.name += fmt::format(" ({} compute units)", device.chip.compute_units);
       if (auto own = shares_of(device)) shares.devices.push_back(std::move(*own));
     }
     if (!shares.devices.empty()) all.push_back(std::move(shares));

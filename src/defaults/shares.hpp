@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <set>
 #include <unordered_map>
 
 #include "base/goal.hpp"
@@ -9,6 +10,12 @@
 
 namespace wattune {
 
+// One kind of chip, which its runs may name in several ways.
+struct Chip {
+  std::set<std::string> spellings;
+  double compute_units = 0;  // 0 if unknown
+};
+
 // What each setting of one kernel achieves on one device, as a share of that device's best. A failure is 0.
 struct DeviceShares {
   std::string name;
@@ -16,6 +23,7 @@ struct DeviceShares {
   std::vector<std::pair<std::uint32_t, double>> shares;  // sorted by the setting's number
   std::uint32_t best = 0;
   double typical = 0;  // what an untried setting is taken to achieve
+  Chip chip;
 
   std::optional<double> share_of(std::uint32_t setting) const;
 };
@@ -49,20 +57,23 @@ class ShareCollector {
     Setting knobs;
     double source = 0;
     std::vector<Run> runs;
+    Chip chip;
   };
   struct Kernel {
     std::string name;
     std::vector<Setting> settings;
     std::unordered_map<std::string, std::uint32_t> numbers;
     std::vector<Device> devices;
-    std::map<std::string, std::size_t> positions;
+    std::multimap<std::string, std::size_t> positions;  // by the chip's name in lower case
     Origin origin = Origin::measured;
   };
 
+  Device& device_of(Kernel& kernel, const Measurement& run);
   static std::optional<DeviceShares> shares_of(Device& device);
 
   Goal goal_;
   HeldValues held_;
+  std::map<std::string, std::string> chip_names_;  // by the device's name as written
   std::vector<Kernel> kernels_;
   std::map<std::string, std::size_t> positions_;
 };

@@ -69,7 +69,7 @@ class CommandTuning {
   // The first run shows which GPUs the job uses, and what they reach.
   void begin_study() {
     PriorLibrary library;
-    library.add_files(plan_.prior.files);  // a bad file should not cost a run
+    library.add_files(plan_.prior);  // a bad file should not cost a run
     station_.meter = std::make_unique<Meter>(job_.selection.gpus);
     Measurement first = runner_.run({{}, plan_.max_time_s});
     KnobChoice choice;

@@ -80,7 +80,7 @@ TuningResult tune_parameters(ParameterJob job, const TuningPlan& plan, Runner& r
   const auto deadline_s = plan.max_time_s ? std::optional(monotonic_s() + *plan.max_time_s) : std::nullopt;
   const Relevance relevant = other_devices_with(job.device, job.workload);
   PriorLibrary library;
-  library.add_files(plan.prior.files);
+  library.add_files(plan.prior);
   if (plan.prior.store) library.add_store(store, relevant, kMostStoredSettingsEach);
   const Study study = store.open_study(job.key, job.resume);
   if (job.on_study) job.on_study(study);

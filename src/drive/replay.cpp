@@ -41,9 +41,10 @@ bool assign_parameter_default(Recording& recording, Setting chosen) {
 
 }  // namespace
 
-std::vector<Recording> recordings_to_replay(const std::string& path, const std::string& workload,
-                                            const Setting& chosen_default, const Goal& goal) {
-  std::vector<Recording> recordings = group_recordings(load_measurements({path}));
+std::vector<Recording> recordings_to_replay(const std::string& path, const ColumnChoices& columns,
+                                            const std::string& workload, const Setting& chosen_default,
+                                            const Goal& goal) {
+  std::vector<Recording> recordings = group_recordings(load_measurements({path}, columns));
   const auto is_unwanted = [&](const Recording& recording) {
     return !workload.empty() && recording.workload != workload;
   };
@@ -81,7 +82,7 @@ std::vector<Recording> recordings_to_replay(const std::string& path, const std::
 
 std::vector<TuningResult> replay_tunings(const std::vector<Recording>& recordings, const TuningPlan& plan) {
   PriorLibrary library;
-  library.add_files(plan.prior.files);
+  library.add_files(plan.prior);
   const bool any_parameters = std::ranges::any_of(recordings, varies_parameters);
   if (plan.prior.store) {
     std::set<std::string> devices;

@@ -34,7 +34,10 @@ Best best_to_store(const JobKey& job, const std::vector<Gpu>& visible, GpuHold* 
             .goal = result.goal,
             .energy_saving = result.energy_saving,
             .slowdown = result.slowdown,
+            .energy_saving_error = result.energy_saving_error,
+            .slowdown_error = result.slowdown_error,
             .tuned_at = utc_now()};
+  for (const Rejection& rejection : result.rejected) best.rejected.emplace_back(rejection.setting, rejection.reason);
   for (const Measurement& run : result.runs) {
     for (const GpuReading& gpu : run.gpus) {
       if (run.ok() && run.setting == result.best) best.signature.widen(gpu.signature);

@@ -1,4 +1,4 @@
-// Logs of GPU power, as nvidia-smi --query-gpu, nvidia-smi dmon and dcgmi dmon write them.
+// Logs of GPU power, as nvidia-smi, dcgmi, amd-smi and people's own scripts write them.
 #pragma once
 
 #include <functional>
@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "text/text_input.hpp"
+#include "text/columns.hpp"
 
 namespace wattune {
 
@@ -14,6 +14,7 @@ struct LogOptions {
   std::optional<double> interval_s;  // between samples, for a log without times
   std::size_t gpus = 0;              // that take turns in a log without an index; 0 if unknown
   std::vector<std::string> columns;  // of a CSV log without a header
+  ColumnChoices choices;
 };
 
 struct LoggedGpu {

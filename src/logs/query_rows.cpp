@@ -1,52 +1,75 @@
+// Logs that are tables: nvidia-smi's --query-gpu, amd-smi's CSV, and those of people's own scripts.
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "logs/log_fields.hpp"
 #include "logs/log_rows.hpp"
 #include "logs/timestamp.hpp"
-#include "text/table.hpp"
 
 namespace wattune {
 namespace {
 
-bool is_query_header(const TableHeader& header) {
-  return std::ranges::any_of(header.keys, [](const std::string& key) {
-    return key == "timestamp" || key == "power_w" || key == "power_draw" || key == "power_draw_w" ||
-           key.starts_with("power_draw_instant") || key.starts_with("power_draw_average") || key == "utilization_gpu";
-  });
-}
-
-// The best first: the plain one is a one-second average on most recent GPUs.
-std::vector<Table::Column> power_columns(const Table& table) {
-  std::vector<Table::Column> columns;
-  for (const std::string key : {"power_draw_instant", "power_draw", "power", "power_draw_average"}) {
-    if (const auto column = table.find({key + "_w", key})) columns.push_back(*column);
-  }
-  if (columns.empty()) throw bad_input("{} has no power column; log power.draw.instant or power.draw", table.name());
-  return columns;
-}
+// The most that one board can draw, and that a machine full of them can.
+constexpr double kMostLoggedBoardW = 5000, kMostLoggedMachineW = 20000;
 
 // "239.85 W" cut to "23" is still a number, but no longer looks like the rows before it.
 std::size_t characters_after_whole_part(std::string_view cell) {
   return cell.size() - std::min(cell.find_first_not_of("0123456789"), cell.size());
 }
 
+std::optional<double> logged_power(const Table& table, const std::vector<FoundColumn>& powers) {
+  for (const FoundColumn& power : powers) {
+    const auto watts = quantity_in(table, power);
+    if (!watts) continue;
+    if (*watts >= 0 && *watts <= (power.unit.empty() ? kMostLoggedBoardW : kMostLoggedMachineW)) return watts;
+    throw table.error(power.column,
+                      fmt::format("{} W is no real power. If the column has another unit, give it, as in {}", *watts,
+                                  column_option("power_mw", table.header().titles[power.column])));
+  }
+  return std::nullopt;
+}
+
+double logged_time(const Table& table, const LogFields& fields, TimestampReader& times) {
+  const FoundColumn& time = fields.time.value();
+  if (!fields.date || table.text(time.column).find(':') > 2) return times.read(table, time);
+  try {
+    return times.read(fmt::format("{} {}", trim(table.text(*fields.date)), trim(table.text(time.column))));
+  } catch (const Error& error) {
+    throw table.error(time.column, error.what());
+  }
+}
+
+void emit_row(const Table& table, const LogFields& fields, std::optional<double> t_s, const LogRowSink& sink) {
+  std::string id;
+  for (const FoundColumn& part : fields.id) id.append(id.empty() ? "" : ":").append(trim(table.text(part.column)));
+  const auto text_in = [&](std::optional<Table::Column> column) { return column ? trim(table.text(*column)) : ""; };
+  for (const LogFields::Series& series : fields.series) {
+    sink({series.id.empty() ? id : series.id, text_in(fields.name), t_s, logged_power(table, series.powers),
+          text_in(fields.host), fields.limit ? quantity_in(table, *fields.limit) : std::nullopt});
+  }
+}
+
 }  // namespace
 
-std::optional<std::size_t> read_query_rows(TextInput& input, const std::vector<std::string>& columns,
-                                           const LogRowSink& sink) {
-  std::optional<TableHeader> header = find_header(input, is_query_header);
-  if (!header && !columns.empty()) {
-    header = {.titles = columns};
-    for (const std::string& title : columns) header->keys.push_back(column_key(title));
+std::optional<std::size_t> read_query_rows(TextInput& input, const LogOptions& options, const LogRowSink& sink) {
+  auto header = find_header(input, [&](const TableHeader& line) { return is_log_header(line, options.choices); });
+  if (!header && !options.columns.empty()) {
+    header = {.titles = options.columns};
+    for (const std::string& title : options.columns) header->keys.push_back(column_key(title));
   }
   if (!header) return std::nullopt;
   Table table(input, std::move(*header));
   table.allow_any_width();
-  const std::vector<Table::Column> powers = power_columns(table);
-  const auto time = table.find({"timestamp", "time", "t_s", "time_s"}), date = table.find({"date"});
-  const auto id = table.find({"index", "uuid", "gpu_uuid", "pci_bus_id", "gpu_bus_id", "serial", "gpu"});
-  const auto name = table.find({"name", "gpu_name"});
+  const LogFields fields = LogFields::of(table, options.choices.for_file(input.name(), table.header()));
+  if (!fields.time && !options.interval_s) {
+    throw bad_input(
+        "{} has no timestamps; give the time between samples with --interval, or name their column with --column "
+        "timestamp=HEADER",
+        input.name());
+  }
   const Table::Column last = table.header().keys.size() - 1;
+  const bool ends_with_power = std::ranges::count(fields.series.back().powers, last, &FoundColumn::column) > 0;
+  const bool ends_with_figure = ends_with_power || (fields.time && last == fields.time->column);
 
   TimestampReader times;
   std::size_t rows = 0, damaged = 0, usual_ending = 0;
@@ -57,8 +80,8 @@ std::optional<std::size_t> read_query_rows(TextInput& input, const std::vector<s
         !table.header().titles[last].empty() && table.row_size() > last)
       continue;
     const std::size_t ending = characters_after_whole_part(trim(table.text(last)));
-    const bool cut_in_last_cell =
-        !table.row_has_ending() && (last == time || std::ranges::count(powers, last) > 0) && ending < usual_ending;
+    const bool cut_in_last_cell = !table.row_has_ending() && ends_with_figure &&
+                                  (ending < usual_ending || (ending == 0 && table.ends_in_mid_number()));
     if (table.row_size() <= last || table.row_size() > last + 1 + (table.text(last + 1).empty() ? 1 : 0) ||
         cut_in_last_cell) {
       // A logger that is killed and restarted damages a row now and then. More than that is another fault.
@@ -66,18 +89,7 @@ std::optional<std::size_t> read_query_rows(TextInput& input, const std::vector<s
       continue;
     }
     usual_ending = rows == 1 ? ending : std::min(usual_ending, ending);
-    LogRow row{id ? trim(table.text(*id)) : "", name ? trim(table.text(*name)) : ""};
-    for (auto column = powers.begin(); column != powers.end() && !row.power_w; ++column) {
-      row.power_w = table.number(*column, "w");
-      if (row.power_w && (*row.power_w < 0 || *row.power_w > 1e9)) throw table.error(*column, "that is no real power");
-    }
-    if (time && !date) row.t_s = times.read(table, *time);
-    try {
-      if (time && date) row.t_s = times.read(fmt::format("{} {}", trim(table.text(*date)), trim(table.text(*time))));
-    } catch (const Error& error) {
-      throw table.error(time.value(), error.what());
-    }
-    sink(row);
+    emit_row(table, fields, fields.time ? std::optional(logged_time(table, fields, times)) : std::nullopt, sink);
   }
   return damaged;
 }

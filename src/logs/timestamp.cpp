@@ -8,20 +8,25 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "text/table.hpp"
+#include "text/columns.hpp"
 
 namespace wattune {
 namespace {
 
-constexpr double kLatestS = 1e11;  // the year 5138; a larger count is of milliseconds
+constexpr double kLatestS = 1e11;  // the year 5138; a larger count is of milliseconds, or a smaller unit still
+// A spreadsheet counts days since 1899. These are 1970 and 2100, and no logger samples at less than this many seconds.
+constexpr double kSpreadsheetEpochDays = 25569, kLatestSpreadsheetDays = 73051, kShortestLoggedStepS = 0.0009;
+constexpr std::string_view kMonths = "janfebmaraprmayjunjulaugsepoctnovdec";
 
 Error not_a_time(std::string_view text) {
   return bad_input("'{}' is not a time such as 2025/03/20 03:15:05.538", excerpt(text));
 }
 
 double counted_s(std::optional<double> count, std::string_view text) {
-  if (!count || std::abs(*count) > 1e3 * kLatestS) throw not_a_time(text);
-  return *count > kLatestS ? *count / 1e3 : *count;
+  if (!count || std::abs(*count) > 1e9 * kLatestS) throw not_a_time(text);
+  double seconds = *count;
+  while (seconds > kLatestS) seconds /= 1e3;
+  return seconds;
 }
 
 // Takes up to nine digits off the front; -1 if there is none.
@@ -71,9 +76,45 @@ std::optional<double> time_of_day_s(std::string_view text) {
   return offset_s ? std::optional(3600.0 * hours + 60 * minutes + seconds - *offset_s) : std::nullopt;
 }
 
+// "2025-1-2 10:00:00" for "Thu Jan  2 10:00:00 2025", with or without a zone's name before the year.
+std::optional<std::string> with_numeric_date(std::string_view text) {
+  if (text.size() < 20 || std::isalpha(static_cast<unsigned char>(text[0])) == 0 || text[3] != ' ' || text[7] != ' ')
+    return std::nullopt;
+  auto words = split(text, ' ');
+  std::erase(words, "");
+  const std::size_t month = words.size() == 5 || words.size() == 6 ? kMonths.find(lowercase(words[1])) : 1;
+  if (month == std::string_view::npos || month % 3 != 0 || !(parse_number(words.back()) >= 1970)) return std::nullopt;
+  return fmt::format("{}-{}-{} {}", words.back(), month / 3 + 1, words[2], words[3]);
+}
+
 }  // namespace
 
+bool is_spelled_out_date(std::string_view text) { return with_numeric_date(text).has_value(); }
+
+double TimestampReader::read(const Table& table, const FoundColumn& found) {
+  const std::string_view text = table.text(found.column);
+  if (!found.unit.empty() && text.find(':') == std::string_view::npos) {
+    const auto seconds = quantity_in(table, found);
+    if (!seconds || std::abs(*seconds) > 1e9 * kLatestS) throw table.error(found.column, not_a_time(text).what());
+    return counted_s(seconds, text) -
+           (found.unit == "days" && *seconds > kDayS * kSpreadsheetEpochDays ? kDayS * kSpreadsheetEpochDays : 0);
+  }
+  const double t_s = read(table, found.column);
+  first_count_ = first_count_.value_or(t_s);
+  if (has_checked_for_days_ || t_s == *first_count_) return t_s;
+  has_checked_for_days_ = true;
+  if (t_s < kSpreadsheetEpochDays || t_s > kLatestSpreadsheetDays ||
+      std::abs(t_s - *first_count_) >= kShortestLoggedStepS || text.find(':') != std::string_view::npos)
+    return t_s;
+  const std::string& title = table.header().titles[found.column];
+  throw table.error(
+      found.column,
+      fmt::format("these times look like a spreadsheet's day numbers. If they are, say {}, and otherwise {}",
+                  column_option("time_days", title), column_option("time_s", title)));
+}
+
 double TimestampReader::read(std::string_view text) {
+  if (const auto numeric = with_numeric_date(text)) return read(*numeric);
   const std::size_t colon = text.find(':');
   if (colon == std::string_view::npos) return counted_s(parse_number(text), text);
   std::size_t clock = colon;

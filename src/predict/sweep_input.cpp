@@ -16,13 +16,29 @@ std::string given_name(const SweepOptions& options) {
   return options.device.empty() && options.gpu ? options.gpu->device : options.device;
 }
 
+// The models describe what the clocks do to one program, and a parameter makes another program of it.
+void refuse_parameters(const std::vector<Measurement>& rows, const std::string& file) {
+  std::map<std::pair<std::string, std::string>, const Setting*> first_settings;
+  for (const Measurement& row : rows) {
+    const Setting& first = *first_settings.try_emplace({row.device, row.workload}, &row.setting).first->second;
+    for (const auto& [name, value] : row.setting) {
+      if (is_knob(name) || !first.contains(name) || first.at(name) == value) continue;
+      throw bad_input(
+          "{} varies a program's parameters, such as {}, and this command studies the GPU's clocks and power limit "
+          "alone. `wattune tune --replay` and `wattune report` read such a file",
+          file, excerpt(name));
+    }
+  }
+}
+
 // Files that name no GPU are taken to be of the same one when their highest knobs agree.
 class SweepCollector {
  public:
   SweepCollector(const SweepOptions& options, bool several_files) : options_(options), several_files_(several_files) {}
 
   void add(TextInput& input) {
-    std::vector<Measurement> rows = load_measurements(input);
+    std::vector<Measurement> rows = load_measurements(input, options_.columns);
+    refuse_parameters(rows, input.name());
     Setting highest;
     for (const Measurement& row : rows) {
       for (const auto& [name, value] : row.setting) highest[name] = std::max(highest[name], value);

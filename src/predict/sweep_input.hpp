@@ -7,6 +7,7 @@
 #include "base/recording.hpp"
 #include "predict/gpu_spec.hpp"
 #include "predict/savings.hpp"
+#include "text/columns.hpp"
 
 namespace wattune {
 
@@ -14,6 +15,7 @@ struct SweepOptions {
   std::optional<GpuSpec> gpu;
   std::string device;  // keeps only this GPU's rows, and names rows that name none
   Setting default_setting;
+  ColumnChoices columns;
 };
 
 // The files' workloads with their defaults, one list for each GPU.

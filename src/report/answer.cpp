@@ -44,7 +44,10 @@ void take_stored(SweepView& view, const Best& best) {
   answer.goal = best.goal;
   answer.energy_saving = best.energy_saving;
   answer.slowdown = best.slowdown;
-  view.basis = fmt::format("The stored best, tuned on {:.10}.", best.tuned_at);
+  answer.energy_saving_error = best.energy_saving_error;
+  answer.slowdown_error = best.slowdown_error;
+  for (const auto& [setting, reason] : best.rejected) answer.rejected.push_back({setting, reason});
+  view.basis = fmt::format("This is the setting that `tune` stored on {:.10}.", best.tuned_at);
 }
 
 void take_best_row(SweepView& view, const PageQuestion& question) {
@@ -52,7 +55,7 @@ void take_best_row(SweepView& view, const PageQuestion& question) {
   answer.default_setting = default_among(view.measured, question.default_setting);
   view.measured.default_setting = answer.default_setting;
   answer.goal = question.goal;
-  view.basis = "The best measured row, not confirmed by further runs.";
+  view.basis = "This is the best of the measured settings. It is not confirmed by further runs.";
   if (ranked_rows(view.measured, answer.goal).empty()) {
     answer.goal.objective = Objective::time;
     view.basis += " Energy is unknown, so time decides.";
@@ -69,9 +72,11 @@ std::optional<SweepView> answer_from_runs(const RunList& runs, const std::vector
   std::ranges::copy_if(runs, std::back_inserter(comparable),
                        [](const Measurement& run) { return is_timed(run) && !run.setting.empty(); });
   if (comparable.empty()) return std::nullopt;
+  auto spreads = spreads_of(comparable);
   SweepView view{.measured = std::move(group_recordings(std::move(comparable)).front()),
                  .answer = {runs.front().device, runs.front().workload, least_direct_origin(runs)},
-                 .failed_runs = runs.size() - std::ranges::count_if(runs, &Measurement::ok)};
+                 .failed_runs = runs.size() - std::ranges::count_if(runs, &Measurement::ok),
+                 .spreads = std::move(spreads)};
   if (const Best* best = newest_best(view.measured, bests, question)) {
     take_stored(view, *best);
     view.command = question.command_for(*best);

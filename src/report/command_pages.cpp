@@ -36,7 +36,8 @@ Json tuning_page(const TuningResult& result, const std::string& apply) {
   std::vector<Measurement> runs = result.runs;
   // A run that failed may not know its device.
   std::erase_if(runs, std::not_fn(is_timed));
-  SweepView view = view_of_search(result, runs.empty() ? Recording{} : group_recordings(std::move(runs)).front());
+  SweepView view = view_of_search(result, runs.empty() ? Recording{} : group_recordings(runs).front());
+  view.spreads = spreads_of(runs);
   view.command = apply;
   view.failed_runs = failures_in(result.runs);
   view.answer.runs.clear();

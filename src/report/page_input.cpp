@@ -69,7 +69,8 @@ class PageCollector {
 
 }  // namespace
 
-PageInput load_page_input(const std::vector<std::string>& paths, const StoreFilter& filter) {
+PageInput load_page_input(const std::vector<std::string>& paths, const ColumnChoices& columns,
+                          const StoreFilter& filter) {
   PageCollector collector(filter);
   if (paths.empty()) {
     const Store store;
@@ -79,11 +80,12 @@ PageInput load_page_input(const std::vector<std::string>& paths, const StoreFilt
   }
   for (const std::string& path : paths) {
     TextInput input(path);
-    collector.add(read_results(input, [&](Measurement run) {
+    const auto add = [&](Measurement run) {
       // Files that name no device need not be of the same one.
       if (run.device.empty() && paths.size() > 1) run.device = path;
       collector.add(std::move(run));
-    }));
+    };
+    collector.add(read_results(input, add, columns));
   }
   return collector.finish();
 }

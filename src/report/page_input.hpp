@@ -7,6 +7,7 @@
 #include "base/watch_record.hpp"
 #include "results/archive.hpp"
 #include "store/store.hpp"
+#include "text/columns.hpp"
 
 namespace wattune {
 
@@ -25,7 +26,8 @@ struct PageInput {
 };
 
 // From these files or, without any, from the store.
-PageInput load_page_input(const std::vector<std::string>& paths, const StoreFilter& filter);
+PageInput load_page_input(const std::vector<std::string>& paths, const ColumnChoices& columns,
+                          const StoreFilter& filter);
 
 // Simulated if any run is, else recorded if any is.
 Origin least_direct_origin(const RunList& runs);

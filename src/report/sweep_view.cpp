@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <set>
 
+#include "base/statistics.hpp"
 #include "base/text.hpp"
+#include "report/passed_over.hpp"
 #include "tune/parameter_choice.hpp"
 
 namespace wattune {
@@ -55,7 +57,46 @@ Json compact_row(const Measurement& row, const std::vector<std::string>& names, 
   return json;
 }
 
+// The rows that look best, each as its position and the reason why it was not chosen.
+Json passed_over_json(const SweepView& view, const std::map<const Measurement*, std::size_t>& positions) {
+  constexpr std::size_t kMostExplained = 200;
+  const auto& rows = view.measured.rows;
+  const TuningResult& answer = view.answer;
+  Json reasons = Json::array();
+  if (!rows.contains(answer.best)) return reasons;
+  const bool has_default = answer.default_setting && rows.contains(*answer.default_setting);
+  const Measurement* at_default = has_default ? &rows.at(*answer.default_setting) : nullptr;
+  std::vector<const Measurement*> ranked;
+  ranked.reserve(rows.size());
+  for (const auto& [setting, row] : rows) ranked.push_back(&row);
+  std::ranges::sort(ranked, {},
+                    [](const Measurement* row) { return std::pair(row->energy_j.value_or(INFINITY), row->time_s); });
+  for (const Measurement* row : std::span(ranked).first(std::min(ranked.size(), kMostExplained))) {
+    const std::string reason = why_passed_over(*row, rows.at(answer.best), at_default, answer);
+    if (!reason.empty()) reasons.push_back({positions.at(row), reason});
+  }
+  return reasons;
+}
+
 }  // namespace
+
+std::map<Setting, Spread> spreads_of(const std::vector<Measurement>& timed_runs) {
+  std::map<Setting, std::pair<std::vector<double>, std::vector<double>>> values;
+  for (const Measurement& run : timed_runs) {
+    if (run.counters.contains(kWarmUp)) continue;
+    auto& [times, energies] = values[run.setting];
+    times.push_back(run.time_s.value());
+    if (run.energy_j) energies.push_back(*run.energy_j);
+  }
+  std::map<Setting, Spread> spreads;
+  for (const auto& [setting, both] : values) {
+    const auto& [times, energies] = both;
+    if (times.size() < 3) continue;
+    spreads[setting] = {times.size(), interval_of_mean(times),
+                        energies.size() == times.size() ? std::optional(interval_of_mean(energies)) : std::nullopt};
+  }
+  return spreads;
+}
 
 Json sweep_view_json(SweepView view) {
   Recording& measured = view.measured;
@@ -71,6 +112,13 @@ Json sweep_view_json(SweepView view) {
   const auto position_of = [&](const std::optional<Setting>& setting) {
     return setting && measured.rows.contains(*setting) ? Json(positions.at(&measured.rows.at(*setting))) : Json();
   };
+  Json spreads = Json::array();
+  for (const auto& [setting, spread] : view.spreads) {
+    // The host's share of the energy varies with the time, and at worst in step with the GPU's.
+    const auto energy_j = spread.energy_j ? Json(*spread.energy_j + answer.goal.host_power_w * spread.time_s) : Json();
+    if (measured.rows.contains(setting))
+      spreads.push_back({position_of(setting), spread.runs, spread.time_s, energy_j});
+  }
   for (const Measurement* row : time_energy_front(measured)) front.push_back(positions.at(row));
   for (const Measurement& run : answer.runs) {
     if (is_timed(run)) tried.push_back(position_of(run.setting));
@@ -85,6 +133,8 @@ Json sweep_view_json(SweepView view) {
           {"rows", std::move(rows)},
           {"front", std::move(front)},
           {"tried", std::move(tried)},
+          {"spreads", std::move(spreads)},
+          {"passed_over", passed_over_json(view, positions)},
           {"default", position_of(answer.default_setting)},
           {"pick", position_of(answer.best)}};
 }

@@ -1,16 +1,15 @@
-// Wattune's sweep layout, what `export` adds to it, and the layout of Wang and Chu's data.
+// Sweeps as tables: Wattune's own layout, what `export` adds to it, and other people's.
 #pragma once
 
 #include <set>
 #include <string>
 
 #include "base/measurement.hpp"
-#include "text/table.hpp"
+#include "text/columns.hpp"
 
 namespace wattune {
 
-bool is_sweep_header(const TableHeader& header);
-void read_sweep(Table& table, const MeasurementSink& sink);
+void read_sweep(Table& table, const ColumnChoices& choices, const MeasurementSink& sink);
 
 // Learns its columns from a first pass over the measurements.
 class SweepWriter {

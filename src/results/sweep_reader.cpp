@@ -1,155 +1,124 @@
+// Reads a sweep as a whole: what its rows show only together, and a last row that was cut off.
 #include <algorithm>
 
-#include "base/json.hpp"
-#include "results/sweep_columns.hpp"
+#include "base/held_values.hpp"
+#include "base/log.hpp"
 #include "results/sweep_csv.hpp"
+#include "results/sweep_rows.hpp"
 
 namespace wattune {
 namespace {
 
-using Column = Table::Column;
+// The first rows are held back until they have shown what the columns mean. The rest is streamed.
+constexpr std::size_t kValuesToJudge = 300'000;
+constexpr double kSuspectSpread = 1.5;
+// A clock that follows a power limit wanders by less than this at each one.
+constexpr double kObservedClockSpread = 1.1;
 
 class SweepReader {
  public:
-  explicit SweepReader(const Table& table) : table_(table), claimed_(table.header().keys.size()) {
-    device_ = claim({"device"});
-    workload_ = claim({"workload", "appname"});
-    time_ = claim({"time_s", "time_ms"}).value_or(0);
-    time_in_ms_ = table.header().keys[table.require({"time_s", "time_ms"})] == "time_ms";
-    power_ = claim({"power_w"});
-    if (!table.header().has("energy_j")) table.require({"power_w"});
-    status_ = claim({"status"});
-    origin_ = claim({"origin"});
-    gpus_ = claim({"gpu_readings"});
-    claim({"argno"});
-    claim({"kernel"});
-    add_knob(kCoreMhz, claim({kCoreMhz, "coref"}), "mhz");
-    add_knob(kMemMhz, claim({kMemMhz, "memf"}), "mhz");
-    add_knob(kPowerLimitW, claim({kPowerLimitW}), "w");
-    for (const auto& [key, field] : kExtraNumberColumns) {
-      if (const auto column = claim({key})) numbers_.emplace_back(*column, field);
-    }
-    for (const auto& [key, field] : kExtraTextColumns) {
-      if (const auto column = claim({key})) texts_.emplace_back(*column, field);
-    }
-    for (Column column = 0; column < claimed_.size(); ++column) {
-      if (claimed_[column] || table.header().keys[column].empty()) continue;
-      if (lowercase(table.header().titles[column]).starts_with(kParameterPrefix)) {
-        parameters_.push_back(column);
-      } else if (!table.is_text(column)) {
-        counters_.push_back(column);
-      }
-    }
+  SweepReader(Table& table, const ColumnChoices& choices, const MeasurementSink& sink)
+      : table_(table), rows_(table, choices), sink_(sink) {
+    is_judged_ = rows_.is_export();
   }
 
-  Measurement read_row() const {
-    Measurement row{.device = name_in(device_), .workload = name_in(workload_), .origin = Origin::recorded};
-    if (status_) row.status = parsed(*status_, [](auto cell) { return kStatusNames.parse(cell); });
-    if (origin_) row.origin = parsed(*origin_, [](auto cell) { return kOriginNames.parse(cell); });
-    if (gpus_ && !table_.text(*gpus_).empty()) {
-      row.gpus = parsed(*gpus_, [](auto cell) { return parse_json(cell).template get<std::vector<GpuReading>>(); });
+  void read() {
+    const Table::Column last = table_.header().keys.size() - 1;
+    std::string last_workload;
+    for (std::size_t values = 0; table_.next_row();) {
+      SweepRow row = rows_.read();
+      // Another job's figures may differ by any amount.
+      const bool is_same_job = std::exchange(last_workload, row.run.workload) == row.run.workload;
+      if (!rows_.is_export() && rows_.is_figure(last) && is_same_job && table_.ends_in_mid_number()) {
+        warn("{}, line {}: the file seems to end in the middle of a number, so that row is left out", table_.name(),
+             table_.line());
+      } else if (is_judged_) {
+        pass_on(row);
+      } else {
+        values += values_in(row.run) + row.cells.size();
+        held_.push_back(std::move(row));
+        if (values >= kValuesToJudge) judge(false);
+      }
     }
-    for (const auto& [column, field] : texts_) row.*field = unguarded(table_.text(column));
-    for (const auto& [column, field] : numbers_) row.*field = table_.number(column);
-    read_setting(row);
-    for (const Column column : counters_) {
-      // A column of remarks may be empty near the top; only one that has shown numbers has to hold nothing else.
-      const auto value = table_.has_numbers(column) ? table_.number(column) : parse_number(table_.text(column));
-      if (value) row.counters[counter_name(column)] = *value;
-    }
-    read_time_and_power(row);
-    return row;
+    if (!is_judged_) judge(true);
   }
 
  private:
-  struct Knob {
-    const char* name;
-    Column column;
-    const char* unit;
-  };
-
-  std::optional<Column> claim(std::initializer_list<std::string_view> keys) {
-    const auto column = table_.find(keys);
-    if (column) claimed_[*column] = true;
-    return column;
+  void judge(bool whole) {
+    is_judged_ = true;
+    clock_is_observed_ = is_clock_only_observed();
+    for (SweepRow& row : held_) move_observed_clock(row.run);
+    std::vector<OtherColumn> others;
+    for (const Table::Column column : rows_.others())
+      others.push_back({table_.header().keys[column], table_.is_text(column)});
+    job_columns_ = columns_that_name_jobs(others, held_, whole);
+    std::vector<std::string> titles;
+    for (const std::size_t i : job_columns_) titles.push_back(excerpt(table_.header().titles[rows_.others()[i]]));
+    if (!titles.empty()) {
+      note("{}: rows that differ in {} are kept apart, as different jobs. If they are repeats, say {}", table_.name(),
+           join(titles, " or "), column_option("repeat", titles.back()));
+    }
+    for (SweepRow& row : held_) name_job(row);
+    if (const double spread = spread_of_repeats(held_); spread > kSuspectSpread && rows_.fields().repeat.empty()) {
+      warn(
+          "{}: rows of one workload and setting are averaged, though their times differ {:.1f}-fold. If they are "
+          "different jobs, name the "
+          "columns that tell them apart, as in --column workload=app,batch_size",
+          table_.name(), spread);
+    }
+    for (SweepRow& row : std::exchange(held_, {})) sink_(std::move(row.run));
   }
 
-  void add_knob(const char* name, std::optional<Column> column, const char* unit) {
-    if (column) knobs_.push_back({name, *column, unit});
+  void pass_on(SweepRow& row) {
+    move_observed_clock(row.run);
+    name_job(row);
+    sink_(std::move(row.run));
   }
 
-  template <class Parse>
-  std::invoke_result_t<Parse, std::string_view> parsed(Column column, Parse parse) const {
-    try {
-      return parse(table_.text(column));
-    } catch (const std::exception& error) {
-      throw table_.error(column, error.what());
+  void name_job(SweepRow& row) const {
+    for (const std::size_t i : job_columns_) {
+      const Table::Column column = rows_.others()[i];
+      row.run.workload +=
+          fmt::format("{}{}={}", row.run.workload.empty() ? "" : " ", table_.header().keys[column], row.cells[i]);
     }
   }
 
-  // An export, which has the status column, may lack what was never known. A plain sweep may not.
-  std::optional<double> quantity(Column column, std::string_view unit) const {
-    if (status_ && !table_.number(column, unit)) return std::nullopt;
-    return table_.positive_number(column, unit);
-  }
-
-  std::string name_in(std::optional<Column> column) const {
-    if (!column) return "";
-    const std::string_view cell = table_.text(*column);
-    if (column == workload_ && !status_ && trim(cell).empty()) throw table_.error(*column, "the name is missing");
-    return std::string(unguarded(status_ ? cell : trim(cell)));
-  }
-
-  // Nsight Compute's metrics keep their spelling.
-  std::string counter_name(Column column) const {
-    const std::string& title = table_.header().titles[column];
-    return title.find("__") == std::string::npos ? table_.header().keys[column] : lowercase(unguarded(title));
-  }
-
-  void read_setting(Measurement& row) const {
-    for (const Knob& knob : knobs_) {
-      if (const auto value = quantity(knob.column, knob.unit)) row.setting[knob.name] = *value;
+  // A sweep of the power limit often also logs the clock that each limit led to, which is then no knob.
+  bool is_clock_only_observed() const {
+    const auto& knobs = rows_.fields().knobs;
+    if (knobs.empty() || knobs[0].second.field != Field::core || knobs[0].second.was_chosen ||
+        table_.header().keys[knobs[0].second.column] == kCoreMhz)
+      return false;
+    std::map<std::pair<std::string, double>, std::vector<double>> clocks;
+    std::set<double> limits;
+    for (const SweepRow& row : held_) {
+      const double limit_w = *limits.insert(number_in(row.run.setting, kPowerLimitW).value_or(0)).first;
+      clocks[{row.run.workload, limit_w}].push_back(number_in(row.run.setting, kCoreMhz).value());
     }
-    for (const Column column : parameters_) {
-      const std::string_view cell = table_.text(column);
-      if (cell.empty()) continue;
-      row.setting[table_.header().titles[column].substr(kParameterPrefix.size())] =
-          cell.starts_with('\'') ? Value(std::string(unguarded(cell))) : parse_value(cell);
-    }
+    const auto wanders_little = [](const auto& entry) {
+      return std::ranges::max(entry.second) < kObservedClockSpread * std::ranges::min(entry.second);
+    };
+    return limits.size() > 1 && std::ranges::all_of(clocks, wanders_little);
   }
 
-  void read_time_and_power(Measurement& row) const {
-    const char* unit = time_in_ms_ ? "ms" : "s";
-    // A profile may have counters alone.
-    row.time_s = row.ok() && row.counters.empty() ? table_.positive_number(time_, unit) : quantity(time_, unit);
-    if (row.time_s && time_in_ms_) *row.time_s /= 1e3;
-    if (power_) row.power_w = quantity(*power_, "w");
-    if (!power_ || row.energy_j) row.energy_j = quantity(table_.require({"energy_j"}), "j");
-    complete_energy(row);
+  void move_observed_clock(Measurement& run) const {
+    if (!clock_is_observed_) return;
+    run.counters[rows_.counter_name(rows_.fields().knobs[0].second.column)] = number_in(run.setting, kCoreMhz).value();
+    run.setting.erase(kCoreMhz);
   }
 
-  const Table& table_;
-  std::vector<bool> claimed_;
-  std::optional<Column> device_, workload_, power_, status_, origin_, gpus_;
-  Column time_ = 0;
-  bool time_in_ms_ = false;
-  std::vector<Knob> knobs_;
-  std::vector<Column> parameters_, counters_;
-  std::vector<std::pair<Column, std::optional<double> Measurement::*>> numbers_;
-  std::vector<std::pair<Column, std::string Measurement::*>> texts_;
+  Table& table_;
+  SweepRowReader rows_;
+  const MeasurementSink& sink_;
+  std::vector<SweepRow> held_;
+  bool is_judged_ = false, clock_is_observed_ = false;
+  std::vector<std::size_t> job_columns_;
 };
 
 }  // namespace
 
-bool is_sweep_header(const TableHeader& header) {
-  constexpr std::array kTelling{"device",  "workload", "appname", "time_s", "time_ms",
-                                "power_w", "coref",    kCoreMhz,  kMemMhz,  kPowerLimitW};
-  return std::count_if(kTelling.begin(), kTelling.end(), [&](const char* key) { return header.has(key); }) >= 2;
-}
-
-void read_sweep(Table& table, const MeasurementSink& sink) {
-  const SweepReader reader(table);
-  while (table.next_row()) sink(reader.read_row());
+void read_sweep(Table& table, const ColumnChoices& choices, const MeasurementSink& sink) {
+  SweepReader(table, choices.for_file(table.name(), table.header()), sink).read();
 }
 
 }  // namespace wattune

@@ -4,7 +4,6 @@
 #include "space/expression.hpp"
 #include "space/study_file.hpp"
 #include "text/json_stream.hpp"
-#include "text/toml.hpp"
 
 namespace wattune {
 namespace {
@@ -21,13 +20,21 @@ std::vector<Value> t1_values(const Json& written) {
   return values;
 }
 
-SpaceDescription read_study_space(TextInput& input) {
-  Fields study(read_toml(input), input.name());
+SpaceDescription read_study_space(TextInput& input, const std::vector<std::string>& options) {
+  Fields study = read_study(input, options);
   SpaceDescription space{parameters_in(study, "parameters")};
   std::ranges::move(parameters_in(study, "environment"), std::back_inserter(space.parameters));
   if (auto constraints = study.get<std::vector<std::string>>("constraints"))
     space.constraints = std::move(*constraints);
   space.constants = study.get<Setting>("constants").value_or(Setting{});
+  // These options of `tune` change the space too, so passing over them would give a wrong count.
+  for (const auto& [key, place] : {std::pair{"constraint", "the list constraints"},
+                                   {"param", "the table [parameters]"},
+                                   {"env", "the table [environment]"},
+                                   {"space", "this file's own tables"}}) {
+    if (study.find(key) != nullptr)
+      throw study.error(key, fmt::format("there is no such field in a space; use {}", place));
+  }
   return space;
 }
 
@@ -56,9 +63,9 @@ SpaceDescription read_t1(TextInput& input) {
   return space;
 }
 
-SpaceDescription read_space_file(const std::string& path) {
+SpaceDescription read_space_file(const std::string& path, const std::vector<std::string>& options) {
   TextInput input(path);
-  return looks_like_json(input) ? read_t1(input) : read_study_space(input);
+  return looks_like_json(input) ? read_t1(input) : read_study_space(input, options);
 }
 
 }  // namespace wattune

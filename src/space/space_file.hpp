@@ -15,8 +15,8 @@ struct SpaceDescription {
   Setting constants;
 };
 
-// Tells the format by the content.
-SpaceDescription read_space_file(const std::string& path);
+// Tells the format by the content. `options` are the other keys that a study may have.
+SpaceDescription read_space_file(const std::string& path, const std::vector<std::string>& options);
 SpaceDescription read_t1(TextInput& input);
 
 }  // namespace wattune

@@ -6,10 +6,13 @@
 
 #include "space/parameter.hpp"
 #include "text/fields.hpp"
+#include "text/text_input.hpp"
 
 namespace wattune {
 
-Fields read_study_file(const std::string& path);
+// Refuses a key that is neither a study's own nor one of `options`, and one that has slipped into a table.
+Fields read_study(TextInput& input, const std::vector<std::string>& options);
+Fields read_study_file(const std::string& path, const std::vector<std::string>& options);
 
 // The table of that name, such as `side = [256, 512]`. A single text may be a range, and
 // `side = { python = "[2**i for i in range(6)]" }` gives the values by an expression.

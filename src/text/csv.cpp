@@ -1,6 +1,7 @@
 #include "text/csv.hpp"
 
 #include <algorithm>
+#include <array>
 #include <boost/algorithm/string/replace.hpp>
 
 #include "base/text.hpp"
@@ -14,6 +15,7 @@ bool CsvSplitter::add_line(std::string_view line) {
     row_bytes_ = 0;
   }
   row_bytes_ += line.size();
+  if (separator_ == ' ') return split_at_blanks(line), true;
   for (std::size_t start = 0, end = 0; end < line.size(); start = end + 1) {
     if (!in_quotes_) {
       end = std::min(line.find(separator_, start), line.size());
@@ -27,6 +29,24 @@ bool CsvSplitter::add_line(std::string_view line) {
     if (!in_quotes_) ends_.push_back(text_.size());
   }
   return !in_quotes_;
+}
+
+void CsvSplitter::split_at_blanks(std::string_view line) {
+  constexpr std::string_view kBlanks = " \t\r\n";
+  constexpr auto kUnits = std::to_array<std::string_view>({"W", "mW", "%", "MHz", "MiB", "C", "J"});
+  for (std::size_t start = 0, end = 0; (start = line.find_first_not_of(kBlanks, end)) != std::string_view::npos;) {
+    end = std::min(line.find_first_of(kBlanks, start), line.size());
+    const std::string_view word = line.substr(start, end - start), before = size() > 0 ? (*this)[size() - 1] : "";
+    const bool follows_number = !before.empty() && before.back() >= '0' && before.back() <= '9';
+    const bool is_unit = follows_number ? std::ranges::count(kUnits, word) > 0
+                                        : !before.empty() && word.find_first_of("([") == 0 && word.size() <= 5;
+    const bool is_time_of_date = joins_date_and_time_ && follows_number && word.find(':') <= 2 && before.size() >= 8 &&
+                                 before.find_first_of("/-") != std::string_view::npos &&
+                                 before.find(':') == std::string_view::npos;
+    if (is_unit || is_time_of_date) ends_.pop_back(), text_ += ' ';
+    text_ += word;
+    ends_.push_back(text_.size());
+  }
 }
 
 std::size_t CsvSplitter::take_quoted(std::string_view line, std::size_t from) {

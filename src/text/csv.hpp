@@ -9,7 +9,10 @@ namespace wattune {
 // Splits lines into cells, as in RFC 4180. Spaces around a cell are dropped, and a stray quote is kept as text.
 class CsvSplitter {
  public:
-  explicit CsvSplitter(char separator) : separator_(separator) {}
+  // A space as the separator stands for any run of blanks. A unit then stays with its number or title and, unless they
+  // have columns of their own, a time of day with its date.
+  explicit CsvSplitter(char separator, bool joins_date_and_time = false)
+      : separator_(separator), joins_date_and_time_(joins_date_and_time) {}
 
   // True when the line completes a row; a quoted cell may go on in the next one.
   bool add_line(std::string_view line);
@@ -25,7 +28,10 @@ class CsvSplitter {
   // Takes the text up to the closing quote and the separator after it, or all of it if the cell goes on.
   std::size_t take_quoted(std::string_view line, std::size_t from);
 
+  void split_at_blanks(std::string_view line);
+
   char separator_;
+  bool joins_date_and_time_;
   std::string text_;  // the cells, one after the other
   std::vector<std::size_t> ends_;
   std::size_t row_bytes_ = 0;

@@ -1,6 +1,7 @@
 #include "text/table.hpp"
 
 #include <algorithm>
+#include <boost/algorithm/string/replace.hpp>
 #include <cctype>
 #include <cmath>
 #include <utility>
@@ -13,7 +14,15 @@ namespace wattune {
 namespace {
 
 constexpr std::size_t kMostColumns = 20'000;
-constexpr std::size_t kProfiledRows = 200;
+constexpr std::size_t kProfiledRows = 200, kLinesAboveLooseHeader = 100;
+constexpr std::string_view kSeparators = ",;\t|";
+// A number that has lost a whole digit is at most about a tenth of what it was.
+constexpr double kCutNumberShare = 0.2;
+constexpr std::size_t kRowsToShowFixedDecimals = 8;
+
+CsvSplitter splitter_for(const TableHeader& header) { return CsvSplitter(header.separator, !header.has("date")); }
+
+std::size_t decimals_in(std::string_view cell) { return cell.size() - std::min(cell.find_first_of(".,"), cell.size()); }
 
 std::string_view take_line(std::string_view& text) {
   const std::string_view line = text.substr(0, line_length(text));
@@ -31,7 +40,10 @@ std::string_view without_any_unit(std::string_view cell) {
 
 std::string column_key(std::string_view title) {
   std::string key;
-  for (const char c : lowercase(title)) {
+  // The micro sign would otherwise vanish, and "time (µs)" be taken for seconds.
+  std::string plain = lowercase(title);
+  for (const char* micro : {"\u00b5", "\u03bc"}) boost::replace_all(plain, micro, "u");
+  for (const char c : plain) {
     if (std::isalnum(static_cast<unsigned char>(c)) != 0) {
       key += c;
     } else if (!key.empty() && key.back() != '_') {
@@ -44,12 +56,34 @@ std::string column_key(std::string_view title) {
 
 bool TableHeader::has(std::string_view key) const { return std::count(keys.begin(), keys.end(), key) > 0; }
 
-std::optional<TableHeader> find_header(TextInput& input, const std::function<bool(const TableHeader&)>& is_header) {
+namespace {
+
+// Words above a table, or within a message, are not followed by a row of as many cells with a number among them.
+bool has_row_below(const TableHeader& header, std::string_view rest) {
+  constexpr int kLinesToLookAt = 3;
+  for (int lines = 0; !rest.empty() && lines < kLinesToLookAt;) {
+    const std::string_view line = take_line(rest);
+    CsvSplitter cells = splitter_for(header);
+    if (!cells.add_line(line) || is_blank_or_comment(cells, header.keys.size())) continue;
+    ++lines;
+    for (std::size_t i = 0; cells.size() == header.keys.size() && i < cells.size(); ++i) {
+      if (read_number(without_any_unit(cells[i])).is_number()) return true;
+    }
+  }
+  return false;
+}
+
+std::optional<TableHeader> find_header_among(TextInput& input, std::string_view separators, bool needs_row,
+                                             const std::function<bool(const TableHeader&)>& is_header) {
   std::string_view rest = input.head();
   for (std::size_t number = 1; !rest.empty(); ++number) {
-    const std::string_view line = take_line(rest);
-    if (trim(line).empty()) continue;
-    for (const char separator : {',', ';', '\t', '|'}) {
+    std::string_view line = take_line(rest);
+    // Every header that we know has a word in it, and most rows of a long file are passed over by that alone.
+    if (std::ranges::none_of(line, [](unsigned char c) { return std::isalpha(c) != 0; }) ||
+        (needs_row && number > kLinesAboveLooseHeader))
+      continue;
+    if (separators == " " && line.starts_with("# ")) line.remove_prefix(2);
+    for (const char separator : separators) {
       if (separator != ',' && line.find(separator) == std::string_view::npos) continue;
       CsvSplitter cells(separator);
       if (!cells.add_line(line)) continue;
@@ -61,16 +95,32 @@ std::optional<TableHeader> find_header(TextInput& input, const std::function<boo
         header.titles.emplace_back(trim(cells[i]));
         header.keys.push_back(column_key(cells[i]));
       }
-      if (is_header(header)) return header;
+      if (is_header(header) && (!needs_row || has_row_below(header, rest))) return header;
     }
   }
   return std::nullopt;
 }
 
+}  // namespace
+
+std::optional<TableHeader> find_header(TextInput& input, const std::function<bool(const TableHeader&)>& is_header) {
+  const auto header = find_header_among(input, kSeparators, false, is_header);
+  return header ? header : find_header_among(input, " ", true, is_header);
+}
+
+std::optional<TableHeader> find_any_header(TextInput& input) {
+  const auto is_words = [](const TableHeader& header) {
+    const auto is_figure = [](const std::string& title) { return read_number(without_any_unit(title)).is_number(); };
+    return header.titles.size() > 1 && std::ranges::none_of(header.titles, is_figure);
+  };
+  const auto header = find_header_among(input, kSeparators, true, is_words);
+  return header ? header : find_header_among(input, " ", true, is_words);
+}
+
 Table::Table(TextInput& input, TableHeader header)
     : input_(input),
       header_(std::move(header)),
-      row_(header_.separator),
+      row_(splitter_for(header_)),
       units_(header_.keys.size()),
       profiles_(header_.keys.size()) {
   profile_columns();
@@ -80,7 +130,7 @@ Table::Table(TextInput& input, TableHeader header)
 void Table::profile_columns() {
   std::string_view rest = input_.head();
   for (std::size_t line = 0; line < header_.line; ++line) take_line(rest);
-  CsvSplitter row(header_.separator);
+  CsvSplitter row = splitter_for(header_);
   // Goes further only while nothing has shown the decimal mark.
   for (std::size_t rows = 0; !rest.empty() && (rows < kProfiledRows || whole_.points + whole_.commas == 0); ++rows) {
     const std::string_view line = take_line(rest);
@@ -117,6 +167,11 @@ Table::Column Table::require(std::initializer_list<std::string_view> keys) const
 }
 
 bool Table::next_row() {
+  if (line_ > 0 && row_.size() > 0) {
+    const std::string_view cell = text(row_.size() - 1);
+    rows_with_same_decimals_ += rows_before_++ == 0 || decimals_in(cell) == decimals_in(last_cell_before_) ? 1 : 0;
+    last_cell_before_ = cell;
+  }
   bool inside_row = false;
   while (const auto line = input_.next_line()) {
     if (!inside_row && is_fence_or_log(*line)) continue;
@@ -130,6 +185,16 @@ bool Table::next_row() {
   }
   if (inside_row) throw bad_input("{}, line {}, column {}: a quote is never closed", name(), line_, row_.size() + 1);
   return false;
+}
+
+bool Table::ends_in_mid_number() const {
+  if (has_ending_ || rows_before_ == 0) return false;
+  const std::string_view cell = text(row_.size() - 1);
+  const bool has_fixed_decimals = rows_before_ >= kRowsToShowFixedDecimals && rows_with_same_decimals_ == rows_before_;
+  if (decimals_in(cell) == 1 || (has_fixed_decimals && decimals_in(cell) < decimals_in(last_cell_before_))) return true;
+  const auto before =
+      parse_number(std::string_view(last_cell_before_).substr(0, last_cell_before_.find_first_of(", ")));
+  return decimals_in(cell) == 0 && before && parse_number(cell).value_or(INFINITY) <= kCutNumberShare * *before;
 }
 
 bool Table::take_layout_row() {
@@ -162,7 +227,7 @@ DecimalMark Table::decimal_mark(Column column) const {
 std::optional<double> Table::number(Column column, std::string_view unit) const {
   std::string_view cell = trim(text(column));
   const std::string_view stated = units_[column];
-  if (!unit.empty() && !stated.empty() && lowercase(stated) != unit &&
+  if (!unit.empty() && !stated.empty() && column_key(stated) != unit && lowercase(stated) != unit &&
       !(seconds_per(unit) && seconds_per(unit) == seconds_per(stated))) {
     throw error(column, fmt::format("the units row says {}, but this is read in {}", excerpt(stated), unit));
   }
@@ -191,10 +256,14 @@ std::optional<double> Table::count(Column column) const {
 
 double Table::positive_number(Column column, std::string_view unit) const {
   const auto value = number(column, unit);
+  check_positive(column, value);
+  return value.value();
+}
+
+void Table::check_positive(Column column, std::optional<double> value) const {
   if (!value) throw error(column, "the value is missing");
   if (*value <= 0) throw error(column, fmt::format("it must be above 0, not {}", *value));
   if (!is_real_quantity(*value)) throw error(column, fmt::format("{} is out of any real range", *value));
-  return *value;
 }
 
 Error Table::error(Column column, std::string_view problem) const {

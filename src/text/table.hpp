@@ -24,8 +24,12 @@ struct TableHeader {
   bool has(std::string_view key) const;
 };
 
-// The first line near the top that `is_header` accepts when split at commas, semicolons, tabs or bars.
+// The first line near the top that `is_header` accepts when split at commas, semicolons, tabs or bars. Failing that, it
+// tries spaces.
 std::optional<TableHeader> find_header(TextInput& input, const std::function<bool(const TableHeader&)>& is_header);
+
+// For telling the user what the headers are: the first line of several words that has numbers below it.
+std::optional<TableHeader> find_any_header(TextInput& input);
 
 // Streams the rows below a header, passing over blank rows, comments, log lines, fences, a row of units
 // and repeats of the header.
@@ -52,6 +56,8 @@ class Table {
   bool next_row();
   std::size_t row_size() const { return row_.size(); }
   bool row_has_ending() const { return has_ending_; }
+  // The file ends in this row's last cell, which looks like only the start of a number such as those above it.
+  bool ends_in_mid_number() const;
   std::size_t line() const { return line_; }
 
   std::string_view text(Column column) const { return column < row_.size() ? row_[column] : ""; }
@@ -62,6 +68,7 @@ class Table {
   // For a number that is known to be whole, so that "1,024" and "1.024" can only be grouped.
   std::optional<double> count(Column column) const;
   double positive_number(Column column, std::string_view unit = "") const;
+  void check_positive(Column column, std::optional<double> value) const;
   // Whether the rows near the top have text there that is no number.
   bool is_text(Column column) const { return profiles_[column].texts > profiles_[column].numbers; }
   bool has_numbers(Column column) const { return profiles_[column].numbers > 0; }
@@ -87,6 +94,9 @@ class Table {
   std::vector<std::string> units_;
   std::vector<ColumnProfile> profiles_;
   ColumnProfile whole_;
+  // Of the rows before this one.
+  std::string last_cell_before_;
+  std::size_t rows_with_same_decimals_ = 0, rows_before_ = 0;
 };
 
 }  // namespace wattune

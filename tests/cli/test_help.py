@@ -13,3 +13,14 @@ def test_wrong_usage_says_what_to_type(box):
     box.fails(2, "no command 'tuna'", "tuna")
     box.fails(2, "put the command after --", "measure", "sleep", 1)
     assert box.run("measure", "--", "echo", "--json", "[a,b]", "--", "++").stdout == "--json [a,b] -- ++\n"
+
+
+def test_the_common_options_come_first_and_are_few(box):
+    common = box.run("tune", "--help").stdout.split("Common options:\n")[1].split("\n\n")[0]
+    assert re.findall(r"^  (--\S+)", common, re.MULTILINE) == [
+        "--max-slowdown",
+        "--gpu",
+        "--name",
+        "--max-time",
+        "--report",
+    ]

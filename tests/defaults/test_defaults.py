@@ -83,3 +83,40 @@ def test_the_header_compiles_and_looks_up_in_order(box):
         str(x) for x in (2, groups["Ampere"], groups["AMD"], kernel["default"]["x"])
     ]
     assert groups["Ampere"] < 4 < 10 < groups["AMD"]
+
+
+def clblast_file(name, units, times):
+    results = [{"kernel": "k", "time": time, "parameters": {"WGS": 64 << i}} for i, time in enumerate(times)]
+    return json.dumps({"kernel_family": "f", "device": name, "device_compute_units": str(units), "results": results})
+
+
+def test_chips_of_two_sizes_are_kept_apart(box):
+    files = [clblast_file("Ellesmere", 32, [1, 2]), clblast_file("Ellesmere", 36, [3, 1])]
+    (kernel,) = defaults(box, files, "--export-header", "d.hpp")
+    assert [(d["device"], d["best"]["WGS"]) for d in kernel["devices"]] == [
+        ("Ellesmere (32 compute units)", 64),
+        ("Ellesmere (36 compute units)", 128),
+    ]
+    lookup = f'(*wattune_defaults::lookup({json.dumps(kernel["kernel"])}, "Ellesmere", "", "", 36))["WGS"].number'
+    box.file("main.cpp", f'#include "d.hpp"\nstatic_assert({lookup} == 128);')
+    assert box.call("g++", "-std=c++17", "-fsyntax-only", "main.cpp").returncode == 0
+
+
+@pytest.mark.parametrize(
+    "names, chips",
+    [
+        (
+            ["RX 5700 (NAVI10, DRM 3.40.0, 5.10.0-8-amd64, LLVM 11.0.1)", "RX 5700 (navi10, LLVM 15.0.7, DRM 3.49)"],
+            ["RX 5700 (NAVI10)"],
+        ),
+        (["R9 (DRM 3.1.0 / 4.7.2-1, LLVM 3.8.1)", "R9", "R9 driver 23.1"], ["R9"]),
+        (
+            ["Graphics (renoir, LLVM 15.0.7)", "Graphics (rembrandt, LLVM 15.0.7)"],
+            ["Graphics (renoir)", "Graphics (rembrandt)"],
+        ),
+        (["Core(TM) i7 @ 2.60GHz", "Core(TM) i7 @ 3.60GHz"], ["Core(TM) i7 @ 2.60GHz", "Core(TM) i7 @ 3.60GHz"]),
+    ],
+)
+def test_a_chip_counts_once_whatever_driver_its_name_carries(box, names, chips):
+    (kernel,) = defaults(box, [clblast_file(name, 40, [1, 2]) for name in names])
+    assert [device["device"] for device in kernel["devices"]] == chips

@@ -106,7 +106,7 @@ def test_a_log_without_a_header(box):
 @pytest.mark.parametrize(
     ("log", "cause"),
     [
-        (ramp().replace("power.draw", "memory.used"), "no power column"),
+        (ramp().replace("power.draw", "memory.used"), "no column for the power"),
         (ramp(times=[0]), "two times"),
         ("timestamp,index,power.draw\n1,,100\n1,1,150\n2,,100\n2,1,150\n", "only some rows"),
         ("timestamp,index,power.draw\n1,1,150\n2,,100\n3,1,150\n", "only some rows"),

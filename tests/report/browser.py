@@ -14,6 +14,7 @@ const all = (selector) => [...document.querySelectorAll(selector)];
 const seen = { sections: all("section").map((node) => node.id), text: document.querySelector("main").textContent };
 const charts = () => Object.values(Chart.instances);
 seen.charts = charts().length;
+seen.labels = charts().flatMap((one) => one.labelsShown ?? []);
 seen.hover = charts().flatMap((one) => {
   one.tooltip.setActiveElements([{ datasetIndex: 0, index: 0 }], { x: 0, y: 0 });
   return one.tooltip.body.flatMap((part) => part.lines);

@@ -71,7 +71,7 @@ def test_a_stored_best_is_the_answer_and_the_warm_up_does_not_count(box):
     (live,) = page_data(box.dir / "live.html")["sweeps"]
     (stored,) = report(box)["sweeps"]
     assert (stored["answer"]["setting"], stored["answer"]["saving"]) == (result["best"], result["energy_saving"])
-    assert "stored best" in stored["answer"]["basis"] and stored["rows"] == live["rows"]
+    assert "`tune` stored" in stored["answer"]["basis"] and stored["rows"] == live["rows"]
     at_default = [run["energy_j"] for run in box.stored()[1:] if run["setting"] == result["default"]]
     assert stored["rows"][stored["default"]][2] == pytest.approx(mean(at_default), rel=1e-12)
     assert "not confirmed" in report(box, "--max-slowdown", "50%")["sweeps"][0]["answer"]["basis"]
@@ -110,3 +110,13 @@ def test_a_page_that_cannot_be_written_does_not_cost_the_result(box):
     (box.dir / "gone").mkdir()
     done = box.run("bench", "--no-gpu", "--runs", 2, "--report", "gone/page.html", "rm -rf gone", status=1)
     assert "rm -rf gone" in done.stdout and "the report was not written" in done.stderr
+
+
+def test_points_are_labelled_and_a_better_looking_one_is_explained(box):
+    means = ((1500, 10, 300), (1200, 10.2, 200), (900, 12, 120))
+    rows = [(mhz, seconds + noise, watts) for mhz, seconds, watts in means for noise in (-0.1, 0, 0.1)]
+    (sweep,) = report(box, box.file("sweep.csv", csv_text([("core_mhz", "time_s", "power_w"), *rows])))["sweeps"]
+    assert [spread[2] for spread in sweep["spreads"]] == pytest.approx([4.303 * 0.1 / 3**0.5] * 3, rel=1e-3)
+    seen = opened(box, "page.html")
+    assert seen["labels"] == ["1200 MHz", "1500 MHz", "900 MHz"]
+    assert "900 MHz: It is 20.0% slower than the default, and the limit is 5.0%." in seen["text"]

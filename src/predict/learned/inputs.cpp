@@ -107,8 +107,8 @@ std::vector<Input> choose_inputs(std::span<const Measurement* const> rows) {
   for (const Measurement* row : rows) {
     for (const auto& [name, value] : row->counters) names.insert(name);
   }
-  for (const char* of_the_host :
-       {"user_s", "system_s", "peak_memory_bytes", kOutputDigest, kSourceDigest, kWarmUp, kAnchorTime, kAnchorEnergy})
+  for (const char* of_the_host : {"user_s", "system_s", "peak_memory_bytes", kOutputDigest, kSourceDigest,
+                                  kComputeUnits, kWarmUp, kAnchorTime, kAnchorEnergy})
     names.erase(of_the_host);
   for (const std::string& name : names) {
     Input input{Role::unknown, {name}};

@@ -27,7 +27,9 @@ Measurement read_clblast_entry(const Json& header, const Json& entry) {
   run.workload = fmt::format("{}/{} ({})", header.value("kernel_family", ""), entry.value("kernel", ""),
                              join({arguments.begin(), arguments.end()}, ", "));
   for (const auto& [name, value] : entry.at("parameters").items()) add_tuned_parameter(run.setting, name, value);
-  set_tuned_time(run, entry.at("time").is_number() ? std::optional(entry["time"].get<double>() / 1e3) : std::nullopt);
+  const auto time_ms = number_in(entry.at("time"));
+  set_tuned_time(run, time_ms ? std::optional(*time_ms / 1e3) : std::nullopt);
+  if (const auto units = number_in(header.value("device_compute_units", Json()))) run.counters[kComputeUnits] = *units;
   return run;
 }
 

@@ -21,18 +21,18 @@ std::optional<Measurement> read_cache_entry(const Json& header, const Json& entr
   // The failure's name stands in place of the objective, which need not be the time.
   for (const auto& [name, value] : entry.items()) {
     if (run.setting.contains(name)) continue;
-    const bool names_failure =
-        value.is_string() && (name == "__error__" || name == "time" || name == header.value("objective", ""));
+    const auto number = number_in(value);
+    const bool names_failure = !number && value.is_string() &&
+                               (name == "__error__" || name == "time" || name == header.value("objective", ""));
     if (names_failure) run.detail = value;
-    const bool is_figure = value.is_number() && name != "time" && std::ranges::count(kTunerTimes, name) == 0;
-    if (is_figure && std::find(names.begin(), names.end(), name) == names.end()) add_tuned_figure(run, name, value);
+    const bool is_figure = number && name != "time" && std::ranges::count(kTunerTimes, name) == 0;
+    if (is_figure && std::find(names.begin(), names.end(), name) == names.end()) add_tuned_figure(run, name, *number);
   }
   if (run.detail == "InvalidConfig") return std::nullopt;
   if (!run.detail.empty())
     run.status = run.detail == "CompilationFailedConfig" ? Status::compile_error : Status::failed;
-  const auto time = entry.find("time");
-  set_tuned_time(run,
-                 time != entry.end() && time->is_number() ? std::optional(time->get<double>() / 1e3) : std::nullopt);
+  const auto time_ms = number_in(entry.value("time", Json()));
+  set_tuned_time(run, time_ms ? std::optional(*time_ms / 1e3) : std::nullopt);
   complete_energy(run);
   return run;
 }

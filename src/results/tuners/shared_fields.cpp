@@ -28,6 +28,11 @@ std::string kernel_tuner_name(const std::string& name) {
   return knob == kTunerKnobs.end() ? name : std::string(knob->first);
 }
 
+std::optional<double> number_in(const Json& written) {
+  if (written.is_number()) return written.get<double>();
+  return written.is_string() ? parse_number(trim(written.get_ref<const std::string&>())) : std::nullopt;
+}
+
 void set_tuned_time(Measurement& run, std::optional<double> seconds) {
   if (!run.ok()) return;
   if (!seconds || *seconds >= kFailureMarkS) {

@@ -9,6 +9,9 @@ namespace wattune {
 void add_tuned_parameter(Setting& setting, const std::string& name, const Json& value);
 std::string kernel_tuner_name(const std::string& name);
 
+// A number, also one that was written as a string.
+std::optional<double> number_in(const Json& written);
+
 // An ok run whose time is missing or impossible becomes a failure.
 void set_tuned_time(Measurement& run, std::optional<double> seconds);
 

@@ -37,18 +37,19 @@ std::optional<Measurement> read_t4_entry(const Json& header, const Json& entry) 
   const std::string usual_unit = metadata.value("timeunit", "");
   std::optional<double> seconds;
   for (const Json& figure : entry.value("measurements", Json::array())) {
-    if (!figure.value("value", Json()).is_number()) continue;
+    const auto value = number_in(figure.value("value", Json()));
+    if (!value) continue;
     const std::string name = figure.at("name"), unit = figure.value("unit", "");
     if (name == "time") {
-      seconds = figure["value"].get<double>() * t4_seconds_per(unit.empty() ? usual_unit : unit);
+      seconds = *value * t4_seconds_per(unit.empty() ? usual_unit : unit);
     } else {
-      add_tuned_figure(run, name, figure["value"].get<double>() * (unit == "mJ" || unit == "mW" ? 1e-3 : 1));
+      add_tuned_figure(run, name, *value * (unit == "mJ" || unit == "mW" ? 1e-3 : 1));
     }
   }
   if (!seconds && run.ok()) {
     std::vector<double> runtimes;
     for (const Json& runtime : entry.at("times").value("runtimes", Json::array())) {
-      if (!runtime.is_null()) runtimes.push_back(runtime);
+      if (const auto number = number_in(runtime)) runtimes.push_back(*number);
     }
     if (!runtimes.empty()) seconds = mean(runtimes) * t4_seconds_per(usual_unit);
   }

@@ -51,8 +51,8 @@ Relevance other_workloads_on(std::string device, std::string workload) {
   };
 }
 
-void PriorLibrary::add_files(const std::vector<std::string>& paths) {
-  for (const std::string& path : paths) add(load_measurements({path}), true);
+void PriorLibrary::add_files(const PriorSources& sources) {
+  for (const std::string& path : sources.files) add(load_measurements({path}, sources.columns), true);
 }
 
 void PriorLibrary::add_store(const Store& store, const Relevance& relevant, std::size_t most_each) {

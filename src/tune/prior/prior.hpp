@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "base/recording.hpp"
+#include "text/columns.hpp"
 
 namespace wattune {
 
@@ -14,6 +15,7 @@ class Store;
 struct PriorSources {
   std::vector<std::string> files;
   bool store = false;
+  ColumnChoices columns;
 };
 
 // Each word is a file, "store" or "none". Without any, it is the store if `store_by_default`.
@@ -30,7 +32,7 @@ inline constexpr std::size_t kMostStoredKnobRunsEach = 500, kMostStoredSettingsE
 // Earlier results that can guide searches: warm runs that succeeded, with only their settings, times and energies.
 class PriorLibrary {
  public:
-  void add_files(const std::vector<std::string>& paths);
+  void add_files(const PriorSources& sources);
 
   // The newest relevant runs, up to a fixed number.
   void add_store(const Store& store, const Relevance& relevant, std::size_t most_each);
