@@ -124,6 +124,8 @@ class Controller {
     std::vector<Rejection> reasons;
     // The least bound of a setting that measured so close to the limit that its proof would take long.
     std::optional<double> close_call_bound;
+    // For each candidate, its undecided blocks in a row that showed a gain within the limit.
+    std::map<Setting, std::size_t> promising_blocks;
     double age_s = 0, experiments_s = 0, reviewed_at_s = 0, default_seen_at_s = 0;
   };
 

@@ -85,6 +85,10 @@ void Controller::rule_on(const Setting& setting, double stretch_s) {
   } else if (!is_held) {
     // A live job may change its mind as the evidence grows.
     epoch_->reviewed_at_s = 0;
+    const bool is_promising = problem_.goal.allows(ruling.effect.slowdown.value) &&
+                              ruling.effect.energy_saving.value_or(Estimate{}).value > kLeastGain;
+    std::size_t& blocks = epoch_->promising_blocks[setting];
+    blocks = is_promising ? blocks + 1 : 0;
     if (!problem_.goal.allows(ruling.effect.slowdown.value + kCloseCall) && !setting.contains(kWaitingMhz))
       epoch_->close_call_bound = std::min(worst_slowdown(setting), epoch_->close_call_bound.value_or(INFINITY));
   }

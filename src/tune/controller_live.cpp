@@ -11,7 +11,9 @@ namespace {
 constexpr double kWantedWindowError = 0.01, kWindowShareOfAge = 0.06, kLongestWindowS = 30;
 // Longer windows wait for the GPU less often, but notice a change later.
 constexpr double kHoldWindowS = 5;
-constexpr std::size_t kConfirmWindows = 3;
+// A candidate that stays within the limit but is slow to be proven gets longer stretches, up to this many times as
+// long. The ledger still pays for each window, and less of the time goes to the default.
+constexpr std::size_t kConfirmWindows = 3, kMostConfirmStretches = 4;
 // The default is checked again after this share of the time since the work last changed, and at least this often.
 constexpr double kStretchShareOfAge = 0.5, kLongestStretchS = 120, kWindowsInLongestStretch = 10;
 // Past this length, a stretch goes on only while the ledger could pay for the worst that other work would do there.
@@ -130,7 +132,10 @@ std::optional<Plan> Controller::continue_stretch() const {
   const double window_noise = epoch_->judge.time_scatter().deviation * std::sqrt(step_s_ / window_s());
   const double unseen = std::max(problem_.goal.max_slowdown.value_or(0), 3 * window_noise);
   const double kept_s = reserve_s(setting, stretch_.seconds, unseen);
-  if (setting == challenger_ && stretch_.windows < kConfirmWindows)
+  const auto promising = epoch_->promising_blocks.find(setting);
+  const std::size_t stretches =
+      promising == epoch_->promising_blocks.end() ? 1 : std::min(1 + promising->second, kMostConfirmStretches);
+  if (setting == challenger_ && stretch_.windows < kConfirmWindows * stretches)
     return live_window(Phase::confirm, setting, window_s(), kept_s);
   const bool has_more_to_do = (wants_to_search() || challenger_) && may_experiment();
   if (setting != held_ || has_more_to_do) return std::nullopt;
