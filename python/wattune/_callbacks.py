@@ -15,7 +15,7 @@ def work_in(batch: Any) -> float | None:
         batch = list(batch.values())
     if isinstance(batch, Sequence) and not isinstance(batch, str | bytes):
         return next((work for work in map(work_in, batch) if work is not None), None)
-    shape = getattr(batch, "shape", ())
+    shape: Sequence[int] = getattr(batch, "shape", ())
     return float(shape[0]) if len(shape) > 0 else None
 
 

@@ -29,7 +29,7 @@ class SmiText {
     if (cells.size() < 4) return;
     const std::string_view first = trim(cells[1]), index = first.substr(0, first.find(' '));
     // A GPU has two lines: its index and name beside its bus address, and then its power over its limit.
-    if (parse_number(index) && cells[2].find(":") != std::string_view::npos) {
+    if (parse_number(index) && cells[2].find(':') != std::string_view::npos) {
       id_ = index;
       name_ = trim(first.substr(index.size(), std::max(first.rfind("  "), index.size()) - index.size()));
     } else if (const std::size_t slash = first.rfind(" /"); slash != std::string_view::npos && !id_.empty()) {

@@ -51,7 +51,7 @@ class PageCollector {
   }
 
  private:
-  void add(WatchRecord record) {
+  void add(const WatchRecord& record) {
     if (!filter_.matches(record.device, record.workload)) return;
     std::vector<WatchRecord>& watches = input_.watches;
     // They mostly come oldest first, so they are gathered in that order.

@@ -77,7 +77,7 @@ Plan Controller::plan_watched() {
   if (!epoch.has_baseline) return {Phase::baseline, {reference}};
   if (problem_.takes_only_safe_steps) return {Phase::hold, {safe_setting()}, false, kLongestWatchedWindowS};
   const double stretch_s = epoch.age_s - epoch.default_seen_at_s;
-  const Plan at_default{Phase::hold, {reference}, false, std::max(window_s(), kLeastDefaultShare * stretch_s)};
+  Plan at_default{Phase::hold, {reference}, false, std::max(window_s(), kLeastDefaultShare * stretch_s)};
   const bool was_at_default = latest_.back().run.setting == reference;
   const bool is_in_doubt = epoch.levels.is_in_doubt();
   if (check_default_ || (is_in_doubt ? was_at_default : stretch_s >= longest_watched_stretch_s())) return at_default;

@@ -220,8 +220,8 @@ def test_bad_usage_is_refused(box, args, cause):
 
 def test_a_gpu_that_waits_for_another_gets_a_lower_clock_than_that_one(box):
     # The stand-in's waiting GPU draws less and moves less. A wide limit saves waiting for credit.
-    waiting = f"while :; do {line(box.load('5:150', gpu=1))}; done"
-    box.set(1, memory_share=0.5)
+    waiting = line(box.load("600:150", gpu=1))
+    box.set(1, memory_share=0.1)
     job = f"{waiting} & exec {line(box.training(ENDLESS, core_share=1, prints='step '))}"
     process = start_auto(box, "--max-slowdown", "20%", "--", "sh", "-c", job)
     wait_until(lambda: 0 < box.gpu(1)["core_lock"] < (box.gpu(0)["core_lock"] or 1500) - 60, PATIENCE_S)

@@ -18,7 +18,7 @@ constexpr double kLeastBusyShare = 0.3;
 
 }  // namespace
 
-JobDriver::JobDriver(TuningProblem problem, Instruments& gpus, const Delays& delays, PrintedProgress* printed,
+JobDriver::JobDriver(const TuningProblem& problem, Instruments& gpus, const Delays& delays, PrintedProgress* printed,
                      double worked_s)
     : controller_(problem),
       gpus_(gpus),

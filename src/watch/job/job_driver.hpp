@@ -13,7 +13,8 @@ namespace wattune {
 class JobDriver : public WatchDriver {
  public:
   // `printed` is null where the job's output cannot be seen. The job has already worked for `worked_s` at the default.
-  JobDriver(TuningProblem problem, Instruments& gpus, const Delays& delays, PrintedProgress* printed, double worked_s);
+  JobDriver(const TuningProblem& problem, Instruments& gpus, const Delays& delays, PrintedProgress* printed,
+            double worked_s);
 
   void tick(const Glance& glance) override;
   DriverStatus status() const override;

@@ -62,7 +62,7 @@ void LiveTuning::start_driver(const Measurement& as_found) {
         "The job also runs on other machines, so the clock is lowered only as far as is safe without measuring. "
         "A Tuner in the job can save more.");
   }
-  driver_ = std::make_unique<JobDriver>(std::move(problem), instruments_, delays_, start_.printed, start_.worked_s);
+  driver_ = std::make_unique<JobDriver>(problem, instruments_, delays_, start_.printed, start_.worked_s);
 }
 
 std::optional<DriverStatus> LiveTuning::status() const {
