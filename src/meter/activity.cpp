@@ -59,6 +59,7 @@ void Activity::add_utilization(double t_s, const GpuState& state) {
 }
 
 void Activity::count_unconfirmed(bool work_is_confirmed) {
+  if (unconfirmed_.empty()) return;
   bool busy = work_is_confirmed && unconfirmed_follow_idle_;
   for (const Sample& sample : std::exchange(unconfirmed_, {})) {
     busy = busy || (rest_w_ && sample.power_w > kBusyPowerRatio * *rest_w_);

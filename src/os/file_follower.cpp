@@ -13,6 +13,7 @@ namespace wattune {
 namespace {
 
 constexpr off_t kMostNewBytes = 1 << 15;
+constexpr double kLookForFileEveryS = 0.5;
 
 double age_s(const timespec& time) {
   timespec now{};
@@ -25,10 +26,12 @@ double age_s(const timespec& time) {
 FileFollower::FileFollower(std::string path) : path_(std::move(path)), looked_at_s_(monotonic_s()) { read(); }
 
 FileFollower::News FileFollower::read() {
+  if (!is_there_ && monotonic_s() < looked_at_s_ + kLookForFileEveryS) return {};
   const double before_s = std::exchange(looked_at_s_, monotonic_s());
   struct stat file {};
   // Reading a pipe or a terminal would take the bytes from their rightful reader.
-  if (stat(path_.c_str(), &file) != 0 || !S_ISREG(file.st_mode)) return {};
+  is_there_ = stat(path_.c_str(), &file) == 0 && S_ISREG(file.st_mode);
+  if (!is_there_) return {};
   if (!file_ || file.st_ino != inode_ || file.st_size < offset_) {
     file_ = Descriptor(open(path_.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
     inode_ = file.st_ino;

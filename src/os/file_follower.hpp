@@ -27,6 +27,7 @@ class FileFollower {
   ino_t inode_ = 0;
   off_t offset_ = 0;
   double looked_at_s_;
+  bool is_there_ = true;
 };
 
 }  // namespace wattune

@@ -19,8 +19,11 @@ LiveTuning::LiveTuning(const WatchOptions& options, Meter& meter, Start start)
 }
 
 void LiveTuning::tick(const Glance& glance, double passed_s) {
-  start_.hold->check_in();
-  if (!start_.hold->is_intact()) throw device_error("the guardian has given the GPU up");
+  if (glance.t_s >= next_check_in_s_) {
+    next_check_in_s_ = glance.t_s + kAskGuardianEveryS;
+    start_.hold->check_in();
+    if (!start_.hold->is_intact()) throw device_error("the guardian has given the GPU up");
+  }
   if (driver_) return driver_->tick(glance);
   const double working_s = glance.is_working ? passed_s : 0;
   start_.printed->follow(working_s);

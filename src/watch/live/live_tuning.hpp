@@ -30,7 +30,7 @@ class LiveTuning {
   Start start_;
   HeldInstruments instruments_;
   Delays delays_;
-  double span_worked_s_ = 0, next_question_s_ = 0;
+  double span_worked_s_ = 0, next_question_s_ = 0, next_check_in_s_ = 0;
   bool is_closing_ = false;
   std::unique_ptr<WatchDriver> driver_;
 };

@@ -107,14 +107,19 @@ void Watcher::follow_jobs(const std::vector<GpuUse>& uses, double now_s) {
     return has_ended;
   });
   for (const GpuUse& use : uses) {
+    double& unseen_since_s = unseen_since_s_.try_emplace(use.gpu.uuid, now_s).first->second;
+    // This comes first, since finding whose a process is reads all its ancestors' files.
+    if (std::ranges::any_of(watches_, [&](const JobWatch& watch) { return watch.job_gpus().has(use.gpu); })) {
+      unseen_since_s = now_s;
+      continue;
+    }
     const auto pid = visible_process_on(use);
     const bool is_desktop = !use.processes.empty() && std::ranges::all_of(use.processes, &GpuProcess::graphics);
     const bool is_working = use.is_in_use() && use.glance.state.is_working() && !is_desktop;
-    double& unseen_since_s = unseen_since_s_.try_emplace(use.gpu.uuid, now_s).first->second;
     if (pid || !use.is_in_use()) unseen_since_s = now_s;
     const auto is_its = [&](const JobWatch& watch) {
       const Job& job = watch.job_gpus().subject().job;
-      return watch.job_gpus().has(use.gpu) || (pid ? belongs_to(*pid, job) : job.root.pid == 0);
+      return pid ? belongs_to(*pid, job) : job.root.pid == 0;
     };
     if (!is_working || std::ranges::any_of(watches_, is_its)) continue;
     if (pid) {
