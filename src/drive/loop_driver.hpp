@@ -2,7 +2,7 @@
 
 #include "control/ownership.hpp"
 #include "drive/gpu_clocks.hpp"
-#include "drive/loop_tuning.hpp"
+#include "drive/loop_controller.hpp"
 #include "drive/step_windows.hpp"
 
 namespace wattune {

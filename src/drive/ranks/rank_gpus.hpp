@@ -1,7 +1,7 @@
 #pragma once
 
 #include "drive/gpu_clocks.hpp"
-#include "drive/loop_tuning.hpp"
+#include "drive/loop_controller.hpp"
 
 namespace wattune {
 

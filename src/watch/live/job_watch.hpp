@@ -2,7 +2,7 @@
 
 #include "os/file_follower.hpp"
 #include "watch/live/job_gpus.hpp"
-#include "watch/live/live_tuning.hpp"
+#include "watch/live/tuning_stretch.hpp"
 #include "watch/watch_tally.hpp"
 
 namespace wattune {

@@ -1,4 +1,4 @@
-#include "drive/loop_tuning.hpp"
+#include "drive/loop_controller.hpp"
 
 #include "base/log.hpp"
 #include "drive/run_driver.hpp"

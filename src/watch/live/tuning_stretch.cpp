@@ -1,4 +1,4 @@
-#include "watch/live/live_tuning.hpp"
+#include "watch/live/tuning_stretch.hpp"
 
 #include "base/log.hpp"
 #include "drive/knob_choice.hpp"
