@@ -142,7 +142,7 @@ class SimulatedTeam {
         rank.changed_at_step = team_.step_;
       }
     }
-    LoopTuning begin_tuning(const Measurement& /*as_found*/, double worked_s) override {
+    LoopController begin_tuning(const Measurement& /*as_found*/, double worked_s) override {
       const std::vector<Setting> settings = team_.curve_.settings();
       return {knob_tuning(TuningProblem::Kind::live, settings, settings.front(), {}, {}), worked_s};
     }

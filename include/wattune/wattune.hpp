@@ -19,9 +19,10 @@ using Setting = std::map<std::string, Value, std::less<>>;
 
 // Which GPUs, and how to wait for them.
 struct Target {
-  // With commas: nvidia-smi indices, UUIDs, or CUDA's numbers as "cuda:0". Empty for all that CUDA shows.
+  // Names GPUs as --gpu does: indices, UUIDs or "cuda:0", separated by commas. If empty, all visible GPUs are used.
   std::string gpu;
-  // Waits until the work queued so far is done, as cudaDeviceSynchronize does. It is called at the edges of a window.
+  // Waits until the work queued so far is done, as cudaDeviceSynchronize does. It is called when a measurement begins
+  // or ends.
   std::function<void()> sync;
 };
 
@@ -41,7 +42,7 @@ class Region {
   ~Region();
 
   void stop();
-  // Stops it if need be, and waits until the sensor has shown all of it.
+  // Stops the region if it is still open, and waits until the sensor has reported all of its energy.
   const Reading& reading();
 
  private:
@@ -92,7 +93,7 @@ struct Permission {
   bool force = false;  // go on although another job computes on the GPU
 };
 
-// Keeps GPUs at a setting's knobs while it lives. However the process ends, they are put back.
+// Keeps GPUs at a setting for as long as this object exists. However the process ends, they are put back.
 class Hold {
  public:
   explicit Hold(const Setting& setting, const std::string& gpu = "", const Permission& permission = {});
@@ -119,7 +120,7 @@ struct Ranks {
   int rank = 0, count = 1;
   // Begins to reduce these over all ranks, element by element: the first by their sum, and the second by their maximum.
   std::function<void(const Numbers&)> start;
-  // The result, once it has come.
+  // Returns the result of that reduction, or nothing while it is still going on.
   std::function<std::optional<Numbers>()> poll;
 };
 
@@ -162,12 +163,12 @@ class Tuner {
   Tuner& operator=(Tuner&&) noexcept;
   ~Tuner();
 
-  // Once after each iteration.
+  // Call this once after each iteration.
   void step() noexcept;
-  // Where steps differ in size, with this one's amount of work, such as its tokens.
+  // Call this instead where steps differ in size, with this step's amount of work, such as its tokens.
   void step(double work) noexcept;
-  // The loop turns to something else, such as an evaluation or a checkpoint, until `resume` or else the next step.
-  // That time is left out, and runs at a clock that is safe for any work.
+  // Call this when the loop turns to something else, such as an evaluation or a checkpoint. `resume` or the next step
+  // ends the pause. That time is left out, and runs at a clock that is safe for any work.
   void pause() noexcept;
   void resume() noexcept;
   // Puts the GPUs back. The results stay readable.
@@ -175,7 +176,7 @@ class Tuner {
 
   // True while it is trying settings.
   bool searching() const;
-  // Nothing until a search has ended. It is the default setting if no other was clearly better.
+  // The best setting, or nothing until a search has ended. It is the default setting if no other was clearly better.
   std::optional<Setting> best() const;
   std::optional<double> energy_saving() const;
   std::optional<double> slowdown() const;

@@ -12,7 +12,7 @@ class Clock {
   virtual void sleep_for_s(double seconds) = 0;
 };
 
-// Moves only when someone sleeps on it.
+// A simulated clock, whose time moves only when a caller sleeps.
 class SimulatedClock : public Clock {
  public:
   double now_s() const override { return now_s_; }

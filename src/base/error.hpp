@@ -8,7 +8,7 @@
 
 namespace wattune {
 
-// Each value is the exit status that the command reports.
+// The kinds of error. Each one's value is the exit status that the command reports.
 enum class Fault { work_failed = 1, bad_input = 2, device = 3 };
 
 // The message names the cause and, where there is one, the next step.

@@ -23,7 +23,7 @@ class HeldValues {
   std::size_t count_ = 0;
 };
 
-// A short text costs nothing beyond the value that holds it.
+// How many values a string counts as. A short one counts as none, since it is stored inside its owner.
 inline std::size_t values_in(std::string_view text) { return text.size() / 32; }
 
 inline std::size_t values_in(const Setting& setting) {

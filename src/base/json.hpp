@@ -16,7 +16,7 @@ using Json = nlohmann::ordered_json;
 // Bytes that are not UTF-8, as a command line may hold, become U+FFFD.
 std::string json_text(const Json& json, int indent = -1);
 
-// Null for a name that is not known.
+// The name as a JSON string, or null if it is empty.
 inline Json name_json(const std::string& name) { return name.empty() ? Json() : Json(name); }
 
 // Throws bad_input on a syntax error or on absurd nesting.

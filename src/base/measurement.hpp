@@ -68,12 +68,12 @@ inline constexpr const char* kSourceDigest = "source_crc32";
 // The size of the device, which tells apart chips that have the same name.
 inline constexpr const char* kComputeUnits = "device_compute_units";
 
-// On a cluster, what the agreed setting took on the same board.
+// On a cluster, the time and energy of the reference setting on the same board, with which this run is compared.
 inline constexpr const char* kAnchorTime = "anchor_time_s";
 inline constexpr const char* kAnchorEnergy = "anchor_energy_j";
 // Marks a run during which the job, or the whole machine, was stopped.
 inline constexpr const char* kSuspended = "suspended";
-// Marks a cold first run, which is no evidence.
+// Marks a cold first run, which is left out of every comparison.
 inline constexpr const char* kWarmUp = "warm_up";
 
 // One run of a workload on a device at a setting.
@@ -114,7 +114,7 @@ void complete_energy(Measurement& measurement);
 // Sets the energy, its error and the mean power from `gpus`; they are unknown if any GPU's energy is.
 void total_gpu_energy(Measurement& measurement);
 
-// Whether the run used this GPU of its own in earnest.
+// Whether the run kept this GPU busy, and did not just open it.
 bool kept_busy(const Measurement& run, const GpuReading& gpu);
 
 // Sets each counter that `gpus` have to its mean over the busy ones, or over all if none was busy.

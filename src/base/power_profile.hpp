@@ -9,7 +9,7 @@
 
 namespace wattune {
 
-// `t_s` is a bin's middle, from the run's start. The band is a 95% interval.
+// One point of a profile. `t_s` is the middle of its bin, counted from the run's start, and the band is a 95% interval.
 struct ProfilePoint {
   double t_s = 0, power_w = 0, low_w = 0, high_w = 0;
 };

@@ -5,7 +5,7 @@
 
 namespace wattune {
 
-// One look at the sensor. Most looks repeat the last update's value.
+// One reading of the sensor. Polling is quicker than the sensor, so most readings repeat the one before.
 struct PowerSample {
   double t_s = 0, power_w = 0;
 };
@@ -21,7 +21,7 @@ struct MarkedRun {
   std::vector<PhaseMark> phases;
 };
 
-// Both in time order and on one clock. Runs do not overlap.
+// The samples and the runs are both in time order and on one clock. Runs do not overlap.
 struct PowerRecording {
   std::vector<PowerSample> samples;
   std::vector<MarkedRun> runs;

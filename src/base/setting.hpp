@@ -21,7 +21,7 @@ using Value = std::variant<double, std::string>;
 // Device knobs and program parameters, by name.
 using Setting = std::map<std::string, Value, std::less<>>;
 
-// A number where that loses nothing, so that "007" and "1.0" stay as they were typed.
+// Reads the text as a number only if that loses nothing, so "007" and "1.0" stay as they were typed.
 Value parse_value(std::string_view text);
 std::string to_text(const Value& value);
 
@@ -29,12 +29,12 @@ std::string to_text(const Value& value);
 Setting parse_setting(std::string_view text);
 std::string to_text(const Setting& setting);
 
-// The same for people, where no knob at all is "as found".
+// The same text for messages, in which an empty setting reads "as found".
 std::string setting_text(const Setting& setting);
 
 Setting without_knobs(Setting setting);
 
-// Equal for the same parameters, whatever the knobs.
+// A key that is equal for two settings if their program parameters are equal. It ignores the knobs.
 std::string setting_key(const Setting& setting);
 
 // Empty when the setting lacks the name, or holds text there.

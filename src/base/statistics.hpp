@@ -17,7 +17,8 @@ double interval_of_mean(std::span<const double> values);
 
 double student_t_quantile(double probability, double degrees_of_freedom);
 
-// The standard distributions differ between libraries, and these do not. The first is above 0 and at most 1.
+// These give the same numbers with every standard library, which its own distributions do not. The uniform one is above
+// 0 and at most 1.
 double uniform_from(std::mt19937_64& random);
 double gaussian_from(std::mt19937_64& random);
 

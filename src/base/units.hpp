@@ -12,7 +12,7 @@ double parse_duration_s(std::string_view text);
 // "5%" or "0.05". A bare number from 1 up could mean either, and is refused.
 double parse_fraction(std::string_view text);
 
-// A share, or "none".
+// Reads a slowdown limit: a share such as "5%", or "none".
 std::optional<double> parse_limit(std::string_view text);
 
 // "200W", "1.2kW"; a bare number is watts.

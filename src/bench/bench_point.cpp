@@ -65,9 +65,9 @@ void forget_other_boards(PointRuns& runs, const std::vector<std::string>& uuids)
 
 PointRunner::PointRunner(const BenchPlan& plan, const Selection& selection, const HoldOptions& hold)
     : plan_(plan),
-      station_{.meter = std::make_unique<Meter>(selection.gpus),
-               .heater = heater_for(selection, plan.run.heat),
-               .variables = selection.variables} {
+      setup_{.meter = std::make_unique<Meter>(selection.gpus),
+             .heater = heater_for(selection, plan.run.heat),
+             .variables = selection.variables} {
   catch_interrupts();
   supported_knobs_.resize(plan.knobs.size());
   if (plan.knobs.parameters().empty()) return;
@@ -77,16 +77,16 @@ PointRunner::PointRunner(const BenchPlan& plan, const Selection& selection, cons
     if (supported_knobs_[i] != wanted)
       note("Using {} for {}, the nearest that the GPU supports.", to_text(supported_knobs_[i]), to_text(wanted));
   }
-  station_.hold = std::make_unique<GpuHold>(selection, hold);
-  station_.hold->survey(knobs_in(supported_knobs_.front()), [&] {
-    CommandRunner(station_, plan.commands[0], plan.command(0), plan.run).run({plan.points.at(0)});
+  setup_.hold = std::make_unique<GpuHold>(selection, hold);
+  setup_.hold->survey(knobs_in(supported_knobs_.front()), [&] {
+    CommandRunner(setup_, plan.commands[0], plan.command(0), plan.run).run({plan.points.at(0)});
   });
-  const Setting ceiling = station_.hold->status().ceiling;
-  for (const Setting& setting : supported_knobs_) supported_setting(station_.hold->gpus(), setting, ceiling);
+  const Setting ceiling = setup_.hold->status().ceiling;
+  for (const Setting& setting : supported_knobs_) supported_setting(setup_.hold->gpus(), setting, ceiling);
 }
 
 void PointRunner::run(std::size_t point, PointRuns runs, const RunSink& on_run) {
-  if (!open_cells(plan_, runs).empty()) forget_other_boards(runs, uuids_of(station_.meter->gpus()));
+  if (!open_cells(plan_, runs).empty()) forget_other_boards(runs, uuids_of(setup_.meter->gpus()));
   std::vector<std::size_t> warmups_left(runs.size(), plan_.warmup);
   for (std::vector<std::size_t> open; !(open = open_cells(plan_, runs)).empty();) {
     const bool warming = std::ranges::any_of(open, [&](std::size_t cell) { return warmups_left[cell] > 0; });
@@ -109,11 +109,11 @@ Measurement PointRunner::run_cell(std::size_t point, std::size_t cell) {
   Setting setting = supported_knobs_[cell / plan_.commands.size()];
   setting.merge(plan_.points.at(point));
   const std::size_t command = plan_.command_of(cell);
-  return CommandRunner(station_, plan_.commands[command], plan_.command(command), plan_.run).run({setting});
+  return CommandRunner(setup_, plan_.commands[command], plan_.command(command), plan_.run).run({setting});
 }
 
 void PointRunner::release() {
-  if (station_.hold) station_.hold->release();
+  if (setup_.hold) setup_.hold->release();
 }
 
 }  // namespace wattune

@@ -33,7 +33,7 @@ class PointRunner {
   Measurement run_cell(std::size_t point, std::size_t cell);
 
   const BenchPlan& plan_;
-  Station station_;
+  GpuSetup setup_;
   std::vector<Setting> supported_knobs_;
 };
 

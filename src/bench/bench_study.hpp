@@ -9,10 +9,10 @@
 
 namespace wattune {
 
-// Runs can be pooled only if this is the same. Their number may change.
+// Identifies a benchmark for resuming. It leaves out the number of runs, which may change.
 std::string bench_key(const BenchPlan& plan, const std::string& device);
 
-// How the store knows a cell's runs.
+// The role under which the store keeps a cell's runs.
 std::string cell_role(std::size_t point, std::size_t cell);
 
 // A grid's runs in the store. It holds one point at a time, so memory does not grow with the grid.

@@ -7,7 +7,7 @@
 
 namespace wattune {
 
-// How often a command is run. A fixed number has the least and the most alike.
+// How often a command is run. For a fixed number of runs, the least and the most are equal.
 struct StoppingRule {
   std::size_t least_runs = 5;
   std::size_t most_runs = 30;

@@ -60,14 +60,14 @@ void show_and_store(const Measurement& measurement, int status, Store* store, co
   }
 }
 
-int attended_run(Station& station, AttendedJob job, Store* store, bool json) {
+int attended_run(GpuSetup& setup, AttendedJob job, Store* store, bool json) {
   job.options.attended = true;
   if (json) job.options.output = RunOptions::Output::on_stderr;
   if (job.watch != nullptr) job.options.while_running = [&](const Job& running) { job.watch->look(running); };
-  CommandRunner runner(station, job.key.workload(), {job.key.command}, job.options);
+  CommandRunner runner(setup, job.key.workload(), {job.key.command}, job.options);
   Measurement measurement = runner.run({job.setting});
   if (job.watch != nullptr && !job.watch->has_always_held()) measurement.setting = without_knobs(measurement.setting);
-  if (station.hold) station.hold->release_or_warn();
+  if (setup.hold) setup.hold->release_or_warn();
 
   const bool timed_out = measurement.status == Status::timeout;
   const int status = timed_out ? static_cast<int>(Fault::work_failed) : runner.exit_status();

@@ -42,6 +42,6 @@ struct AttendedJob {
 
 // What `measure` and `run` share: runs the job once, puts the GPUs back, stores and prints the measurement, and
 // returns the job's exit status, whatever else goes wrong by then.
-int attended_run(Station& station, AttendedJob job, Store* store, bool json);
+int attended_run(GpuSetup& setup, AttendedJob job, Store* store, bool json);
 
 }  // namespace wattune

@@ -8,16 +8,16 @@
 namespace wattune {
 namespace {
 
-Measurement measure_repeated(const Station& station, const JobKey& job, std::optional<double> timeout_s,
+Measurement measure_repeated(const GpuSetup& setup, const JobKey& job, std::optional<double> timeout_s,
                              double duration_s) {
-  const std::vector<Gpu>& gpus = station.meter->gpus();
+  const std::vector<Gpu>& gpus = setup.meter->gpus();
   catch_interrupts();
-  const auto profiles = profile_live(gpus, {.work = command_work(job.command, station.variables, timeout_s),
+  const auto profiles = profile_live(gpus, {.work = command_work(job.command, setup.variables, timeout_s),
                                             .duration_s = duration_s,
                                             .energy_only = true,
-                                            .heater = station.heater.get()});
+                                            .heater = setup.heater.get()});
   note("These are the figures of one run, from {}.", counted(profiles[0].runs, "run"));
-  Measurement measurement = station.meter->blank_measurement();
+  Measurement measurement = setup.meter->blank_measurement();
   measurement.workload = job.workload();
   measurement.time_s = measurement.wall_s = profiles[0].run_s;
   for (std::size_t i = 0; i < gpus.size(); ++i) {
@@ -51,11 +51,11 @@ int measure_command(Arguments& arguments) {
   if (!repeat_s) pass_on_other_signals();
   const auto store = no_store ? nullptr : trouble.open_store();
   const Selection selection = trouble.open_gpus_or_none(gpu);
-  Station station{.meter = std::make_unique<Meter>(repeat_s ? selection.required().gpus : selection.gpus),
-                  .heater = heater_for(selection, options.heat),
-                  .variables = selection.variables};
-  if (!repeat_s) return attended_run(station, {job, {}, options, selection.why_none}, store.get(), arguments.json());
-  show_and_store(measure_repeated(station, job, options.timeout_s, *repeat_s), 0, store.get(), "", arguments.json());
+  GpuSetup setup{.meter = std::make_unique<Meter>(repeat_s ? selection.required().gpus : selection.gpus),
+                 .heater = heater_for(selection, options.heat),
+                 .variables = selection.variables};
+  if (!repeat_s) return attended_run(setup, {job, {}, options, selection.why_none}, store.get(), arguments.json());
+  show_and_store(measure_repeated(setup, job, options.timeout_s, *repeat_s), 0, store.get(), "", arguments.json());
   return 0;
 }
 

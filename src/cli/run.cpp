@@ -59,11 +59,11 @@ int run_command(Arguments& arguments) {
   const auto store = trouble.open_store();
   const Selection selection = trouble.open_gpus_or_none(gpu);
   job.why_no_gpu = selection.why_none;
-  Station station{.variables = selection.variables};
+  GpuSetup setup{.variables = selection.variables};
   std::optional<StoredBest> stored;
   std::optional<RunWatch> watch;
   if (!job.setting.empty()) {
-    station.hold = hold_at(job.setting, selection, hold, true);
+    setup.hold = hold_at(job.setting, selection, hold, true);
   } else if (store) {
     trouble.tolerate(kRunsUntuned, [&] { stored = look_up(*store, job.key, selection, gpu, hold); });
   }
@@ -75,15 +75,15 @@ int run_command(Arguments& arguments) {
     Setting knobs = best.changes;
     std::erase_if(knobs, [](const auto& entry) { return !is_knob(entry.first); });
     const Selection tuned{stored->gpus, selection.variables, selection.why_none};
-    if (knobs.empty() || trouble.tolerate(kRunsUntuned, [&] { station.hold = hold_at(knobs, tuned, hold, false); })) {
-      if (station.hold) job.watch = &watch.emplace(best, knobs, *station.hold, selection.gpus);
+    if (knobs.empty() || trouble.tolerate(kRunsUntuned, [&] { setup.hold = hold_at(knobs, tuned, hold, false); })) {
+      if (setup.hold) job.watch = &watch.emplace(best, knobs, *setup.hold, selection.gpus);
       job.setting.merge(knobs);
       note("Running at {}, tuned on {:.10} for {}.", job.setting.empty() ? "the default setting" : to_text(job.setting),
            best.tuned_at, best.goal.text());
     }
   }
-  station.meter = std::make_unique<Meter>(selection.gpus);
-  return attended_run(station, std::move(job), store.get(), arguments.json());
+  setup.meter = std::make_unique<Meter>(selection.gpus);
+  return attended_run(setup, std::move(job), store.get(), arguments.json());
 }
 
 }  // namespace wattune

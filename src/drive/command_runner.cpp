@@ -39,8 +39,8 @@ std::string RunOptions::key() const {
                      heat.target_c.value_or(0), digest_output, shell_line(exported));
 }
 
-CommandRunner::CommandRunner(Station& station, std::string workload, CommandTemplate command, RunOptions options)
-    : station_(station),
+CommandRunner::CommandRunner(GpuSetup& setup, std::string workload, CommandTemplate command, RunOptions options)
+    : setup_(setup),
       workload_(std::move(workload)),
       command_(std::move(command)),
       options_(std::move(options)),
@@ -51,7 +51,7 @@ Measurement CommandRunner::run(const Trial& trial) {
     return measure(trial);
   } catch (const NotStarted& error) {
     if (!options_.failures_are_results) throw;
-    Measurement failure = station_.meter->blank_measurement();
+    Measurement failure = setup_.meter->blank_measurement();
     failure.workload = workload_;
     failure.setting = trial.setting;
     failure.status = Status::failed;
@@ -63,20 +63,20 @@ Measurement CommandRunner::run(const Trial& trial) {
 Measurement CommandRunner::measure(const Trial& trial) {
   throw_if_interrupted();
   prepare(trial.setting);
-  if (station_.heater) station_.heater->keep_warm();
+  if (setup_.heater) setup_.heater->keep_warm();
   // For an attended run the caller has done this, since only it knows whether trouble may keep the job from running.
-  if (station_.hold && !options_.attended) {
-    station_.hold->refuse_if_shared();
-    station_.hold->reach(station_.changes_for(trial.setting));
+  if (setup_.hold && !options_.attended) {
+    setup_.hold->refuse_if_shared();
+    setup_.hold->reach(setup_.changes_for(trial.setting));
   }
   ProcessPlan plan = plan_for(command_, trial.setting);
   const bool may_cut = trial.cut_after_s && (!plan.timeout_s || trial.cut_after_s < plan.timeout_s);
   if (may_cut) plan.timeout_s = trial.cut_after_s;
   OutputWatcher output(options_.time_pattern, options_.digest_output);
 
-  Meter& meter = *station_.meter;
+  Meter& meter = *setup_.meter;
   GpuUsers users;
-  users.look_before(meter.gpus(), !options_.attended || station_.hold);
+  users.look_before(meter.gpus(), !options_.attended || setup_.hold);
   const SpanId span = meter.open();
   ProcessResult process;
   try {
@@ -113,7 +113,7 @@ Measurement CommandRunner::measure(const Trial& trial) {
 ProcessPlan CommandRunner::plan_for(const CommandTemplate& command, const Setting& setting) const {
   auto [words, variables] = command.with(options_.fills_places ? setting : Setting{});
   for (const std::string& name : options_.exported) variables[name] = to_text(setting.at(name));
-  variables.insert(station_.variables.begin(), station_.variables.end());
+  variables.insert(setup_.variables.begin(), setup_.variables.end());
   ProcessPlan plan{.words = std::move(words),
                    .variables = std::move(variables),
                    .marker = random_token(),
@@ -130,8 +130,8 @@ ProcessPlan CommandRunner::plan_for(const CommandTemplate& command, const Settin
 
 // No run is kept under a setting that was not in force.
 void CommandRunner::check_setting(Measurement& run) const {
-  if (!station_.hold || !station_.hold->is_intact() || run.status == Status::device_lost) return;
-  for (const auto& [knob, cause] : station_.hold->knobs_not_reached(run)) {
+  if (!setup_.hold || !setup_.hold->is_intact() || run.status == Status::device_lost) return;
+  for (const auto& [knob, cause] : setup_.hold->knobs_not_reached(run)) {
     if (options_.attended) {
       warn("{}, so the run is recorded without {}", cause, knob);
       run.setting.erase(knob);
@@ -147,7 +147,7 @@ ProcessResult CommandRunner::run_watched(ProcessPlan& plan, OutputWatcher& outpu
   if (options_.time_pattern || options_.output == RunOptions::Output::hidden) {
     plan.on_output = [&](int stream, std::string_view bytes) { output.add(stream, bytes); };
   }
-  GpuHold* hold = station_.hold.get();
+  GpuHold* hold = setup_.hold.get();
   // A trial is ended if we die, but a job that runs for its own sake goes on. The marker goes first, so that there is
   // no moment at which the guardian could not find the trial.
   const auto have_ended_with_us = [&](const Job& job) {
@@ -161,7 +161,7 @@ ProcessResult CommandRunner::run_watched(ProcessPlan& plan, OutputWatcher& outpu
   };
   plan.should_stop = [&] {
     try {
-      if (users != nullptr) users->look(station_.meter->gpus(), job, monotonic_s());
+      if (users != nullptr) users->look(setup_.meter->gpus(), job, monotonic_s());
       if (hold != nullptr) hold->check_in();
       if (options_.while_running) options_.while_running(job);
     } catch (const std::exception& error) {
@@ -171,7 +171,7 @@ ProcessResult CommandRunner::run_watched(ProcessPlan& plan, OutputWatcher& outpu
     }
     // A container or a scheduler follows SIGTERM with SIGKILL for everything, perhaps before the job has ended.
     if (hold != nullptr && interrupt_signal() == SIGTERM) hold->release_or_warn();
-    return !options_.attended && station_failed();
+    return !options_.attended && setup_failed();
   };
   const ProcessResult process = run_process(plan);
   have_ended_with_us({});
@@ -191,13 +191,13 @@ void CommandRunner::prepare(const Setting& setting) const {
                    std::string(trim(fmt::format("the --prepare command {}\n{}", cause, output.tail()))));
 }
 
-bool CommandRunner::station_failed() const {
-  return station_.meter->gpu_lost() || (station_.hold && !station_.hold->is_intact());
+bool CommandRunner::setup_failed() const {
+  return setup_.meter->gpu_lost() || (setup_.hold && !setup_.hold->is_intact());
 }
 
 void CommandRunner::judge(const ProcessResult& process, const OutputWatcher& output, Measurement& measurement) const {
   auto [status, cause] = failure_of(process);
-  if (station_.hold && !station_.hold->is_intact()) {
+  if (setup_.hold && !setup_.hold->is_intact()) {
     status = Status::interrupted;
     cause = interrupt_signal() != 0 ? "was interrupted" : "lost its setting, because the guardian died";
   } else if (interrupt_signal() != 0 && (status != Status::ok || !options_.attended)) {

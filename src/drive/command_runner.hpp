@@ -15,8 +15,8 @@
 
 namespace wattune {
 
-// Where commands run: the GPUs' meter and, if their knobs are to change, the hold on them.
-struct Station {
+// The GPUs on which commands run: their meter and, if their knobs are to change, the hold on them.
+struct GpuSetup {
   std::unique_ptr<Meter> meter;
   std::unique_ptr<GpuHold> hold;
   std::unique_ptr<Heater> heater;
@@ -53,7 +53,7 @@ std::pair<Status, std::string> failure_of(const ProcessResult& process);
 
 class CommandRunner : public Runner {
  public:
-  CommandRunner(Station& station, std::string workload, CommandTemplate command, RunOptions options);
+  CommandRunner(GpuSetup& setup, std::string workload, CommandTemplate command, RunOptions options);
 
   Measurement run(const Trial& trial) override;
 
@@ -66,10 +66,10 @@ class CommandRunner : public Runner {
   ProcessResult run_watched(ProcessPlan& plan, OutputWatcher& output, GpuUsers* users = nullptr) const;
   void check_setting(Measurement& run) const;
   void prepare(const Setting& setting) const;
-  bool station_failed() const;
+  bool setup_failed() const;
   void judge(const ProcessResult& process, const OutputWatcher& output, Measurement& measurement) const;
 
-  Station& station_;
+  GpuSetup& setup_;
   std::string workload_;
   CommandTemplate command_;
   RunOptions options_;

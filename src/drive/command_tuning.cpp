@@ -24,10 +24,10 @@ class CommandTuning {
         plan_(plan),
         deadline_s_(plan.max_time_s ? std::optional(monotonic_s() + *plan.max_time_s) : std::nullopt),
         store_(store),
-        station_{.hold = std::make_unique<GpuHold>(job.selection, job.hold),
-                 .heater = heater_for(job.selection, job.run.heat),
-                 .variables = job.selection.variables},
-        runner_(station_, job.key.workload(), {job.key.command}, job.run) {}
+        setup_{.hold = std::make_unique<GpuHold>(job.selection, job.hold),
+               .heater = heater_for(job.selection, job.run.heat),
+               .variables = job.selection.variables},
+        runner_(setup_, job.key.workload(), {job.key.command}, job.run) {}
 
   TuningResult run() {
     note("The command will run about {} times, or more if its time varies. The GPU is put back afterwards.",
@@ -40,12 +40,12 @@ class CommandTuning {
 
     const Json state = parse_json(study_->state);
     keep_gpus(state.at("gpus"));
-    station_.as_found = state.at("default").get<Setting>();
-    if (resuming) station_.hold->survey(knobs_in(station_.as_found), [&] { runner_.run({station_.as_found}); });
+    setup_.as_found = state.at("default").get<Setting>();
+    if (resuming) setup_.hold->survey(knobs_in(setup_.as_found), [&] { runner_.run({setup_.as_found}); });
     std::vector<Recording> prior = group_recordings(state.value("prior", std::vector<Measurement>{}));
     if (!prior.empty()) note("Guided by {} on this GPU model.", counted(prior.size(), "other workload"));
     RunDriver driver(knob_tuning(TuningProblem::Kind::runs, state.at("candidates").get<std::vector<Setting>>(),
-                                 station_.as_found, plan_, std::move(prior)),
+                                 setup_.as_found, plan_, std::move(prior)),
                      {plan_.cut_short, deadline_s_});
     store_.for_each_in(
         *study_, [&](const std::string& role, const Measurement& run) { driver.recall(kPhaseNames.parse(role), run); });
@@ -55,8 +55,8 @@ class CommandTuning {
       if (run.ok() && std::ranges::any_of(run.gpus, has_note) && !std::exchange(has_warned_, true))
         warn_about_energy(run);
     });
-    keep_best(store_, best_to_store(job_.key, job_.selection.gpus, station_.hold.get(), result), result);
-    station_.hold->release();
+    keep_best(store_, best_to_store(job_.key, job_.selection.gpus, setup_.hold.get(), result), result);
+    setup_.hold->release();
     return result;
   }
 
@@ -70,7 +70,7 @@ class CommandTuning {
   void begin_study() {
     PriorLibrary library;
     library.add_files(plan_.prior);  // a bad file should not cost a run
-    station_.meter = std::make_unique<Meter>(job_.selection.gpus);
+    setup_.meter = std::make_unique<Meter>(job_.selection.gpus);
     Measurement first = runner_.run({{}, plan_.max_time_s});
     KnobChoice choice;
     try {
@@ -78,17 +78,17 @@ class CommandTuning {
       const std::vector<Gpu> own = gpus_of_job(job_.selection.gpus, first);
       for (const Gpu& gpu : own.size() < job_.selection.gpus.size() ? own : std::vector<Gpu>{})
         note("Tuning {}, which the job kept busy.", gpu.label());
-      station_.hold->keep_only(own);
+      setup_.hold->keep_only(own);
       narrow_run_to(own, first);
-      station_.hold->survey(knobs_to_survey(*station_.hold, first, job_.knobs), [&] { runner_.run({}); });
-      choice = choose_knobs(*station_.hold, first, job_.knobs, plan_.goal);
+      setup_.hold->survey(knobs_to_survey(*setup_.hold, first, job_.knobs), [&] { runner_.run({}); });
+      choice = choose_knobs(*setup_.hold, first, job_.knobs, plan_.goal);
     } catch (const std::exception&) {
       store_.add(first);
       throw;
     }
     first.setting = choice.default_setting;
     // The study keeps its prior, so that it resumes alike whatever becomes of the files and the store.
-    const Json state{{"gpus", uuids_of(station_.hold->gpus())},
+    const Json state{{"gpus", uuids_of(setup_.hold->gpus())},
                      {"default", first.setting},
                      {"candidates", choice.candidates},
                      {"prior", rows_of(choose_prior(library, first))}};
@@ -117,16 +117,16 @@ class CommandTuning {
   void keep_gpus(const std::vector<std::string>& uuids) {
     std::vector<Gpu> kept = job_.selection.gpus;
     std::erase_if(kept, [&](const Gpu& gpu) { return std::count(uuids.begin(), uuids.end(), gpu.uuid) == 0; });
-    station_.hold->keep_only(kept);
-    station_.heater = heater_for({kept, job_.selection.variables}, job_.run.heat);
-    station_.meter = std::make_unique<Meter>(kept);
+    setup_.hold->keep_only(kept);
+    setup_.heater = heater_for({kept, job_.selection.variables}, job_.run.heat);
+    setup_.meter = std::make_unique<Meter>(kept);
   }
 
   const LiveJob& job_;
   const TuningPlan& plan_;
   std::optional<double> deadline_s_;
   Store& store_;
-  Station station_;
+  GpuSetup setup_;
   CommandRunner runner_;
   std::optional<Study> study_;
   bool has_warned_ = false;

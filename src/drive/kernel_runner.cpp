@@ -60,15 +60,15 @@ Json answer_request(const Json& request, int expected_file) {
 
 }  // namespace
 
-KernelRunner::KernelRunner(Station& station, const Json& tables, const Setting& first_setting, std::optional<Gpu> gpu,
+KernelRunner::KernelRunner(GpuSetup& setup, const Json& tables, const Setting& first_setting, std::optional<Gpu> gpu,
                            const RunOptions& options)
-    : station_(station),
+    : setup_(setup),
       spec_(kernel_spec_from(tables)),
       tables_(json_text(tables)),
       gpu_(std::move(gpu)),
       messages_(memory_file()),
       expected_(memory_file()),
-      child_(station, spec_.workload,
+      child_(setup, spec_.workload,
              {{own_program(), kKernelWorker, std::to_string(messages_.get()), std::to_string(expected_.get())}},
              for_child(options)) {
   const auto [run, reply] = ask_child({without_knobs(first_setting)}, true);
@@ -83,8 +83,8 @@ Measurement KernelRunner::run(const Trial& trial) {
   Measurement run =
       process.ok() ? reply["run"].get<Measurement>() : Measurement{.status = process.status, .detail = process.detail};
   // The child measures the GPU itself, so only here can its clocks be checked.
-  if (run.ok() && station_.hold) {
-    for (const auto& [knob, cause] : station_.hold->knobs_not_reached(run))
+  if (run.ok() && setup_.hold) {
+    for (const auto& [knob, cause] : setup_.hold->knobs_not_reached(run))
       run = {.status = Status::failed, .detail = cause};
   }
   run.device = device_;

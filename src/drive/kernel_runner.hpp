@@ -14,9 +14,9 @@ inline constexpr const char* kKernelWorker = "kernel-worker";
 // Tries each setting of a kernel in a child process, so that a crash or a hang is only a failed run.
 class KernelRunner : public Runner {
  public:
-  // Works out the reference with the macros of `first_setting`, and throws if that fails. The station has no meter of
+  // Works out the reference with the macros of `first_setting`, and throws if that fails. The setup has no meter of
   // its own; the child reads `gpu`, if the kernel turns out to run there.
-  KernelRunner(Station& station, const nlohmann::ordered_json& tables, const Setting& first_setting,
+  KernelRunner(GpuSetup& setup, const nlohmann::ordered_json& tables, const Setting& first_setting,
                std::optional<Gpu> gpu, const RunOptions& options);
 
   Measurement run(const Trial& trial) override;
@@ -28,7 +28,7 @@ class KernelRunner : public Runner {
  private:
   std::pair<Measurement, nlohmann::ordered_json> ask_child(const Trial& trial, bool for_reference);
 
-  Station& station_;
+  GpuSetup& setup_;
   KernelSpec spec_;
   std::string tables_;
   std::optional<Gpu> gpu_;

@@ -13,7 +13,7 @@ constexpr std::size_t kMostStoredWindows = 200;
 
 }  // namespace
 
-LoopTuning::LoopTuning(TuningProblem problem, double worked_s, Keeper keep)
+LoopController::LoopController(TuningProblem problem, double worked_s, Keeper keep)
     : goal_(problem.goal),
       controller_(std::move(problem)),
       keep_(std::move(keep)),
@@ -22,7 +22,7 @@ LoopTuning::LoopTuning(TuningProblem problem, double worked_s, Keeper keep)
   follow_plan();
 }
 
-void LoopTuning::observe(Window window) {
+void LoopController::observe(Window window) {
   window.run.setting = setting();
   if (controller_.observe(window)) {
     const auto ran_at_its_clocks = [&](const GpuReading& gpu) { return clocks_not_reached(setting(), gpu).empty(); };
@@ -44,7 +44,7 @@ void LoopTuning::observe(Window window) {
   if (progress_.verdict && progress_.verdict->best != stored_) store();
 }
 
-void LoopTuning::follow_plan() {
+void LoopController::follow_plan() {
   plan_ = controller_.next().value();
   progress_.is_settled = controller_.is_settled();
   progress_.phase = progress_.is_settled || plan_.phase != Phase::hold ? plan_.phase : Phase::search;
@@ -56,14 +56,14 @@ void LoopTuning::follow_plan() {
   progress_.slowdown = controller_.ledger().slowdown();
 }
 
-void LoopTuning::finish() {
+void LoopController::finish() {
   progress_.setting.clear();
   if (!controller_.has_confirmed()) return;
   progress_.verdict = controller_.verdict();
   store();
 }
 
-void LoopTuning::store() {
+void LoopController::store() {
   TuningResult result{.default_setting = as_found_, .goal = goal_, .runs = {recent_.begin(), recent_.end()}};
   result.take(progress_.verdict.value());
   if (!controller_.has_result()) result.inconclusive = "the job ended during the search";
@@ -73,8 +73,8 @@ void LoopTuning::store() {
   if (keep_) keep_(result, std::exchange(to_store_, {}));
 }
 
-LoopTuning tune_held_loop(const LoopJob& job, GpuHold& hold, KnobChoice choice, const Measurement& as_found,
-                          double worked_s) {
+LoopController tune_held_loop(const LoopJob& job, GpuHold& hold, KnobChoice choice, const Measurement& as_found,
+                              double worked_s) {
   const Relevance relevant = other_workloads_on(as_found.device, as_found.workload);
   PriorLibrary library;
   std::optional<Setting> earlier_best;

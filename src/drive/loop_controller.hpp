@@ -10,13 +10,13 @@
 namespace wattune {
 
 // The controller of a loop, with what it reports. Of a job's ranks, only one has it.
-class LoopTuning {
+class LoopController {
  public:
   // Stores a result, with the windows that have not been stored yet.
   using Keeper = std::function<void(TuningResult& result, const std::vector<Window>& windows)>;
 
   // The job has already worked for `worked_s` at the default.
-  LoopTuning(TuningProblem problem, double worked_s, Keeper keep = {});
+  LoopController(TuningProblem problem, double worked_s, Keeper keep = {});
 
   // The window is one of the plan's.
   void observe(Window window);
@@ -45,7 +45,7 @@ class LoopTuning {
 };
 
 // The tuning of a loop on these held GPUs, guided by the store and kept there. `as_found` is a window at the default.
-LoopTuning tune_held_loop(const LoopJob& job, GpuHold& hold, KnobChoice choice, const Measurement& as_found,
-                          double worked_s);
+LoopController tune_held_loop(const LoopJob& job, GpuHold& hold, KnobChoice choice, const Measurement& as_found,
+                              double worked_s);
 
 }  // namespace wattune

@@ -79,7 +79,7 @@ void LoopDriver::observe(Window window) {
 }
 
 void LoopDriver::follow_plan() {
-  const LoopTuning& tuning = tuning_.value();
+  const LoopController& tuning = tuning_.value();
   const bool changes = tuning.setting() != applied_;
   apply(tuning.setting());
   windows_.value().begin(tuning.plan(), changes);

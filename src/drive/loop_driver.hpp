@@ -35,7 +35,7 @@ class LoopDriver : public Loop {
   std::optional<double> paused_at_s_;
 
   std::optional<StepWindows> windows_;
-  std::optional<LoopTuning> tuning_;
+  std::optional<LoopController> tuning_;
   GpuClocks clocks_;
   Setting applied_;
   LoopProgress progress_;

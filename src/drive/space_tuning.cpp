@@ -35,37 +35,37 @@ LocalTrials::LocalTrials(const LiveJob& job, const Json& kernel_tables, const Se
   const bool is_kernel = !kernel_tables.is_null();
   Selection selection = job.selection;
   if (is_kernel && selection.gpus.size() > 1) selection = {{selection.gpus[0]}, variables_for(selection.gpus[0])};
-  station_ = {.meter = std::make_unique<Meter>(is_kernel ? std::vector<Gpu>{} : selection.gpus),
-              .heater = heater_for(selection, job.run.heat),
-              .variables = selection.variables};
+  setup_ = {.meter = std::make_unique<Meter>(is_kernel ? std::vector<Gpu>{} : selection.gpus),
+            .heater = heater_for(selection, job.run.heat),
+            .variables = selection.variables};
   device_ = device_name_of(selection.gpus);
   has_energy_ = !selection.gpus.empty();
   if (is_kernel) {
     auto kernel = std::make_unique<KernelRunner>(
-        station_, kernel_tables, first, has_energy_ ? std::optional(selection.gpus[0]) : std::nullopt, job.run);
+        setup_, kernel_tables, first, has_energy_ ? std::optional(selection.gpus[0]) : std::nullopt, job.run);
     device_ = kernel->device();
     has_energy_ = kernel->has_energy();
     runner_ = std::move(kernel);
   } else {
-    runner_ = std::make_unique<CommandRunner>(station_, job.key.workload(), CommandTemplate{job.key.command}, job.run);
+    runner_ = std::make_unique<CommandRunner>(setup_, job.key.workload(), CommandTemplate{job.key.command}, job.run);
   }
-  const Setting knobs = station_.changes_for(first);
+  const Setting knobs = setup_.changes_for(first);
   if (knobs.empty()) return;
   if (is_kernel && !has_energy_) throw bad_input("the kernel runs on {}, so a GPU's knobs would do nothing", device_);
-  station_.hold = std::make_unique<GpuHold>(selection, job.hold);
-  station_.hold->survey(knobs_in(knobs), [&] { runner_->run({without_knobs(first)}); });
+  setup_.hold = std::make_unique<GpuHold>(selection, job.hold);
+  setup_.hold->survey(knobs_in(knobs), [&] { runner_->run({without_knobs(first)}); });
 }
 
 void LocalTrials::refuse_above_ceiling(const std::vector<Parameter>& parameters) const {
-  const Setting ceiling = station_.hold ? station_.hold->status().ceiling : Setting{};
+  const Setting ceiling = setup_.hold ? setup_.hold->status().ceiling : Setting{};
   for (const auto& [name, values] : parameters) {
-    if (station_.hold && is_knob(name))
-      supported_setting(station_.hold->gpus(), {{name, std::ranges::max(values)}}, ceiling);
+    if (setup_.hold && is_knob(name))
+      supported_setting(setup_.hold->gpus(), {{name, std::ranges::max(values)}}, ceiling);
   }
 }
 
 void LocalTrials::release() const {
-  if (station_.hold) station_.hold->release();
+  if (setup_.hold) setup_.hold->release();
 }
 
 std::string space_key(const LiveJob& job, const SpaceJob& space, const Json& kernel_tables, const std::string& place) {

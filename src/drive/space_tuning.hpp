@@ -27,7 +27,7 @@ class LocalTrials {
   void release() const;
 
  private:
-  Station station_;
+  GpuSetup setup_;
   std::unique_ptr<Runner> runner_;
   std::string device_;
   bool has_energy_ = false;

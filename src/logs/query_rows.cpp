@@ -41,7 +41,12 @@ double logged_time(const Table& table, const LogFields& fields, TimestampReader&
 
 void emit_row(const Table& table, const LogFields& fields, std::optional<double> t_s, const LogRowSink& sink) {
   std::string id;
-  for (const FoundColumn& part : fields.id) id.append(id.empty() ? "" : ":").append(trim(table.text(part.column)));
+  for (const FoundColumn& part : fields.id) {
+    std::string_view cell = trim(table.text(part.column));
+    // pandas writes an index as 0.0 once its column has had a gap.
+    if (cell.ends_with(".0") && parse_number(cell)) cell.remove_suffix(2);
+    id.append(id.empty() ? "" : ":").append(cell);
+  }
   const auto text_in = [&](std::optional<Table::Column> column) { return column ? trim(table.text(*column)) : ""; };
   for (const LogFields::Series& series : fields.series) {
     sink({series.id.empty() ? id : series.id, text_in(fields.name), t_s, logged_power(table, series.powers),

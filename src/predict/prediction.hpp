@@ -9,7 +9,7 @@
 
 namespace wattune {
 
-// Each model fills what it knows.
+// A model fills in only the fields that it can predict.
 struct Prediction {
   Setting setting;
   double time_s = 0;

@@ -45,7 +45,7 @@ struct Estimate {
 
 Estimate estimate(const GpuSpec& gpu, const Kernel& kernel, Clocks clocks);
 
-// As an input of the learned model.
+// The analytical model, in the form in which the learned model uses it.
 TimeRatio time_ratio(GpuSpec gpu);
 
 }  // namespace wattune::wang2018

@@ -8,7 +8,7 @@
 
 namespace wattune {
 
-// Marks and the sensor's delay are known no better.
+// The times of marks and the delay of the sensor are uncertain by about this much.
 constexpr double kTimingDoubtS = 0.0025;
 
 // What an update shows: the mean over a window, or else an exponential lag, as of a little earlier.

@@ -10,7 +10,7 @@ class SweepRowReader {
  public:
   SweepRowReader(const Table& table, const ColumnChoices& choices);
 
-  // Of the table's present row.
+  // Reads the table's present row.
   SweepRow read() const;
 
   // An export says all that there is to know of each run, so nothing about it has to be guessed.

@@ -29,7 +29,7 @@ class Constraint {
     return rulings_[place];
   }
 
-  // Why it fails there.
+  // The reason why the expression cannot be evaluated for those values.
   Error failure(std::span<const std::uint32_t> indices, const std::vector<Parameter>& parameters);
 
  private:

@@ -14,7 +14,7 @@ class Space {
   static Space constrained(std::vector<Parameter> parameters, const std::vector<std::string>& constraints,
                            const Setting& constants = {});
 
-  // Just these, in this order. They all name the same parameters, whose values come out sorted.
+  // A space of exactly these settings, in this order. They all name the same parameters, whose values come out sorted.
   static Space listing(const std::vector<Setting>& settings);
 
   const std::vector<Parameter>& parameters() const { return parameters_; }

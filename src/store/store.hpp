@@ -13,7 +13,7 @@
 
 namespace wattune {
 
-// A tuning or a benchmark that can be resumed. Its `state` is its owner's business.
+// A tuning or a benchmark that can be resumed. The store does not interpret its `state`.
 struct Study {
   std::int64_t id = 0;
   std::string state;
@@ -53,7 +53,7 @@ class Store {
   const std::string& path() const { return path_; }
 
   void add(const Measurement& measurement, const Study* study = nullptr, const std::string& role = "");
-  // For a run that may be handed in again.
+  // Stores a run that a cluster task may deliver more than once.
   void add_unless_there(const Measurement& measurement, const Study& study, const std::string& role);
   // In the order stored, and in constant memory.
   void for_each(const StoreFilter& filter, const MeasurementSink& visit) const;
@@ -79,12 +79,12 @@ class Store {
 
   // Replaces the one for the same job and visible GPUs, unless that is newer.
   void save_best(const Best& best);
-  // Of one job, or of all.
+  // The stored best settings of one job, or of all jobs.
   std::vector<Best> bests(const std::optional<JobKey>& job = std::nullopt) const;
   void forget(const Best& best);
 
   void save(const Document& document);
-  // Of one kind, or of all.
+  // The stored documents of one kind, or of all kinds.
   std::vector<Document> documents(const std::string& kind = "") const;
 
  private:

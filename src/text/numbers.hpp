@@ -14,7 +14,7 @@ struct WrittenNumber {
 
   bool is_number() const { return with_point || with_comma; }
   bool is_ambiguous() const { return with_point && with_comma && with_point != with_comma; }
-  // The mark that this spelling proves.
+  // The decimal mark that this spelling shows the file to use, if it shows one.
   DecimalMark evidence() const;
 };
 

@@ -94,7 +94,7 @@ class Table {
   std::vector<std::string> units_;
   std::vector<ColumnProfile> profiles_;
   ColumnProfile whole_;
-  // Of the rows before this one.
+  // These describe the rows before the present one.
   std::string last_cell_before_;
   std::size_t rows_with_same_decimals_ = 0, rows_before_ = 0;
 };

@@ -14,7 +14,7 @@ bool is_fence_or_log(std::string_view line);
 bool repeats_titles(const CsvSplitter& row, const std::vector<std::string>& titles);
 bool is_blank_or_comment(const CsvSplitter& row, std::size_t header_width);
 
-// Mostly units, and no number.
+// Whether the row holds the columns' units: most of its cells are units, and none is a number.
 bool is_units_row(const CsvSplitter& row);
 
 // "ms" from " [ms]" or "(ms)".

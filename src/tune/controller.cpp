@@ -103,7 +103,7 @@ bool Controller::recall(const Window& window) {
   if (failed && epoch_->searcher->varies_only_knobs() && window.run.setting == epoch_->searcher->reference())
     return false;
   if (window.phase == Phase::confirm && window.run.setting != epoch_->searcher->reference()) {
-    // A confirmation before the end of the search was a stopgap, after which the search goes on.
+    // A confirmation before the end of the search only gave an early result when time ran out, so the search goes on.
     if (!challenger_ && !epoch_->search_is_over) epoch_->search_is_over = epoch_->searcher->is_done();
     challenger_ = window.run.setting;
   }
@@ -226,7 +226,7 @@ void Controller::take_baseline(const Window& window) {
   std::vector<double> log_times(baseline.size());
   std::ranges::transform(baseline, log_times.begin(), log_time);
   std::ranges::sort(log_times);
-  // One stall among the first runs is left out. Two would be the job's own habit.
+  // One stall among the first runs is left out. If there are two, stalls are a normal part of this job.
   const double lead = log_times.back() - log_times[log_times.size() - 2];
   const double spread = log_times[log_times.size() - 2] - log_times.front();
   if (!epoch_->dropped_a_stall && lead > kStalledRun && spread < std::max(kSteadyDeviation, is_live() ? lead / 5 : 0)) {

@@ -171,11 +171,12 @@ void Controller::choose_challenger() {
     const double improvement = prospect.gain - prospect.chance_allowed * to_beat;
     if (improvement < kLeastGain || prospect.setting == held_ || !may_try(prospect.setting)) continue;
     if (!is_safer_than_rejected(prospect)) continue;
-    // A close call has to wait until there is something better to hold meanwhile than the safe step.
+    // A setting close to the limit takes long to prove. It waits until a better setting than the safe step can be held
+    // in the meantime.
     if (is_live() && held_is_safe_step_ && epoch.close_call_bound &&
         worst_slowdown(prospect.setting) >= *epoch.close_call_bound)
       continue;
-    // The first candidate has a fallback, so part of its risk of breaking the limit is forgiven.
+    // If the first candidate is rejected a safer one follows, so its risk of being too slow counts for less.
     const bool is_bold = epoch.rejected.empty() && prospect.was_tried && !is_live();
     const double score = improvement / (is_bold ? std::sqrt(prospect.chance_allowed) : 1) +
                          (prospect.setting == challenger_ ? kLeastGain : 0);

@@ -16,7 +16,7 @@ constexpr double kWatchedWindowShareOfAge = 0.015, kLongestWatchedWindowS = 5;
 constexpr double kUnnoticedSlowdown = 0.005;
 // A slower setting has to save at least this much for each point of slowdown, or the credit is better kept.
 constexpr double kPriceOfSlowdown = 0.15;
-// A setting's error shrinks only while it is held, so another has to be this much better.
+// A setting's estimate improves only while it is held, so another setting has to be this much better to replace it.
 constexpr double kLoyalty = 0.003;
 // The safe step is held for this share of the time even where it promises nothing, in case the promise is wrong.
 constexpr double kDoubtingShare = 0.3, kLongestDoubtingS = 600;

@@ -105,7 +105,7 @@ void HeldRankGpus::apply(const GpuClocks& clocks, const Setting& setting, const 
   if (hold_) clocks.apply(*hold_, setting, as_found);
 }
 
-LoopTuning HeldRankGpus::begin_tuning(const Measurement& as_found, double worked_s) {
+LoopController HeldRankGpus::begin_tuning(const Measurement& as_found, double worked_s) {
   return tune_held_loop(job_, *hold_, choose_knobs(*hold_, as_found, clocks_to_tune(*hold_), job_.goal), as_found,
                         worked_s);
 }

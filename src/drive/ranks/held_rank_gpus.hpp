@@ -20,7 +20,7 @@ class HeldRankGpus : public RankGpus {
   double drawn_j() const override;
   void prepare(Measurement& as_found) override;
   void apply(const GpuClocks& clocks, const Setting& setting, const Setting& as_found) override;
-  LoopTuning begin_tuning(const Measurement& as_found, double worked_s) override;
+  LoopController begin_tuning(const Measurement& as_found, double worked_s) override;
 
  private:
   bool should_try_to_hold() const;

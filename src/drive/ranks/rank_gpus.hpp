@@ -30,7 +30,7 @@ class RankGpus {
   virtual void prepare(Measurement& as_found) = 0;
   virtual void apply(const GpuClocks& clocks, const Setting& setting, const Setting& as_found) = 0;
   // For the rank that leads. `as_found` stands for the whole job.
-  virtual LoopTuning begin_tuning(const Measurement& as_found, double worked_s) = 0;
+  virtual LoopController begin_tuning(const Measurement& as_found, double worked_s) = 0;
 };
 
 }  // namespace wattune

@@ -30,7 +30,7 @@ TeamDriver::TeamDriver(Reduction reduction, GpuMaker make_gpus, Clock& clock, st
       stepped_at_s_(clock.now_s()),
       reported_at_s_(stepped_at_s_) {}
 
-// If a round is open, the others get no word, and find that this rank is gone by waiting in vain.
+// While a reduction is open this rank cannot tell the others that it leaves. They notice when their wait times out.
 TeamDriver::~TeamDriver() {
   if (stage_ == Stage::awaiting_reports || stage_ == Stage::awaiting_plan || progress_.has_ended) return;
   TeamMessage farewell;

@@ -19,7 +19,7 @@ class TeamLeader {
   Window window_of(const TeamMessage& report, Measurement own);
   void schedule(const TeamMaxima& maxima, double seconds, double worst_slowdown, bool changes);
 
-  std::optional<LoopTuning> tuning_;
+  std::optional<LoopController> tuning_;
   TeamPlan plan_;
   PauseHabit pauses_;
   double prepared_s_ = 0, step_s_ = 0, lag_steps_ = 2;

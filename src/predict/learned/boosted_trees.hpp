@@ -6,7 +6,7 @@
 
 namespace wattune::learned {
 
-// The trees in a model file of version 1, which still have their say in its predictions of power.
+// The trees in a model file of version 1, which are still used in its predictions of power.
 struct BoostedTrees {
   // One entry for each node, with the root first and children after their parent. A leaf has -1 for its children.
   struct Tree {

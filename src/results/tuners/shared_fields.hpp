@@ -15,7 +15,7 @@ std::optional<double> number_in(const Json& written);
 // An ok run whose time is missing or impossible becomes a failure.
 void set_tuned_time(Measurement& run, std::optional<double> seconds);
 
-// An energy, a power, or else a counter.
+// Stores the figure as the run's energy or power if its name says so, and otherwise as a counter.
 void add_tuned_figure(Measurement& run, const std::string& name, double value);
 
 // Different problem sizes are different workloads: "Xgemm (4096 x 4096)".

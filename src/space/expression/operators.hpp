@@ -19,7 +19,7 @@ Object unary(Operator op, const Object& operand);
 Object binary(Operator op, const Object& left, const Object& right, Heap& heap);
 bool compare(Operator op, const Object& left, const Object& right, Heap& heap);
 
-// Of a text, list, tuple or range.
+// This applies to a string, list, tuple or range.
 std::span<const Object> items_of(const Object& sequence, Heap& heap);
 std::int64_t length_of(const Object& sequence, Heap& heap);
 Object item_at(const Object& sequence, const Object& index, Heap& heap);

@@ -51,7 +51,7 @@ struct Tree {
   std::string text;
   Heap literals;
   Node root;
-  // Those that no loop binds. They fill the first slots.
+  // The names that no comprehension binds. They take the first slots.
   std::vector<std::string> names;
   std::size_t slots = 0;
 };

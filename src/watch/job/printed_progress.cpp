@@ -67,7 +67,7 @@ void PrintedProgress::take(const CounterReading& reading, double t_s) {
   if (is_work) {
     counter.gaps_s.push_back(gap_s);
     if (counter.gaps_s.size() > kRecentGaps) counter.gaps_s.pop_front();
-    // One long gap is a pause, but two are the job's own habit.
+    // One long gap is a pause. If there are two, the job normally prints that seldom.
     std::vector<double> longest(counter.gaps_s.begin(), counter.gaps_s.end());
     std::ranges::sort(longest, std::greater{});
     sums.usual_gap_s = longest[std::min<std::size_t>(1, longest.size() - 1)];

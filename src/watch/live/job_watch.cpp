@@ -74,7 +74,8 @@ void JobWatch::tick(double now_s, const std::vector<GpuUse>& uses) {
     give_up(error.what());
   }
   glance.t_s -= start_s_;
-  // What a GPU drew before it was known as the job's is no moment's power.
+  // The energy that a GPU used before it was known to be the job's counts in the total, but must not show as a spike of
+  // power.
   has_grown ? tally_.catch_up(glance) : tally_.add(glance, memory_utilization);
 }
 
@@ -109,7 +110,7 @@ void JobWatch::start_tuning() {
   }
   tuning_.emplace(
       options_, meter_,
-      LiveTuning::Start{std::move(hold), &printed_, job_gpus_.spans_machines(), std::exchange(untuned_work_s_, 0)});
+      TuningStretch::Start{std::move(hold), &printed_, job_gpus_.spans_machines(), std::exchange(untuned_work_s_, 0)});
   if (!std::exchange(why_untuned_, "").empty()) note("The GPU is free again, so tuning goes on.");
   // Taking a hold may have waited for a password.
   last_s_ = monotonic_s();

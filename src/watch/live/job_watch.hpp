@@ -58,7 +58,7 @@ class JobWatch {
   double start_s_, last_s_, worked_at_s_;
 
   std::unique_ptr<GpuHold> hold_ahead_;
-  std::optional<LiveTuning> tuning_;
+  std::optional<TuningStretch> tuning_;
   WatchPhase phase_ = WatchPhase::waiting;
   double next_try_s_ = 0, untuned_work_s_ = 0;
   std::string why_untuned_;

@@ -12,13 +12,13 @@ constexpr double kScrapeTimeoutS = 1, kAskGuardianEveryS = 0.2;
 
 }  // namespace
 
-LiveTuning::LiveTuning(const WatchOptions& options, Meter& meter, Start start)
+TuningStretch::TuningStretch(const WatchOptions& options, Meter& meter, Start start)
     : options_(options), start_(std::move(start)), instruments_(meter, *start_.hold), delays_(instruments_.delays()) {
   start_.hold->begin_survey(clocks_to_tune(*start_.hold));
   instruments_.open_span();
 }
 
-void LiveTuning::tick(const Glance& glance, double passed_s) {
+void TuningStretch::tick(const Glance& glance, double passed_s) {
   if (glance.t_s >= next_check_in_s_) {
     next_check_in_s_ = glance.t_s + kAskGuardianEveryS;
     start_.hold->check_in();
@@ -33,7 +33,7 @@ void LiveTuning::tick(const Glance& glance, double passed_s) {
 }
 
 // The job's own load shows any lock on the clock, and which clock is the default.
-void LiveTuning::prepare(const Glance& glance) {
+void TuningStretch::prepare(const Glance& glance) {
   if (is_closing_) {
     if (const auto as_found = instruments_.take_span()) start_driver(*as_found);
     return;
@@ -44,7 +44,7 @@ void LiveTuning::prepare(const Glance& glance) {
   if (is_closing_) instruments_.close_span();
 }
 
-void LiveTuning::start_driver(const Measurement& as_found) {
+void TuningStretch::start_driver(const Measurement& as_found) {
   GpuHold& hold = *start_.hold;
   knobs_to_survey(hold, as_found, {});
   KnobChoice choice = choose_knobs(hold, as_found, clocks_to_tune(hold), options_.goal);
@@ -68,7 +68,7 @@ void LiveTuning::start_driver(const Measurement& as_found) {
   driver_ = std::make_unique<JobDriver>(problem, instruments_, delays_, start_.printed, start_.worked_s);
 }
 
-std::optional<DriverStatus> LiveTuning::status() const {
+std::optional<DriverStatus> TuningStretch::status() const {
   return driver_ ? std::optional(driver_->status()) : std::nullopt;
 }
 

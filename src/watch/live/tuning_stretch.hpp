@@ -7,7 +7,7 @@
 namespace wattune {
 
 // One unbroken stretch of tuning on a fixed set of GPUs. Trouble is thrown, and dropping it puts the GPUs back.
-class LiveTuning {
+class TuningStretch {
  public:
   struct Start {
     std::unique_ptr<GpuHold> hold;
@@ -16,7 +16,7 @@ class LiveTuning {
     double worked_s = 0;  // at the default, just before
   };
 
-  LiveTuning(const WatchOptions& options, Meter& meter, Start start);
+  TuningStretch(const WatchOptions& options, Meter& meter, Start start);
 
   void tick(const Glance& glance, double passed_s);
   // Nothing while it is still finding out what the default is.

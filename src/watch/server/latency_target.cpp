@@ -76,7 +76,8 @@ void LatencyBudget::add(const ServerReading& change, double seconds, bool was_at
   // An idle spell says nothing about the rate at which requests will come again.
   if (change.output_work > 0 || count > 0) recent_count_ = recent_count_ * std::exp(-seconds / kSavedS) + count;
   const double earned = count * allowance() * (target_.share ? kPlannedMisses : kPlannedMean);
-  // Our own misses are paid back in full. Those of the default are not ours, and must not keep it there for hours.
+  // Misses at a lowered clock have to be earned back in full. Misses at the default do not, or they would keep the
+  // clock there for hours.
   const double deepest = was_at_default ? std::min(left_, -capacity()) : -INFINITY;
   left_ = std::min(std::max(left_ + earned - *cost, deepest), capacity());
 
