@@ -74,9 +74,10 @@ const pointLabels = {
       tried.add(point);
       const {x, y} = drawn.getDatasetMeta(index).data[at], text = point.label(), width = ctx.measureText(text).width;
       const left = x + GAP + width > chartArea.right ? x - GAP - width : x + GAP;
-      const top = Math.max(chartArea.top, y - HEIGHT - 2);
-      const covers = (other) => left < other.left + other.width + 6 && other.left < left + width + 6 && Math.abs(top - other.top) < HEIGHT;
-      if (placed.some(covers)) return;
+      const isFree = (top) => top >= chartArea.top && !placed.some((other) =>
+        left < other.left + other.width + 6 && other.left < left + width + 6 && Math.abs(top - other.top) < HEIGHT);
+      const top = [y - HEIGHT - 2, y + 6].find(isFree);
+      if (top === undefined) return;
       placed.push({left, top, width, text});
       ctx.fillText(text, left, top);
     }));
