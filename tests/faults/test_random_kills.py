@@ -13,10 +13,10 @@ from amd_tree import MI300X, TWEAKED_RADEON, plug_in_amd
 from sandbox import BUILD, OWN_TIME, PASCAL, send_signal, wait_until
 from sweeps import csv_text, sweep_rows
 
-TRIALS = int(os.environ.get("WATTUNE_FAULT_TRIALS", 27))
+TRIALS = int(os.environ.get("WATTUNE_FAULT_TRIALS", 36))
 BOARDS = [{}, {"has_mem_locks": 1}, PASCAL, PASCAL | {"app_core": 1200, "app_mem": 5000}]
 AMD_BOARDS = [MI300X, TWEAKED_RADEON]
-COMMANDS = ("tune", "run", "bench")
+COMMANDS = ("tune", "run", "bench", "auto")
 VICTIMS = ("wattune", "guardian", "both")
 TROUBLES = ("none", "driver", "disk")
 
@@ -27,6 +27,8 @@ def command_line(box, command):
         return "tune", "--gpu", 0, *OWN_TIME, "--budget", 2, "--prior", "none", "--", *job
     if command == "run":
         return "run", "--set", "core_mhz=900,power_limit_w=200", "--", *box.job(seconds=0.2)
+    if command == "auto":
+        return "auto", "--max-slowdown", "20%", "--", *box.training(120, prints="step ")
     knobs = "--param", "core_mhz=900,1200", "--param", "power_limit_w=200,250"
     return "bench", *knobs, "--runs", 2, "--warmup", 0, " ".join(map(str, job))
 
@@ -63,7 +65,7 @@ def integrity_of(store):
 @pytest.mark.parametrize("trial", range(TRIALS))
 def test_a_killed_run_leaves_no_gpu_changed_and_loses_no_result(box, trial, record_property):
     pick = random.Random(trial)
-    command, victim, trouble = COMMANDS[trial % 3], VICTIMS[trial // 3 % 3], TROUBLES[trial // 9 % 3]
+    command, victim, trouble = COMMANDS[trial % 4], VICTIMS[trial // 4 % 3], TROUBLES[trial // 12 % 3]
     board = pick.choice(BOARDS + AMD_BOARDS)
     if board in AMD_BOARDS:
         plug_in_amd(box, board)
@@ -79,7 +81,7 @@ def test_a_killed_run_leaves_no_gpu_changed_and_loses_no_result(box, trial, reco
     if pick.random() < 0.8:
         wait_for_a_change(box, process)
     # Squared, because the moments just after the start and just after a change are the delicate ones.
-    time.sleep(0.3 * pick.random() ** 2)
+    time.sleep(5 * pick.random() if command == "auto" else 0.3 * pick.random() ** 2)
     cause_trouble(box, trouble, pick)
     time.sleep(0 if trouble == "none" else 0.2 * pick.random() ** 2)
     record_property("changed_at_kill", any(box.dir.glob("state/*.journal")))
@@ -101,6 +103,8 @@ def test_a_killed_run_leaves_no_gpu_changed_and_loses_no_result(box, trial, reco
     stored = [run["origin"] for run in box.stored()]
     assert integrity_of(box.dir / "results.db") == [("ok",)], story
     assert stored.count("recorded") == earlier, story
+    if command == "auto":
+        return
     # A run is stored before the next one starts, and before Wattune shows it or ends well.
     shown = sum(line.startswith("run ") for line in said.splitlines())
     ended_well = process.returncode == 0 and "not stored" not in said

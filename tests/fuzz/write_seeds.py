@@ -4,6 +4,7 @@ import sys
 from pathlib import Path
 
 from faults.samples import DOCUMENTS, IMPORT, LOG, STEADY_LOG, TABLES
+from logs.test_own_logs import READ
 
 CLBLAST = '{"device":"A","precision":"32","kernel_family":"k","results":[{"kernel":"X","time":1,"parameters":{"a":1}}]}'
 SEEDS = {
@@ -24,10 +25,15 @@ SEEDS = {
     "power_log": [
         LOG,
         STEADY_LOG[:600],
+        *(log[:2000] for log, _ in READ.values()),
         "#Date Time gpu pwr\n#YYYYMMDD HH:MM:SS Idx W\n20250320 03:15:05 0 50\n20250320 03:15:06 0 -\n",
         "#Entity POWER SMCLK\nID W\nGPU 0 20.5 210\nGPU-I 3 N/A N/A\n",
     ],
-    "results": [CLBLAST, *(sample.text[:1500] for sample in (TABLES | DOCUMENTS).values() if sample.command == IMPORT)],
+    "results": [
+        CLBLAST,
+        "app,batch,sm_mhz,Time (ms),GPU Power (W)\na,1,900,2,90\na,2,900,3,95\n",
+        *(sample.text[:1500] for sample in (TABLES | DOCUMENTS).values() if sample.command == IMPORT),
+    ],
     "timestamp": ["2025-03-20T03:15:05.5+02:00\n21.03.2025 03:15:05", "3/4/25 1:02:03 PM", "23:59:59\n00:00:01", "1.5"],
 }
 
