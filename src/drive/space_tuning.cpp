@@ -3,7 +3,9 @@
 #include <algorithm>
 
 #include "base/json.hpp"
+#include "base/log.hpp"
 #include "control/limits.hpp"
+#include "control/ownership.hpp"
 #include "drive/kernel_runner.hpp"
 #include "drive/stored_best.hpp"
 #include "kernel/kernel_study.hpp"
@@ -27,6 +29,20 @@ std::optional<Setting> whole_default(const Setting& given, const Space& space) {
     if (space.at(point) == whole) return whole;
   }
   throw bad_input("--default {} is not one of the space's settings", to_text(whole));
+}
+
+// Only the GPUs that the job keeps busy may be tuned, and among several it takes a run to see which those are.
+std::vector<Gpu> gpus_to_tune(const LiveJob& job, const Setting& first) {
+  const std::vector<Gpu>& all = job.selection.gpus;
+  if (all.size() < 2 || without_knobs(first) == first) return all;
+  // A missing permission should not cost a run.
+  GpuHold(job.selection, job.hold).release();
+  note("Running the job once, to see which GPUs it uses.");
+  GpuSetup setup{.meter = std::make_unique<Meter>(all), .variables = job.selection.variables};
+  const Measurement run =
+      CommandRunner(setup, job.key.workload(), CommandTemplate{job.key.command}, job.run).run({without_knobs(first)});
+  throw_if_interrupted();
+  return run.ok() ? gpus_of_job(all, run) : all;
 }
 
 }  // namespace
@@ -86,8 +102,9 @@ ParameterJob parameter_job(const LiveJob& job, const SpaceJob& space, const Json
   return tuning;
 }
 
-void keep_best_parameters(Store& store, const LiveJob& job, TuningResult& result) {
+void keep_best_parameters(Store& store, const LiveJob& job, TuningResult& result, const std::vector<Gpu>& tuned) {
   Best best = best_to_store(job.key, {}, nullptr, result);
+  if (!tuned.empty()) place_among(job.selection.gpus, tuned, best);
   best.exported = job.run.exported;
   keep_best(store, best, result);
 }
@@ -97,7 +114,10 @@ TuningResult tune_space_live(const LiveJob& job, SpaceJob space, const Json& ker
   lower_to_supported(space.parameters, job);
   ParameterJob tuning = parameter_job(job, space, kernel_tables, "");
   Store store;
-  const LocalTrials trials(job, kernel_tables, tuning.default_setting.value_or(tuning.space.at(0)));
+  const Setting first = tuning.default_setting.value_or(tuning.space.at(0));
+  LiveJob on_own_gpus = job;
+  if (kernel_tables.is_null()) on_own_gpus.selection.gpus = gpus_to_tune(job, first);
+  const LocalTrials trials(on_own_gpus, kernel_tables, first);
   trials.refuse_above_ceiling(space.parameters);
   tuning.device = trials.device();
   tuning.key = space_key(job, space, kernel_tables, trials.device());
@@ -105,7 +125,7 @@ TuningResult tune_space_live(const LiveJob& job, SpaceJob space, const Json& ker
   plan.goal = goal_for(plan, tuning.space, tuning.default_setting.has_value(), trials.has_energy());
   TuningResult result = tune_parameters(std::move(tuning), plan, trials.runner(), store);
   result.device = trials.device();
-  if (kernel_tables.is_null()) keep_best_parameters(store, job, result);
+  if (kernel_tables.is_null()) keep_best_parameters(store, job, result, on_own_gpus.selection.gpus);
   trials.release();
   return result;
 }

@@ -38,7 +38,8 @@ std::string space_key(const LiveJob& job, const SpaceJob& space, const nlohmann:
                       const std::string& place);
 ParameterJob parameter_job(const LiveJob& job, const SpaceJob& space, const nlohmann::ordered_json& kernel_tables,
                            const std::string& place);
-void keep_best_parameters(Store& store, const LiveJob& job, TuningResult& result);
+// `tuned` are those of the job's GPUs that the result is for, if the trials ran on this machine.
+void keep_best_parameters(Store& store, const LiveJob& job, TuningResult& result, const std::vector<Gpu>& tuned = {});
 
 TuningResult tune_space_live(const LiveJob& job, SpaceJob space, const nlohmann::ordered_json& kernel_tables,
                              TuningPlan plan);

@@ -25,6 +25,13 @@ std::optional<StoredBest> find_stored_best(const Store& store, const JobKey& job
   return newest;
 }
 
+void place_among(const std::vector<Gpu>& visible, const std::vector<Gpu>& tuned, Best& best) {
+  best.visible_device = device_name_of(visible);
+  best.device = device_name_of(tuned);
+  for (const Gpu& gpu : tuned)
+    best.positions.push_back(std::ranges::find(visible, gpu.uuid, &Gpu::uuid) - visible.begin());
+}
+
 Best best_to_store(const JobKey& job, const std::vector<Gpu>& visible, GpuHold* hold, const TuningResult& result) {
   Best best{.job = job,
             .visible_device = result.device,
@@ -45,10 +52,7 @@ Best best_to_store(const JobKey& job, const std::vector<Gpu>& visible, GpuHold* 
     }
   }
   if (hold == nullptr) return best;
-  best.visible_device = device_name_of(visible);
-  best.device = device_name_of(hold->gpus());
-  for (const Gpu& gpu : hold->gpus())
-    best.positions.push_back(std::ranges::find(visible, gpu.uuid, &Gpu::uuid) - visible.begin());
+  place_among(visible, hold->gpus(), best);
   best.changes = knob_changes(result.best, best.default_setting);
   best.found_locks = hold->status().locks;
   return best;

@@ -24,4 +24,7 @@ Best best_to_store(const JobKey& job, const std::vector<Gpu>& visible, GpuHold* 
 // Stores it, unless the tuning was inconclusive and an earlier result is there. Then it says so in the result.
 void keep_best(Store& store, const Best& best, TuningResult& result);
 
+// Records which of the GPUs that the job could see were tuned.
+void place_among(const std::vector<Gpu>& visible, const std::vector<Gpu>& tuned, Best& best);
+
 }  // namespace wattune

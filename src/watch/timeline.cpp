@@ -37,7 +37,7 @@ std::vector<TimelinePoint> Timeline::points() const {
   std::vector<TimelinePoint> all;
   all.reserve(bins_.size());
   for (const Bin& bin : bins_)
-    all.push_back({std::round(bin.end_s * 10) / 10, rounded(bin.core_mhz.value(), 1), rounded(bin.power_w.value(), 10),
+    all.push_back({std::floor(bin.end_s * 10) / 10, rounded(bin.core_mhz.value(), 1), rounded(bin.power_w.value(), 10),
                    rounded(bin.speed.value(), 1e3)});
   return all;
 }

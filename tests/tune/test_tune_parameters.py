@@ -30,9 +30,12 @@ def test_resuming_with_a_larger_budget_repeats_no_trial(box, job):
 
 
 def test_parameters_and_knobs_together(box):
-    axes = ("-p", "seconds=0.2,0.3", "-p", "core_mhz=900,1500", "--gpu", 0, *OWN_TIME)
-    (result,) = box.json("tune", *axes, "--", *box.job(seconds="{seconds}"))["results"]
-    assert result["best"] == {"seconds": 0.2, "core_mhz": 900}
+    axes = ("-p", "seconds=0.2,0.3", "-p", "core_mhz=900,1500", *OWN_TIME)
+    (result,) = box.json("tune", *axes, "--", *box.job(gpu=1, seconds="{seconds}"))["results"]
+    assert result["best"] == {"seconds": 0.2, "core_mhz": 900} and result["device"] == "Stand-in GPU"
+    writes = box.gpu(0)["writes"]
+    box.run("run", "--", *box.job(gpu=1, seconds="{seconds}"))
+    assert box.gpu(1)["last_core"] == 900 and box.gpu(0)["writes"] == writes
     assert box.untouched()
 
 
@@ -84,5 +87,5 @@ def test_a_t1_space(box):
 
 
 def test_knobs_of_an_idle_gpu_are_refused(box):
-    box.fails(1, "--gpu", "tune", "-p", "core_mhz=900,1500", "--", *box.job())
+    box.fails(1, "--gpu", "tune", "-p", "core_mhz=900,1500", "--gpu", 1, "--", *box.job())
     assert box.untouched()
