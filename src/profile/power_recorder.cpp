@@ -22,10 +22,12 @@ PowerRecorder::PowerRecorder(std::vector<Gpu> gpus) : gpus_(std::move(gpus)), sa
 void PowerRecorder::poll_until(const std::stop_token& stop) {
   for (; !stop.stop_requested(); sleep_for_s(kRecorderIntervalS)) {
     for (std::size_t i = 0; i < gpus_.size(); ++i) {
+      // A thread that is held up can give an old reading a late time, so it is the start of a poll that counts.
+      const double began_s = monotonic_s();
       PowerPoll poll = gpus_[i].device->poll({.instant = true});
       checks_[i].screen(poll, std::nullopt);
       const std::lock_guard lock(mutex_);
-      if (poll.instant_w && poll.t_s > dropped_until_s_) samples_[i].push_back({poll.t_s, *poll.instant_w});
+      if (poll.instant_w && began_s > dropped_until_s_) samples_[i].push_back({poll.t_s, *poll.instant_w});
       if (poll.lost) lost_ = &gpus_[i];
     }
   }
