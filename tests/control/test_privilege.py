@@ -164,6 +164,8 @@ def test_a_container_that_keeps_nothing_says_first_how_to_undo(machine):
 def test_the_journal_goes_to_a_volume_and_serves_the_next_container(machine):
     container = in_container(machine, SLOW_TO_STOP, volume=True)
     wait_until(lambda: machine.processes("sleep"))
+    # Otherwise the guardian may restore the GPU in the moment before the kernel ends it too.
+    machine.signal_all(signal.SIGSTOP, "wattune-guardian")
     os.kill(first_process_of(container), signal.SIGKILL)
     assert "nvidia-smi" not in container.communicate()[1] and not machine.untouched()
     in_container(machine, "wattune restore", volume=True).communicate()

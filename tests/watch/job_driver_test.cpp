@@ -1,5 +1,8 @@
+#include "watch/job/job_driver.hpp"
+
 #include <gtest/gtest.h>
 
+#include "drive/run_driver.hpp"
 #include "watch/job/activity_signal.hpp"
 #include "watch/job/simulated_training.hpp"
 #include "watch/timeline.hpp"
@@ -60,6 +63,36 @@ TEST(AutoJob, OneSlowGpuIsNotHiddenByTheOthers) {
 TEST(AutoJob, AGpuWithTimeToSpareShowsItsSlowdownInItsBusyTime) {
   const ActivitySignal signal(span_with({{40, 30}}));
   EXPECT_DOUBLE_EQ(signal.rate_in(span_with({{50, 30}})), 0.8);
+}
+
+// Its first span shows next to no traffic, and the sampler misses every seventh.
+class StallingGpu : public SimulatedGpu {
+ public:
+  using SimulatedGpu::SimulatedGpu;
+
+  std::optional<Measurement> take_span() override {
+    auto span = SimulatedGpu::take_span();
+    if (!span) return span;
+    GpuReading& gpu = span->gpus.front();
+    if (++spans_ == 1) gpu.counters["mem_util_pct"] = 3;
+    if (spans_ % 7 == 0) gpu.counters.clear(), gpu.core_mhz.reset();
+    return span;
+  }
+
+ private:
+  int spans_ = 0;
+};
+
+TEST(AutoJob, AStalledSpanDoesNotCostASilentJobItsSignal) {
+  const TrainingPlan plan{.stages = curves_named({"stencil"})};
+  const std::vector<Setting> settings = plan.stages.front().settings();
+  StallingGpu gpu(plan.stages.front().top_mhz(), false, 0);
+  JobDriver driver(knob_tuning(TuningProblem::Kind::watched, settings, settings.front(), {}, {}), gpu,
+                   SimulatedGpu::kDelays, nullptr, 0);
+  const TrainingTruth truth = run_training(plan, gpu, [&] { driver.tick(gpu.glance()); }, {});
+  EXPECT_EQ(driver.status().progress, ProgressSource::activity);
+  EXPECT_LE(truth.slowdown(), 0.05);
+  EXPECT_GT(truth.saving(), 0);
 }
 
 TEST(AutoJob, ATimelineOfAWeekStaysSmallAndKeepsItsEnergy) {

@@ -118,13 +118,26 @@ std::optional<double> JobDriver::printed_pace_s(const Open& open) const {
   return (1 - share_before) / (1 / pace_s - share_before / before_s);
 }
 
+// A job's first span may have been a slow one, so the others of the baseline get their chance to show a signal.
+void JobDriver::choose_activity(const Open& open) {
+  if (activity_ && (activity_->exists() || open.plan.phase != Phase::baseline)) return;
+  ActivitySignal shown = trusts_signals_ ? ActivitySignal(open.span) : ActivitySignal();
+  if (activity_ && shown.exists()) controller_.change_signal();
+  activity_ = std::move(shown);
+}
+
 void JobDriver::end_window() {
   const Glance now = now_.value();
   Open& open = open_.value();
   const double span_s = open.span.wall_s.value(), length_s = now.t_s - open.start.t_s;
   if (open.idle_s > (1 - kLeastBusyShare) * length_s || (open.span.ok() && !open.span.energy_j))
     return pass_uncounted();
-  if (!counter_ && !activity_) activity_ = trusts_signals_ ? ActivitySignal(open.span) : ActivitySignal();
+  if (!counter_) {
+    // A busy host can keep the sampler from looking at a GPU for a whole span.
+    const auto is_unseen = [](const GpuReading& gpu) { return !gpu.core_mhz && gpu.counters.empty(); };
+    if (std::ranges::any_of(open.span.gpus, is_unseen)) return pass_uncounted();
+    choose_activity(open);
+  }
   const auto pace_s = counter_ ? printed_pace_s(open) : 1 / activity_.value().rate_in(open.span);
   if (!pace_s) return pass_uncounted();
 

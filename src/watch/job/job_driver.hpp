@@ -37,6 +37,7 @@ class JobDriver : public WatchDriver {
   void follow(std::optional<FollowedCounter> counter);
   void begin_window();
   void advance_span();
+  void choose_activity(const Open& open);
   void end_window();
   std::optional<double> printed_pace_s(const Open& open) const;
   void pass_uncounted();
