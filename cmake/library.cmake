@@ -15,13 +15,17 @@ function(link_into_other_programs target)
   endforeach()
   target_link_libraries(${target} PRIVATE ${archives} wattune_control wattune_meter
                                           SQLiteCpp SQLite::SQLite3 ZLIB::ZLIB)
+  # A sanitizer's tables keep the unused parts alive.
+  target_link_libraries(${target} PRIVATE $<$<CONFIG:Sanitize>:PkgConfig::RE2>)
   target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/include)
 endfunction()
 
 add_library(wattune SHARED $<TARGET_OBJECTS:wattune_api>)
 add_library(wattune::wattune ALIAS wattune)
 link_into_other_programs(wattune)
-target_link_options(wattune PRIVATE LINKER:-z,defs LINKER:--version-script=${PROJECT_SOURCE_DIR}/src/api/exports.map)
+target_link_options(wattune PRIVATE LINKER:--version-script=${PROJECT_SOURCE_DIR}/src/api/exports.map)
+# A sanitizer's functions are in the program that loads the library, so only there may symbols stay undefined.
+target_link_options(wattune PRIVATE $<$<NOT:$<CONFIG:Sanitize>>:LINKER:-z,defs>)
 target_include_directories(wattune INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
                                              $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 target_compile_features(wattune INTERFACE cxx_std_17)

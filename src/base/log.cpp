@@ -8,16 +8,21 @@
 namespace wattune {
 namespace {
 
-// A sink is never freed, since another thread may be calling it. A program sets one once or twice.
-std::atomic<const MessageSink*> message_sink = nullptr;
+// A sink is never freed, since another thread may be calling it. A program sets one once or twice. Each points to the
+// one before, so that a leak checker sees them as kept.
+struct KeptSink {
+  MessageSink call;
+  const KeptSink* earlier;
+};
+std::atomic<const KeptSink*> message_sink = nullptr;
 
 }  // namespace
 
-void set_message_sink(MessageSink sink) { message_sink = sink ? new MessageSink(std::move(sink)) : nullptr; }
+void set_message_sink(MessageSink sink) { message_sink = new KeptSink{std::move(sink), message_sink}; }
 
 void log_message(bool is_warning, const std::string& text) {
-  const MessageSink* sink = message_sink;
-  sink != nullptr ? (*sink)(is_warning, text) : write_log_line(is_warning ? "warning: " : "", text);
+  const KeptSink* sink = message_sink;
+  sink != nullptr && sink->call ? sink->call(is_warning, text) : write_log_line(is_warning ? "warning: " : "", text);
 }
 
 void write_log_line(std::string_view prefix, std::string_view text) {
