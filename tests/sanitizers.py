@@ -26,6 +26,8 @@ def sanitizer_reports():
     with tempfile.TemporaryDirectory() as folder:
         for name in OPTIONS:
             os.environ[name] = f"log_path={folder}/report:{os.environ.get(name, '')}"
+        # Clang 14 misjudges the thread-local storage of a library that is loaded late, and crashes looking for leaks.
+        os.environ["ASAN_OPTIONS"] += ":intercept_tls_get_addr=0"
         yield Path(folder)
 
 

@@ -1,5 +1,7 @@
 #include "control/ownership.hpp"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <array>
 #include <filesystem>
@@ -91,7 +93,8 @@ void GpuUsers::look_before(const std::vector<Gpu>& gpus, bool after_own_work) {
   for (const Gpu& gpu : gpus) {
     Seen& seen = by_uuid_[gpu.uuid];
     for (const GpuProcess& process : gpu.device->processes().value_or(std::vector<GpuProcess>{})) {
-      if (!process.graphics && seen.others.size() < kMostOthers)
+      // The driver may still list us for our heater, which has stopped by now.
+      if (!process.graphics && process.pid != getpid() && seen.others.size() < kMostOthers)
         seen.others[process.pid] = describe_process(process.pid);
     }
     seen.was_busy_before = !after_own_work && gpu.device->state().is_working();
@@ -109,7 +112,8 @@ void GpuUsers::look(const std::vector<Gpu>& gpus, const Job& job, double now_s) 
       if (seen.others.contains(process.pid)) continue;
       if (seen.own.contains(process.pid) || belongs_to(process.pid, job)) {
         own_now.insert(process.pid);
-      } else if (!process.graphics && is_visible(process.pid) && seen.others.size() < kMostOthers) {
+      } else if (!process.graphics && process.pid != getpid() && is_visible(process.pid) &&
+                 seen.others.size() < kMostOthers) {
         seen.others[process.pid] = describe_process(process.pid);
       }
     }

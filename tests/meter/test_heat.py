@@ -1,3 +1,4 @@
+import json
 import os
 import signal
 
@@ -39,8 +40,9 @@ def test_a_target_near_the_slowdown_temperature_is_refused(box, words):
 
 
 def test_the_heater_is_not_measured(box):
-    (gpu,) = box.json("measure", "--gpu", 0, "--heat", "70C", "--", *box.load("0.5:100"))["devices"]
-    assert gpu["temperature_c"] > 58
+    done = box.run("measure", "--json", "--gpu", 0, "--heat", "70C", "--", *box.load("0.5:100"))
+    (gpu,) = json.loads(done.stdout)["devices"]
+    assert gpu["temperature_c"] > 58 and "not this command's" not in done.stderr
     assert gpu["energy_j"] == pytest.approx(50, rel=0.15)
 
 
