@@ -26,9 +26,13 @@ HeldGpu::HeldGpu(Gpu gpu, Journal& journal, Clock& clock, const JournalEntry& bl
       changes_(*controls_, journal, clock, blank, gpu_.label()),
       claims_(std::move(claims)),
       knobs_(gpu_.device->knobs()),
-      recovered_(changes_.recover()) {
-  // Those clocks were the dead guardian's.
-  if (recovered_) claims_.rest.clear();
+      recovered_(changes_.recover()),
+      held_since_s_(clock.now_s()) {
+  // Those clocks were the dead guardian's, and so are the next ones.
+  if (recovered_) {
+    claims_.rest.clear();
+    clock_.sleep_for_s(kLockArrivalS);
+  }
   if (!claims_.found) return;
   claims_.found = supported_setting({gpu_}, *claims_.found);
   for (const auto& [knob, sample] : sample_clocks(false)) {
@@ -46,12 +50,14 @@ std::map<std::string, ClockSample> HeldGpu::sample_clocks(bool with_processes) c
   // A desktop's own drawing moves the clock up and down, and so tells nothing.
   const bool desktop_alone =
       !processes.empty() && std::ranges::all_of(processes, &GpuProcess::graphics) && state.utilization < 0.9;
+  // A lock that was set a moment before we came would not show yet, and the clock would pass for that of a free card.
+  const bool is_too_early = clock_.now_s() < held_since_s_ + kLockArrivalS;
   std::map<std::string, ClockSample> samples;
   for (const auto& [knob, mhz] : {std::pair{kCoreMhz, state.core_mhz}, {kMemMhz, state.mem_mhz}}) {
     if (!mhz) continue;
     samples[knob] = {.t_s = clock_.now_s(),
                      .mhz = *mhz,
-                     .working = state.is_working() && !desktop_alone,
+                     .working = state.is_working() && !desktop_alone && !is_too_early,
                      .resting = state.is_resting(),
                      .throttled = knob == std::string_view(kCoreMhz) && !state.throttle_reasons.empty(),
                      .in_use = !processes.empty() && !desktop_alone};

@@ -75,6 +75,7 @@ class HeldGpu {
   LockClaims claims_;
   Knobs knobs_;
   bool recovered_ = false;
+  double held_since_s_;
   std::map<std::string, Lock> locks_;  // by knob
   Setting wanted_, applied_;
 };

@@ -138,6 +138,7 @@ HoldStatus GpuHold::ask(const char* op, const Gpu& gpu, const char* field, const
   Json request{{"op", op}, {"uuid", gpu.uuid}};
   if (field != nullptr) request[field] = value;
   HoldStatus status = guardian_->request(request);
+  has_found_lock_ = has_found_lock_ || !status.locks.empty();
   for (const std::string& notice : status.notices) note("{}", notice);
   // What was found has changed, and with it the way back.
   if (!status.notices.empty() && op != std::string_view("release")) say_how_to_undo({});
@@ -333,6 +334,8 @@ void GpuHold::release() {
     }
   }
   const bool is_alive = std::exchange(guardian_, nullptr)->alive();
+  // The next command of a script must see the administrator's lock, and not what is left of ours.
+  if (std::exchange(has_found_lock_, false)) sleep_for_s(kLockArrivalS);
   if (failures.empty()) return;
   if (is_alive) throw device_error("{}\n`wattune restore` tries again.", join(failures, "\n"));
   // Its socket closes a moment before its locks do.

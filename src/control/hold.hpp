@@ -101,6 +101,7 @@ class GpuHold {
   std::optional<SlurmClocks> slurm_;
   std::map<std::string, Setting> wanted_;  // by UUID
 
+  bool has_found_lock_ = false;
   bool journal_lasts_ = true;
   std::set<std::string> knobs_used_, undo_commands_said_;
   double next_check_in_s_ = 0;

@@ -9,6 +9,9 @@ namespace wattune {
 // A reported clock may lie a little off the listed one.
 inline constexpr double kClockToleranceMhz = 7;
 
+// For this long after a lock is written, the GPU may still show the clock that it had before.
+inline constexpr double kLockArrivalS = 0.2;
+
 // Lowers each of the ceiling's knobs to the limit, and adds those that it lacks.
 void lower_ceiling(Setting& ceiling, const Setting& limits);
 

@@ -81,6 +81,35 @@ TEST(HeldGpu, EveryCardGetsBackTheLockThatItHadAndNoOther) {
   }
 }
 
+TEST(HeldGpu, ALockThatHasNotArrivedYetIsStillFound) {
+  for (const unsigned boost_mhz : {1800U, SimulatedDevice::kTopMhz}) {
+    GuardianBench bench;
+    bench.card->boost_mhz = boost_mhz;
+    bench.card->draw(400);
+    bench.clock.sleep_for_s(2);
+    bench.card->set_lock({210, 1200});
+    bench.hold();
+    bench.held->set(kAt900);
+    bench.work(3);
+    EXPECT_EQ(bench.card->lock, kOurLock) << boost_mhz;
+    bench.held->restore();
+    EXPECT_EQ(bench.card->lock, (ControlValue{210, 1200})) << boost_mhz;
+  }
+}
+
+TEST(HeldGpu, ALockThatRecoveryHasJustPutBackIsFoundAsItWas) {
+  GuardianBench bench;
+  bench.card->lock = {1200, 1200};
+  for (int guardian = 0; guardian < 2; ++guardian) {
+    bench.hold();
+    bench.held->set(kAt900);
+    bench.work(3);
+    bench.rest(2);
+  }
+  bench.held->restore();
+  EXPECT_EQ(bench.card->lock, (ControlValue{1200, 1200}));
+}
+
 TEST(HeldGpu, OurOwnEarlierLockIsNotTakenForAFloor) {
   GuardianBench bench;
   bench.card->idle_mhz = 1080;
