@@ -24,10 +24,9 @@ def allow_crashes(box):
 @pytest.fixture(scope="session", autouse=True)
 def sanitizer_reports():
     with tempfile.TemporaryDirectory() as folder:
+        # Clang 14 misjudges the thread-local storage of a library that is loaded late, and crashes on it.
         for name in OPTIONS:
-            os.environ[name] = f"log_path={folder}/report:{os.environ.get(name, '')}"
-        # Clang 14 misjudges the thread-local storage of a library that is loaded late, and crashes looking for leaks.
-        os.environ["ASAN_OPTIONS"] += ":intercept_tls_get_addr=0"
+            os.environ[name] = f"log_path={folder}/report:intercept_tls_get_addr=0:{os.environ.get(name, '')}"
         yield Path(folder)
 
 
