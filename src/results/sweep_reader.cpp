@@ -3,6 +3,7 @@
 
 #include "base/held_values.hpp"
 #include "base/log.hpp"
+#include "results/summary_rows.hpp"
 #include "results/sweep_csv.hpp"
 #include "results/sweep_rows.hpp"
 
@@ -25,8 +26,14 @@ class SweepReader {
   void read() {
     const Table::Column last = table_.header().keys.size() - 1;
     std::string last_workload;
+    SummaryRows summaries(table_, rows_);
     for (std::size_t values = 0; table_.next_row();) {
+      if (!rows_.is_export() && summaries.is_summary()) {
+        note("{}, line {}: this row sums up those above it, so it is left out", table_.name(), table_.line());
+        continue;
+      }
       SweepRow row = rows_.read();
+      summaries.add(row.run);
       // Another job's figures may differ by any amount.
       const bool is_same_job = std::exchange(last_workload, row.run.workload) == row.run.workload;
       if (!rows_.is_export() && rows_.is_figure(last) && is_same_job && table_.ends_in_mid_number()) {

@@ -100,19 +100,22 @@ SweepRow SweepRowReader::read() const {
   return result;
 }
 
-std::optional<double> SweepRowReader::amount(const FoundColumn& found, bool is_required) const {
-  const std::string& title = table_.header().titles[found.column];
-  auto value = found.field == Field::time ? stopwatch_s(trim(table_.text(found.column))) : std::nullopt;
-  if (!value) {
-    value = quantity_in(table_, found);
-    // A power or a clock shows its unit by its size, but a time or an energy does not.
-    if (value && (found.field == Field::time || found.field == Field::energy) && unit_of(table_, found).empty()) {
-      const bool is_time = found.field == Field::time;
-      throw table_.error(found.column, fmt::format("its unit is not stated. Give it, as in {} or {}",
-                                                   column_option(is_time ? "time_s" : "energy_j", title),
-                                                   column_option(is_time ? "time_ms" : "energy_mj", title)));
-    }
+std::optional<double> SweepRowReader::quantity(const FoundColumn& found) const {
+  const bool is_time = found.field == Field::time;
+  if (const auto seconds = is_time ? stopwatch_s(trim(table_.text(found.column))) : std::nullopt) return seconds;
+  const auto value = quantity_in(table_, found);
+  // A power or a clock shows its unit by its size, but a time or an energy does not.
+  if (value && (is_time || found.field == Field::energy) && unit_of(table_, found).empty()) {
+    const std::string& title = table_.header().titles[found.column];
+    throw table_.error(found.column, fmt::format("its unit is not stated. Give it, as in {} or {}",
+                                                 column_option(is_time ? "time_s" : "energy_j", title),
+                                                 column_option(is_time ? "time_ms" : "energy_mj", title)));
   }
+  return value;
+}
+
+std::optional<double> SweepRowReader::amount(const FoundColumn& found, bool is_required) const {
+  const auto value = quantity(found);
   if (!value && !is_required) return std::nullopt;
   table_.check_positive(found.column, value);
   if (!is_export() && found.field != Field::time && found.field != Field::energy) check_plausible(found, value.value());

@@ -20,6 +20,8 @@ class SweepRowReader {
   const std::vector<Table::Column>& others() const { return others_; }
   std::string counter_name(Table::Column column) const;
   bool is_figure(Table::Column column) const;
+  // The present row's value there, in our unit, whether it can be true or not.
+  std::optional<double> quantity(const FoundColumn& found) const;
 
  private:
   std::optional<Table::Column> claim(std::string_view key);

@@ -17,6 +17,11 @@ def grouped(mark):
     return [[f"{cell:,}".replace(",", mark) if isinstance(cell, int) else cell for cell in row] for row in ROWS]
 
 
+def summary(label, divisor):
+    time_s, power_w = (sum(float(row[column]) for row in ROWS[1:]) / divisor for column in (3, 4))
+    return f"{label},,,{time_s:.3f},{power_w:.1f}\n"
+
+
 SAME = {
     "semicolons and decimal commas": csv_text(ROWS, ";").replace(".", ","),
     "tabs": csv_text(ROWS, "\t"),
@@ -38,6 +43,7 @@ SAME = {
     "german grouping": csv_text(grouped("_"), ";").replace(".", ",").replace("1_", "1."),
     "french grouping": csv_text(grouped("\u202f"), ";").replace(".", ","),
     "units in cells": csv_text([ROWS[0]] + [[d, w, f"{c} MHz", f"{t} s", f"{p}W"] for d, w, c, t, p in ROWS[1:]]),
+    "totals and averages below": CLEAN + "\n" + summary("TOTAL:", 1) + summary("Average", len(ROWS) - 1),
     "reordered": csv_text([row[::-1] for row in ROWS]),
 }
 REFUSED = {
@@ -75,6 +81,11 @@ def test_a_file_as_people_save_it_reads_the_same(box, name):
 @pytest.mark.parametrize("cause", REFUSED)
 def test_a_bad_file_is_refused_with_its_place(box, cause):
     box.fails(2, cause, "tune", "--replay", box.file("bad", REFUSED[cause]))
+
+
+def test_a_workload_with_the_name_of_a_total_is_kept(box):
+    rows = "fft,900,2,100\nfft,1500,1,300\nmean,900,1,200\n" + "mean,1500,1.333,200\n" * 2
+    assert box.json("import", "-", input="workload,core_mhz,time_s,power_w\n" + rows)["imported"] == 5
 
 
 def test_standard_input_and_missing_files(box):
