@@ -89,14 +89,17 @@ std::map<std::string, std::string> find_rivals(const std::vector<Gpu>& gpus, con
   }
 }
 
+void GpuUsers::Seen::add_other(const GpuProcess& process) {
+  // The driver may still list us for our heater, which has stopped by now.
+  if (process.graphics || process.pid == getpid() || others.size() >= kMostOthers) return;
+  others[process.pid] = describe_process(process.pid);
+}
+
 void GpuUsers::look_before(const std::vector<Gpu>& gpus, bool after_own_work) {
   for (const Gpu& gpu : gpus) {
     Seen& seen = by_uuid_[gpu.uuid];
-    for (const GpuProcess& process : gpu.device->processes().value_or(std::vector<GpuProcess>{})) {
-      // The driver may still list us for our heater, which has stopped by now.
-      if (!process.graphics && process.pid != getpid() && seen.others.size() < kMostOthers)
-        seen.others[process.pid] = describe_process(process.pid);
-    }
+    for (const GpuProcess& process : gpu.device->processes().value_or(std::vector<GpuProcess>{}))
+      seen.add_other(process);
     seen.was_busy_before = !after_own_work && gpu.device->state().is_working();
   }
 }
@@ -112,9 +115,8 @@ void GpuUsers::look(const std::vector<Gpu>& gpus, const Job& job, double now_s) 
       if (seen.others.contains(process.pid)) continue;
       if (seen.own.contains(process.pid) || belongs_to(process.pid, job)) {
         own_now.insert(process.pid);
-      } else if (!process.graphics && process.pid != getpid() && is_visible(process.pid) &&
-                 seen.others.size() < kMostOthers) {
-        seen.others[process.pid] = describe_process(process.pid);
+      } else if (is_visible(process.pid)) {
+        seen.add_other(process);
       }
     }
     if (!own_now.empty()) seen.own = std::move(own_now);

@@ -38,6 +38,8 @@ class GpuUsers {
     std::map<int, std::string> others;
     std::set<int> own;
     bool was_busy_before = false;
+
+    void add_other(const GpuProcess& process);
   };
 
   std::map<std::string, Seen> by_uuid_;

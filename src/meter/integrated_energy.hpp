@@ -33,16 +33,13 @@ class IntegratedEnergy {
   bool is_complete(const Edges& edges) const { return last_ && last_->t_s >= edges.end_s + timing_.memory_s(); }
   std::optional<Energy> result(const Edges& edges) const;
 
-  // The time within the span for which there was no reading.
-  double missing_s() const { return missing_s_; }
-
  private:
   SensorTiming timing_;
   std::optional<PowerPoll> last_;
   std::optional<double> last_poll_s_;
   std::optional<double> first_w_;  // the reading at the start
   double joules_ = 0;
-  double missing_s_ = 0;
+  double missing_s_ = 0;  // the time within the span for which there was no reading
   double doubt_sum_j_ = 0;
   double doubt_squares_ = 0;
 };

@@ -29,20 +29,6 @@ WorkCurve WorkCurve::simulated(std::string_view name) {
   return WorkCurve(recording);
 }
 
-WorkCurve WorkCurve::mixture(const std::vector<WorkCurve>& parts) {
-  WorkCurve mixed = parts.front();
-  for (auto& [mhz, point] : mixed.points_) {
-    double total = 0;
-    for (const WorkCurve& part : parts) total += part.at(mhz).time;
-    point = {total / static_cast<double>(parts.size())};
-    for (const WorkCurve& part : parts) {
-      for (const auto figure : {&Point::power_w, &Point::memory_percent, &Point::dram_activity})
-        point.*figure += part.at(mhz).*figure * part.at(mhz).time / total;
-    }
-  }
-  return mixed;
-}
-
 std::vector<Setting> WorkCurve::settings() const {
   std::vector<Setting> all;
   for (auto point = points_.rbegin(); point != points_.rend(); ++point) all.push_back({{kCoreMhz, point->first}});

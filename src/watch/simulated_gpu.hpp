@@ -19,8 +19,6 @@ class WorkCurve {
   explicit WorkCurve(const Recording& recording);
   // "stencil", "gemm" or "training".
   static WorkCurve simulated(std::string_view name);
-  // Each step spends equal time on each of these, at the top clock.
-  static WorkCurve mixture(const std::vector<WorkCurve>& parts);
 
   const std::map<double, Point>& points() const { return points_; }
   const Point& at(double mhz) const { return points_.at(mhz); }
