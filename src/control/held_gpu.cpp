@@ -28,7 +28,7 @@ HeldGpu::HeldGpu(Gpu gpu, Journal& journal, Clock& clock, const JournalEntry& bl
       knobs_(gpu_.device->knobs()),
       recovered_(changes_.recover()),
       held_since_s_(clock.now_s()) {
-  // Those clocks were the dead guardian's, and so are the next ones.
+  // The clocks seen so far were set by the dead guardian, and what was just put back takes a moment to show.
   if (recovered_) {
     claims_.rest.clear();
     clock_.sleep_for_s(kLockArrivalS);
