@@ -7,7 +7,7 @@
 #include "peers/geepafs.hpp"
 #include "recordings.hpp"
 #include "results/results_file.hpp"
-#include "watch/job/simulated_training.hpp"
+#include "sim/simulated_training.hpp"
 
 using namespace wattune;
 

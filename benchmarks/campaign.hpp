@@ -5,10 +5,10 @@
 #include <random>
 
 #include "base/statistics.hpp"
-#include "drive/parameter_tuning.hpp"
-#include "drive/run_driver.hpp"
-#include "drive/simulated_runner.hpp"
-#include "drive/step_tally.hpp"
+#include "live/step_tally.hpp"
+#include "rerun/parameter_tuning.hpp"
+#include "rerun/run_driver.hpp"
+#include "rerun/simulated_runner.hpp"
 
 namespace wattune::campaign {
 

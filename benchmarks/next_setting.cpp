@@ -5,7 +5,7 @@
 #include <chrono>
 
 #include "base/statistics.hpp"
-#include "drive/simulated_runner.hpp"
+#include "rerun/simulated_runner.hpp"
 #include "tune/search/knob_search.hpp"
 #include "tune/search/other_workloads.hpp"
 

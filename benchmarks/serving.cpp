@@ -8,7 +8,7 @@
 #include "base/log.hpp"
 #include "base/text.hpp"
 #include "recordings.hpp"
-#include "watch/server/simulated_server.hpp"
+#include "sim/simulated_server.hpp"
 
 using namespace wattune;
 

@@ -5,9 +5,9 @@
 #include <cmath>
 
 #include "base/statistics.hpp"
-#include "drive/ranks/team_driver.hpp"
-#include "drive/run_driver.hpp"
-#include "watch/simulated_gpu.hpp"
+#include "live/ranks/team_driver.hpp"
+#include "rerun/run_driver.hpp"
+#include "sim/simulated_gpu.hpp"
 
 namespace wattune {
 

@@ -2,14 +2,14 @@ collect_sources(src/api)
 add_library(wattune_api OBJECT ${sources})
 set_target_properties(wattune_api PROPERTIES UNITY_BUILD_MODE GROUP)
 target_include_directories(wattune_api PRIVATE include src)
-target_link_libraries(wattune_api PRIVATE wattune_profile)
+target_link_libraries(wattune_api PRIVATE wattune_profile wattune_live)
 
 # Takes only the parts of the engine that the API reaches, so that a user's process never loads RE2 or any
 # other library that it might have in another version.
 function(link_into_other_programs target)
   add_dependencies(${target} wattune-guardian)
   # As files, the layers do not bring along the libraries that their other parts use.
-  foreach(layer profile drive tune results store space logs text)
+  foreach(layer live profile rerun tune results store space logs text)
     list(APPEND archives $<TARGET_FILE:wattune_${layer}>)
     add_dependencies(${target} wattune_${layer})
   endforeach()

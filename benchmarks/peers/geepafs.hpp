@@ -3,7 +3,7 @@
 
 #include <array>
 
-#include "watch/simulated_gpu.hpp"
+#include "sim/simulated_gpu.hpp"
 
 namespace wattune {
 

@@ -1,9 +1,9 @@
 #include "api/in_process.hpp"
 #include "base/json.hpp"
 #include "base/log.hpp"
-#include "drive/open_gpus.hpp"
 #include "os/host.hpp"
 #include "profile/profiling.hpp"
+#include "rerun/open_gpus.hpp"
 #include "store/store.hpp"
 
 namespace wattune {

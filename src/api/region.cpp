@@ -2,8 +2,8 @@
 #include <mutex>
 
 #include "api/in_process.hpp"
-#include "drive/open_gpus.hpp"
 #include "meter/meter.hpp"
+#include "rerun/open_gpus.hpp"
 
 namespace wattune {
 namespace {

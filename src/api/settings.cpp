@@ -1,7 +1,7 @@
 #include "api/in_process.hpp"
 #include "control/limits.hpp"
-#include "drive/open_gpus.hpp"
-#include "drive/stored_best.hpp"
+#include "rerun/open_gpus.hpp"
+#include "rerun/stored_best.hpp"
 
 namespace wattune {
 

@@ -5,11 +5,11 @@
 
 #include "api/in_process.hpp"
 #include "base/log.hpp"
-#include "drive/loop_driver.hpp"
-#include "drive/open_gpus.hpp"
-#include "drive/ranks/held_rank_gpus.hpp"
-#include "drive/ranks/team_driver.hpp"
+#include "live/loop_driver.hpp"
+#include "live/ranks/held_rank_gpus.hpp"
+#include "live/ranks/team_driver.hpp"
 #include "os/host.hpp"
+#include "rerun/open_gpus.hpp"
 
 namespace wattune {
 namespace {

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "bench/stopping_rule.hpp"
-#include "drive/command_runner.hpp"
+#include "rerun/command_runner.hpp"
 #include "space/parameter.hpp"
 
 namespace wattune {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "bench/bench_study.hpp"
-#include "drive/cluster/dispatcher.hpp"
+#include "rerun/cluster/dispatcher.hpp"
 
 namespace wattune {
 

@@ -6,9 +6,9 @@
 #include "base/log.hpp"
 #include "cli/output.hpp"
 #include "device/rapl.hpp"
-#include "drive/measurement_report.hpp"
-#include "drive/open_gpus.hpp"
 #include "os/interrupt.hpp"
+#include "rerun/measurement_report.hpp"
+#include "rerun/open_gpus.hpp"
 
 namespace wattune {
 

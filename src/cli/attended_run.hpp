@@ -2,7 +2,7 @@
 
 #include "base/best.hpp"
 #include "cli/arguments.hpp"
-#include "drive/run_watch.hpp"
+#include "rerun/run_watch.hpp"
 #include "store/store.hpp"
 
 namespace wattune {

@@ -7,9 +7,9 @@
 #include "cli/output.hpp"
 #include "cli/report_option.hpp"
 #include "cli/shared_options.hpp"
+#include "live/watch_report.hpp"
 #include "os/interrupt.hpp"
-#include "watch/simulation.hpp"
-#include "watch/watch_report.hpp"
+#include "sim/simulation.hpp"
 
 namespace wattune {
 namespace {

@@ -4,11 +4,11 @@
 
 #include <csignal>
 
+#include "auto/metrics_export.hpp"
 #include "base/log.hpp"
+#include "live/watch_report.hpp"
 #include "os/host.hpp"
 #include "os/interrupt.hpp"
-#include "watch/live/metrics_export.hpp"
-#include "watch/watch_report.hpp"
 
 namespace wattune {
 namespace {

@@ -1,8 +1,8 @@
 // The part of `auto` that talks: to the terminal, the store and Prometheus.
 #pragma once
 
+#include "auto/watcher.hpp"
 #include "cli/attended_run.hpp"
-#include "watch/live/watcher.hpp"
 
 namespace wattune {
 

@@ -1,7 +1,7 @@
 #include "cli/cluster_options.hpp"
 
-#include "drive/command_template.hpp"
 #include "os/host.hpp"
+#include "rerun/command_template.hpp"
 
 namespace wattune {
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "cli/arguments.hpp"
-#include "drive/cluster/dispatcher.hpp"
+#include "rerun/cluster/dispatcher.hpp"
 
 namespace wattune {
 

@@ -8,9 +8,9 @@
 #include "cli/output.hpp"
 #include "control/guardian_client.hpp"
 #include "device/rapl.hpp"
-#include "drive/kernel_runner.hpp"
 #include "os/interrupt.hpp"
 #include "os/privilege.hpp"
+#include "rerun/kernel_runner.hpp"
 
 namespace wattune {
 namespace {

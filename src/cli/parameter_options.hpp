@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/arguments.hpp"
-#include "drive/command_runner.hpp"
+#include "rerun/command_runner.hpp"
 #include "space/study_file.hpp"
 
 namespace wattune {

@@ -3,8 +3,8 @@
 #include "cli/commands.hpp"
 #include "cli/shared_options.hpp"
 #include "control/limits.hpp"
-#include "drive/stored_best.hpp"
 #include "os/interrupt.hpp"
+#include "rerun/stored_best.hpp"
 
 namespace wattune {
 namespace {

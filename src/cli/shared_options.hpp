@@ -7,8 +7,8 @@
 #include "cli/arguments.hpp"
 #include "control/hold.hpp"
 #include "device/selection.hpp"
-#include "drive/command_runner.hpp"
-#include "drive/open_gpus.hpp"
+#include "rerun/command_runner.hpp"
+#include "rerun/open_gpus.hpp"
 
 namespace wattune {
 

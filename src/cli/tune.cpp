@@ -2,10 +2,10 @@
 #include "cli/output.hpp"
 #include "cli/shared_options.hpp"
 #include "cli/tune_options.hpp"
-#include "drive/cluster/knob_task.hpp"
-#include "drive/cluster/trial_tasks.hpp"
-#include "drive/replay.hpp"
-#include "drive/run_driver.hpp"
+#include "rerun/cluster/knob_task.hpp"
+#include "rerun/cluster/trial_tasks.hpp"
+#include "rerun/replay.hpp"
+#include "rerun/run_driver.hpp"
 #include "tune/tuning_report.hpp"
 
 namespace wattune {

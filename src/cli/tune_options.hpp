@@ -3,7 +3,7 @@
 #include "cli/cluster_options.hpp"
 #include "cli/parameter_options.hpp"
 #include "cli/report_option.hpp"
-#include "drive/space_tuning.hpp"
+#include "rerun/space_tuning.hpp"
 
 namespace wattune {
 

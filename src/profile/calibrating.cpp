@@ -2,10 +2,10 @@
 
 #include "base/json.hpp"
 #include "control/ownership.hpp"
-#include "drive/open_gpus.hpp"
 #include "os/host.hpp"
 #include "os/interrupt.hpp"
 #include "profile/power_recorder.hpp"
+#include "rerun/open_gpus.hpp"
 #include "store/store.hpp"
 
 namespace wattune {

@@ -4,12 +4,12 @@
 #include <random>
 
 #include "base/json.hpp"
-#include "drive/command_runner.hpp"
 #include "logs/marks.hpp"
 #include "logs/timestamp.hpp"
 #include "os/host.hpp"
 #include "os/interrupt.hpp"
 #include "profile/power_recorder.hpp"
+#include "rerun/command_runner.hpp"
 
 namespace wattune {
 namespace {

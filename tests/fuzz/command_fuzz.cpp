@@ -1,5 +1,5 @@
-#include "drive/command_template.hpp"
 #include "fuzzing.hpp"
+#include "rerun/command_template.hpp"
 
 using namespace wattune;
 

@@ -1,6 +1,6 @@
 #include "base/text.hpp"
 #include "fuzzing.hpp"
-#include "watch/job/printed_progress.hpp"
+#include "live/witness/printed_progress.hpp"
 
 using namespace wattune;
 

@@ -5,7 +5,7 @@
 #include <functional>
 
 #include "campaign.hpp"
-#include "drive/simulated_runner.hpp"
+#include "rerun/simulated_runner.hpp"
 
 namespace wattune {
 namespace {

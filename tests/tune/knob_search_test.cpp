@@ -7,7 +7,7 @@
 #include <functional>
 #include <set>
 
-#include "drive/simulated_runner.hpp"
+#include "rerun/simulated_runner.hpp"
 
 namespace wattune {
 namespace {

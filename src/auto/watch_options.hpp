@@ -1,0 +1,21 @@
+#pragma once
+
+#include "control/hold.hpp"
+#include "live/policy/server_driver.hpp"
+#include "live/witness/progress_line.hpp"
+#include "net/http.hpp"
+
+namespace wattune {
+
+// What the user has asked of `auto`.
+struct WatchOptions {
+  Goal goal;
+  HoldOptions hold;
+  Tariff tariff;
+  ProgressPattern pattern;
+  std::string progress_file;
+  std::optional<Address> metrics;  // where it is given, the job is a server
+  std::vector<LatencyTarget> targets;
+};
+
+}  // namespace wattune

@@ -1,0 +1,45 @@
+#include "live/timeline.hpp"
+
+#include <cmath>
+#include <utility>
+
+namespace wattune {
+
+void Timeline::Bin::add(const Bin& later) {
+  end_s = later.end_s;
+  core_mhz.add(later.core_mhz);
+  power_w.add(later.power_w);
+  speed.add(later.speed);
+}
+
+void Timeline::add(const Glance& glance, std::optional<double> speed) {
+  const Glance last = std::exchange(last_, glance).value_or(glance);
+  const double seconds = glance.t_s - last.t_s;
+  const auto over_the_time = [&](std::optional<double> value) {
+    return value ? Mean{*value * seconds, seconds} : Mean{};
+  };
+  if (bins_.empty() || std::floor(glance.t_s / bin_s_) > std::floor(bins_.back().end_s / bin_s_)) bins_.emplace_back();
+  bins_.back().add({glance.t_s, over_the_time(glance.core_mhz),
+                    glance.drawn_j > 0 ? Mean{glance.drawn_j - last.drawn_j, seconds} : Mean{},
+                    over_the_time(glance.is_working ? speed : std::nullopt)});
+  if (bins_.size() <= kMostPoints) return;
+  std::vector<Bin> halved((bins_.size() + 1) / 2);
+  for (std::size_t i = 0; i < bins_.size(); ++i) halved[i / 2].add(bins_[i]);
+  bins_ = std::move(halved);
+  bin_s_ *= 2;
+}
+
+std::vector<TimelinePoint> Timeline::points() const {
+  // Further digits would only fill the store.
+  const auto rounded = [](std::optional<double> value, double parts) {
+    return value ? std::optional(std::round(*value * parts) / parts) : value;
+  };
+  std::vector<TimelinePoint> all;
+  all.reserve(bins_.size());
+  for (const Bin& bin : bins_)
+    all.push_back({std::floor(bin.end_s * 10) / 10, rounded(bin.core_mhz.value(), 1), rounded(bin.power_w.value(), 10),
+                   rounded(bin.speed.value(), 1e3)});
+  return all;
+}
+
+}  // namespace wattune

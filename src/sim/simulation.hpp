@@ -1,0 +1,15 @@
+#pragma once
+
+#include "live/policy/server_driver.hpp"
+
+namespace wattune {
+
+struct SimulatedWatch {
+  WatchRecord record;
+  double true_saving = 0, true_slowdown = 0;
+};
+
+// `auto` on the built-in simulated GPU: ten minutes of "training", "stencil", "gemm" or "server".
+SimulatedWatch simulate_watch(const std::string& name, const Goal& goal, const std::vector<LatencyTarget>& targets);
+
+}  // namespace wattune
