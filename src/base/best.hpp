@@ -14,7 +14,7 @@ struct JobKey {
   std::vector<std::string> command;
   std::string folder;
 
-  std::string text() const;      // equal for the same job
+  std::string text() const;      // equal for the same job, whatever the secrets in its command
   std::string workload() const;  // for people
 };
 

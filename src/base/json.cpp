@@ -3,6 +3,8 @@
 #include <cmath>
 #include <cstdint>
 
+#include "base/secrets.hpp"
+
 namespace wattune {
 namespace {
 
@@ -121,12 +123,16 @@ void from_json(const Json& json, GpuReading& gpu) {
 
 void to_json(Json& json, const Measurement& measurement) {
   visit_measurement(measurement, [&](const char* name, const auto& value) { json[name] = value; });
+  json["workload"] = without_secrets(measurement.workload);
+  json["detail"] = output_without_secrets(measurement.detail);
   json["status"] = kStatusNames.of(measurement.status);
   json["origin"] = kOriginNames.of(measurement.origin);
 }
 
 void from_json(const Json& json, Measurement& measurement) {
   visit_measurement(measurement, [&](const char* name, auto& value) { read_field(json, name, value); });
+  measurement.workload = without_secrets(measurement.workload);
+  measurement.detail = output_without_secrets(measurement.detail);
   measurement.status = kStatusNames.parse(json.value("status", "ok"));
   measurement.origin = kOriginNames.parse(json.value("origin", "recorded"));
 }
@@ -144,10 +150,12 @@ void from_json(const Json& json, Goal& goal) {
 
 void to_json(Json& json, const Best& best) {
   visit_best(best, [&](const char* name, const auto& value) { json[name] = value; });
+  json["command"] = without_secrets(best.job.command);
 }
 
 void from_json(const Json& json, Best& best) {
   visit_best(best, [&](const char* name, auto& value) { read_field(json, name, value); });
+  best.job.command = without_secrets(best.job.command);
 }
 
 }  // namespace wattune

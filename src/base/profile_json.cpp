@@ -1,4 +1,5 @@
 #include "base/json.hpp"
+#include "base/secrets.hpp"
 
 namespace wattune {
 namespace {
@@ -35,6 +36,7 @@ void from_json(const Json& json, SensorTiming& timing) {
 
 void to_json(Json& json, const PowerProfile& profile) {
   visit_profile(profile, [&](const char* name, const auto& value) { json[name] = value; });
+  json["workload"] = without_secrets(profile.workload);
   json["why_unresolved"] = name_json(profile.why_unresolved);
   json["origin"] = kOriginNames.of(profile.origin);
   json["phases"] = Json::array();
@@ -50,6 +52,7 @@ void to_json(Json& json, const PowerProfile& profile) {
 
 void from_json(const Json& json, PowerProfile& profile) {
   visit_profile(profile, [&](const char* name, auto& value) { read_field(json, name, value); });
+  profile.workload = without_secrets(profile.workload);
   profile.origin = kOriginNames.parse(json.at("origin").get<std::string>());
   for (const Json& entry : json.at("phases")) {
     PhaseEnergy& phase =

@@ -8,6 +8,8 @@
 #include <charconv>
 #include <cmath>
 
+#include "base/secrets.hpp"
+
 namespace wattune {
 
 std::string_view trim(std::string_view text) {
@@ -77,10 +79,12 @@ std::string shell_quote(std::string_view word) {
   return fmt::format("'{}'", fmt::join(split(word, '\''), R"('\'')"));
 }
 
-std::string shell_line(const std::vector<std::string>& words) {
+std::string exact_shell_line(const std::vector<std::string>& words) {
   std::vector<std::string> quoted(words.size());
   std::transform(words.begin(), words.end(), quoted.begin(), shell_quote);
   return join(quoted, " ");
 }
+
+std::string shell_line(const std::vector<std::string>& words) { return exact_shell_line(without_secrets(words)); }
 
 }  // namespace wattune

@@ -29,6 +29,8 @@ std::string excerpt(std::string_view text);
 
 // Text that a POSIX shell reads back as exactly these words.
 std::string shell_quote(std::string_view word);
+std::string exact_shell_line(const std::vector<std::string>& words);
+// A command as it is stored and shown: the same, but with its secrets masked.
 std::string shell_line(const std::vector<std::string>& words);
 
 }  // namespace wattune

@@ -1,6 +1,7 @@
 #include "base/watch_record.hpp"
 
 #include "base/json.hpp"
+#include "base/secrets.hpp"
 
 namespace wattune {
 namespace {
@@ -42,6 +43,7 @@ std::optional<Estimate> WatchRecord::energy_saving() const {
 
 void to_json(Json& json, const WatchRecord& record) {
   visit_watch_record(record, [&](const char* name, const auto& value) { json[name] = value; });
+  json["workload"] = without_secrets(record.workload);
   json["origin"] = kOriginNames.of(record.origin);
   json["progress"] = kProgressNames.of(record.progress);
   json["progress_detail"] = name_json(record.progress_detail);
@@ -66,6 +68,7 @@ void to_json(Json& json, const WatchRecord& record) {
 
 void from_json(const Json& json, WatchRecord& record) {
   visit_watch_record(record, [&](const char* name, auto& value) { read_field(json, name, value); });
+  record.workload = without_secrets(record.workload);
   constexpr double kCenturyS = 3.2e9;
   if (record.time_s < 0 || record.time_s > kCenturyS) throw bad_input("no run of auto took {} s", record.time_s);
   record.origin = kOriginNames.parse(json.at("origin").get<std::string>());

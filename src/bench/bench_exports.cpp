@@ -47,7 +47,7 @@ void write_by_knobs(OutputFile& file, const BenchPlan& plan, const std::vector<B
     file.write("," + csv_text(results[cell].setting.empty() ? "time_s" : to_text(results[cell].setting)));
   }
   for (std::size_t command = 0; command < commands; ++command) {
-    file.write("\n" + csv_text(plan.commands[command]));
+    file.write("\n" + csv_text(plan.workload(command)));
     for (std::size_t cell = command; cell < results.size(); cell += commands) file.write(mean_cell(results[cell]));
   }
   file.write("\n");

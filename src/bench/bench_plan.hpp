@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "base/secrets.hpp"
 #include "bench/stopping_rule.hpp"
 #include "rerun/command_runner.hpp"
 #include "space/parameter.hpp"
@@ -32,6 +33,9 @@ struct BenchPlan {
     setting.merge(knobs.at(cell / commands.size()));
     return setting;
   }
+
+  // As it is stored and shown.
+  std::string workload(std::size_t index) const { return without_secrets(commands[index]); }
 
   CommandTemplate command(std::size_t index) const {
     return shell ? CommandTemplate::script(commands[index]) : CommandTemplate::from_line(commands[index]);

@@ -79,7 +79,7 @@ PointRunner::PointRunner(const BenchPlan& plan, const Selection& selection, cons
   }
   setup_.hold = std::make_unique<GpuHold>(selection, hold);
   setup_.hold->survey(knobs_in(supported_knobs_.front()), [&] {
-    CommandRunner(setup_, plan.commands[0], plan.command(0), plan.run).run({plan.points.at(0)});
+    CommandRunner(setup_, plan.workload(0), plan.command(0), plan.run).run({plan.points.at(0)});
   });
   const Setting ceiling = setup_.hold->status().ceiling;
   for (const Setting& setting : supported_knobs_) supported_setting(setup_.hold->gpus(), setting, ceiling);
@@ -109,7 +109,7 @@ Measurement PointRunner::run_cell(std::size_t point, std::size_t cell) {
   Setting setting = supported_knobs_[cell / plan_.commands.size()];
   setting.merge(plan_.points.at(point));
   const std::size_t command = plan_.command_of(cell);
-  return CommandRunner(setup_, plan_.commands[command], plan_.command(command), plan_.run).run({setting});
+  return CommandRunner(setup_, plan_.workload(command), plan_.command(command), plan_.run).run({setting});
 }
 
 void PointRunner::release() {

@@ -11,7 +11,9 @@
 namespace wattune {
 
 std::string bench_key(const BenchPlan& plan, const std::string& device) {
-  return json_text({"bench", std::filesystem::current_path(), device, plan.commands, plan.shell, plan.points.size(),
+  Words workloads;
+  for (std::size_t i = 0; i < plan.commands.size(); ++i) workloads.push_back(plan.workload(i));
+  return json_text({"bench", std::filesystem::current_path(), device, workloads, plan.shell, plan.points.size(),
                     digest_of(plan.points.parameters()), digest_of(plan.knobs.parameters()), plan.run.key()});
 }
 
@@ -51,7 +53,7 @@ std::vector<BenchResult> BenchStudy::summaries_at(std::size_t point) const {
   for (const auto& runs : runs_at(point)) {
     const std::size_t cell = results.size();
     BenchResult& result = results.emplace_back(summarise_runs(runs));
-    result.command = plan_.commands[plan_.command_of(cell)];
+    result.command = plan_.workload(plan_.command_of(cell));
     if (runs.empty()) result.setting = plan_.setting_of(point, cell);
     if (result.ok() && result.runs < plan_.rule.least_runs) result.status = Status::interrupted;
   }

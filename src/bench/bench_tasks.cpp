@@ -17,7 +17,7 @@ void record_losses(const std::vector<LostTask>& lost, const BenchPlan& plan, Ben
       const std::vector<std::size_t> open = open_cells(plan, study.runs_to_continue(point));
       if (open.empty()) continue;
       study.add(point, open[0],
-                {.workload = plan.commands[plan.command_of(open[0])],
+                {.workload = plan.workload(plan.command_of(open[0])),
                  .setting = plan.setting_of(point, open[0]),
                  .status = Status::interrupted,
                  .detail = cause.what(),

@@ -6,6 +6,7 @@
 
 #include "base/error.hpp"
 #include "base/names.hpp"
+#include "base/secrets.hpp"
 #include "base/units.hpp"
 #include "cli/commands.hpp"
 #include "cli/output.hpp"
@@ -89,7 +90,7 @@ Words Arguments::parse_options() {
   Words operands = app_->remaining();
   for (const std::string& word : operands) {
     if (word.starts_with('-') && word != "-") {
-      throw bad_input("there is no option {}; see `wattune {} --help`", excerpt(word), command_.name);
+      throw bad_input("there is no option {}; see `wattune {} --help`", excerpt(without_secrets(word)), command_.name);
     }
   }
   return operands;
@@ -102,7 +103,8 @@ Words Arguments::parse_with_operands(const std::string& what, std::size_t least,
   operands.insert(operands.end(), after_dashes_.begin(), after_dashes_.end());
   if (operands.size() < least) throw bad_input("{} is missing, as in: {}", what, command_.example);
   if (operands.size() > most) {
-    throw bad_input("'{}' was not expected; see `wattune {} --help`", excerpt(operands[most]), command_.name);
+    throw bad_input("'{}' was not expected; see `wattune {} --help`", excerpt(without_secrets(operands[most])),
+                    command_.name);
   }
   return operands;
 }

@@ -14,6 +14,7 @@
 #include <thread>
 
 #include "base/error.hpp"
+#include "base/secrets.hpp"
 #include "base/text.hpp"
 
 namespace wattune {
@@ -52,7 +53,8 @@ Address parse_url(const std::string& url) {
   const std::string rest = scheme_end == std::string::npos ? url : url.substr(scheme_end + 3);
   const std::size_t slash = std::min(rest.find('/'), rest.size());
   if (!is_plain || slash == 0 || printable(url) != url || rest.find_first_of(" @") != std::string::npos)
-    throw bad_input("'{}' is not a plain HTTP address, such as http://127.0.0.1:8000/metrics", excerpt(url));
+    throw bad_input("'{}' is not a plain HTTP address, such as http://127.0.0.1:8000/metrics",
+                    excerpt(without_secrets(url)));
   Address address = split_host_and_port(rest.substr(0, slash), "80");
   address.path = slash + 1 < rest.size() ? rest.substr(slash) : "/metrics";
   return address;

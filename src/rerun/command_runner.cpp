@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include "base/log.hpp"
+#include "base/secrets.hpp"
 #include "base/units.hpp"
 #include "os/host.hpp"
 #include "os/interrupt.hpp"
@@ -35,8 +36,9 @@ std::pair<Status, std::string> failure_of(const ProcessResult& process) {
 }
 
 std::string RunOptions::key() const {
-  return fmt::format("{} {} {} {} {}", shell_quote(prepare), shell_quote(time_pattern ? time_pattern->text() : ""),
-                     heat.target_c.value_or(0), digest_output, shell_line(exported));
+  return fmt::format("{} {} {} {} {}", shell_quote(without_secrets(prepare)),
+                     shell_quote(time_pattern ? time_pattern->text() : ""), heat.target_c.value_or(0), digest_output,
+                     shell_line(exported));
 }
 
 CommandRunner::CommandRunner(GpuSetup& setup, std::string workload, CommandTemplate command, RunOptions options)

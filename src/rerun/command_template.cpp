@@ -4,6 +4,7 @@
 #include <cctype>
 
 #include "base/error.hpp"
+#include "base/secrets.hpp"
 #include "base/text.hpp"
 
 namespace wattune {
@@ -68,7 +69,8 @@ CommandTemplate CommandTemplate::from_line(const std::string& line) {
       continue;
     }
     if (quote == 0 && std::string_view("|&;<>`$").find(c) != std::string_view::npos) {
-      throw bad_input("'{}' has {}, which needs --shell; put it in quotes if it is plain text", excerpt(line), c);
+      throw bad_input("'{}' has {}, which needs --shell; put it in quotes if it is plain text",
+                      excerpt(without_secrets(line)), c);
     }
     if (!std::exchange(in_word, true)) result.words.emplace_back();
     const bool escapes = c == '\\' && at + 1 < line.size() &&
@@ -79,10 +81,10 @@ CommandTemplate CommandTemplate::from_line(const std::string& line) {
       result.words.back() += escapes ? line[++at] : c;
     }
   }
-  if (quote != 0) throw bad_input("a quote is never closed in '{}'", excerpt(line));
+  if (quote != 0) throw bad_input("a quote is never closed in '{}'", excerpt(without_secrets(line)));
   if (result.words.empty()) throw bad_input("a command is empty");
   if (const std::string& program = result.words[0]; program.find('=') < program.find('/')) {
-    throw bad_input("'{}' starts by setting a variable; use --env or --shell", excerpt(line));
+    throw bad_input("'{}' starts by setting a variable; use --env or --shell", excerpt(without_secrets(line)));
   }
   return result;
 }

@@ -4,6 +4,7 @@
 
 #include "base/json.hpp"
 #include "base/log.hpp"
+#include "base/secrets.hpp"
 #include "base/text.hpp"
 #include "os/host.hpp"
 #include "os/interrupt.hpp"
@@ -135,7 +136,7 @@ class CommandTuning {
 }  // namespace
 
 std::string knob_tuning_key(const LiveJob& job, const TuningPlan& plan) {
-  return json_text({"tune", job.key.text(), job.key.command, uuids_of(job.selection.gpus), plan.goal,
+  return json_text({"tune", job.key.text(), without_secrets(job.key.command), uuids_of(job.selection.gpus), plan.goal,
                     plan.knob_budget(), plan.seed, job.knobs, job.hold.found.value_or(Setting{}), job.run.key()});
 }
 

@@ -1,5 +1,6 @@
 #include "rerun/output_watcher.hpp"
 
+#include "base/secrets.hpp"
 #include "base/text.hpp"
 
 namespace wattune {
@@ -12,7 +13,7 @@ constexpr std::size_t kTailBytes = 2000;
 
 void OutputWatcher::add(int stream, std::string_view bytes) {
   tail_ += bytes;
-  if (tail_.size() > 2 * kTailBytes) tail_.erase(0, tail_.size() - kTailBytes);
+  if (tail_.size() > 4 * kTailBytes) tail_.erase(0, tail_.size() - 2 * kTailBytes);
   if (!pattern_ && !digests_) return;
   std::string& line = lines_.at(stream - 1);
   for (const char c : bytes) {
@@ -30,7 +31,9 @@ void OutputWatcher::finish() {
 }
 
 std::string OutputWatcher::tail() const {
-  return std::string(trim(std::string_view(tail_).substr(tail_.size() - std::min(tail_.size(), kTailBytes))));
+  // A program that fails often repeats its options. The cut comes last, since it may part a secret from its name.
+  const std::string masked = output_without_secrets(tail_);
+  return std::string(trim(std::string_view(masked).substr(masked.size() - std::min(masked.size(), kTailBytes))));
 }
 
 void OutputWatcher::end_line(int stream) {

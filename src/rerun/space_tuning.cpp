@@ -4,6 +4,7 @@
 
 #include "base/json.hpp"
 #include "base/log.hpp"
+#include "base/secrets.hpp"
 #include "control/limits.hpp"
 #include "control/ownership.hpp"
 #include "kernel/kernel_study.hpp"
@@ -86,8 +87,8 @@ void LocalTrials::release() const {
 
 std::string space_key(const LiveJob& job, const SpaceJob& space, const Json& kernel_tables, const std::string& place) {
   const std::uint32_t source = kernel_tables.is_null() ? 0 : kernel_spec_from(kernel_tables).digest;
-  return json_text({"parameters", job.key.text(), job.key.command, place, source, digest_of(space.parameters),
-                    space.constraints, job.run.key()});
+  return json_text({"parameters", job.key.text(), without_secrets(job.key.command), place, source,
+                    digest_of(space.parameters), space.constraints, job.run.key()});
 }
 
 ParameterJob parameter_job(const LiveJob& job, const SpaceJob& space, const Json& kernel_tables,

@@ -1,6 +1,7 @@
 #include "results/results_file.hpp"
 
 #include "base/held_values.hpp"
+#include "base/secrets.hpp"
 #include "results/json_results.hpp"
 #include "results/profile_csv.hpp"
 #include "results/sweep_csv.hpp"
@@ -66,7 +67,13 @@ Conclusions read_results(TextInput& input, const MeasurementSink& sink, const Co
   if (looks_like_json(input)) return read_json_results(input, sink);
   if (auto header = find_known_header(input, choices)) {
     Table table(input, std::move(*header));
-    is_profile_header(table.header()) ? read_profile(table, sink) : read_sweep(table, choices, sink);
+    // Earlier versions exported command lines whole.
+    const auto masking = [&](Measurement run) {
+      run.workload = without_secrets(run.workload);
+      run.detail = output_without_secrets(run.detail);
+      sink(std::move(run));
+    };
+    is_profile_header(table.header()) ? read_profile(table, sink) : read_sweep(table, choices, masking);
     return {};
   }
   refuse_profile_without_table(input);

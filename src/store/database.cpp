@@ -12,6 +12,7 @@
 #include <filesystem>
 
 #include "base/error.hpp"
+#include "base/secrets.hpp"
 #include "os/files.hpp"
 #include "os/host.hpp"
 
@@ -78,6 +79,15 @@ bool can_write(const std::string& path) {
   return access(path.c_str(), W_OK) == 0 && access(std::filesystem::absolute(path).parent_path().c_str(), W_OK) == 0;
 }
 
+// Earlier versions stored command lines whole, so queries read them through the SQL function `without_secrets`.
+void add_masking_function(SQLite::Database& database) {
+  database.createFunction("without_secrets", 1, true, nullptr, [](sqlite3_context* call, int, sqlite3_value** values) {
+    const auto* text = reinterpret_cast<const char*>(sqlite3_value_text(values[0]));
+    const std::string masked = without_secrets(std::string_view(text, sqlite3_value_bytes(values[0])));
+    sqlite3_result_text(call, masked.data(), static_cast<int>(masked.size()), SQLITE_TRANSIENT);
+  });
+}
+
 std::unique_ptr<SQLite::Database> open_to_read(const std::string& path) {
   // Without a log beside it nobody is writing, and SQLite has to be told so, or it would try to create one.
   std::string address = "file:";
@@ -85,6 +95,7 @@ std::unique_ptr<SQLite::Database> open_to_read(const std::string& path) {
   if (access((path + "-wal").c_str(), F_OK) != 0) address += "?immutable=1";
   auto database = std::make_unique<SQLite::Database>(address, SQLite::OPEN_READONLY | SQLite::OPEN_URI, kBusyTimeoutMs);
   if (needs_schema(*database, path)) throw work_failed("the store {} is empty, and cannot be written", path);
+  add_masking_function(*database);
   return database;
 }
 
@@ -106,6 +117,7 @@ std::unique_ptr<SQLite::Database> open_database(const std::string& path) {
   if (needs_schema(*database, path)) create_schema(*database, path);
   // With the log, a commit survives any death of this process without waiting for the disk.
   if (database->execAndGet("PRAGMA journal_mode").getString() == "wal") database->exec("PRAGMA synchronous = NORMAL");
+  add_masking_function(*database);
   return database;
 }
 

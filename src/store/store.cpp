@@ -3,6 +3,7 @@
 #include <unordered_map>
 
 #include "base/json.hpp"
+#include "base/secrets.hpp"
 #include "store/statements.hpp"
 #include "text/digest.hpp"
 
@@ -24,8 +25,8 @@ std::string record_of(Measurement measurement, const std::string& role) {
 void insert(Statement& statement, const Measurement& measurement, const std::string& record, const std::string& role,
             std::int64_t study) {
   statement.reset();
-  SQLite::bind(statement, measurement.device, measurement.workload, measurement.ok() ? 1 : 0, measurement.taken_at,
-               record_digest(record), record, role, study);
+  SQLite::bind(statement, measurement.device, without_secrets(measurement.workload), measurement.ok() ? 1 : 0,
+               measurement.taken_at, record_digest(record), record, role, study);
   statement.exec();
 }
 
@@ -42,6 +43,14 @@ void for_each_page(Statement& query, const std::function<void(const std::string&
     if (page.empty()) return;
     for (const auto& [role, record] : page) visit(role, Json::parse(record).get<Measurement>());
   }
+}
+
+// The rows that earlier versions stored with a secret, counted by how they read once it is masked.
+std::unordered_map<std::string, std::size_t> count_unmasked(const SQLite::Database& database) {
+  std::unordered_map<std::string, std::size_t> counts;
+  Statement query(database, "SELECT record FROM measurements WHERE workload != without_secrets(workload)");
+  while (query.executeStep()) ++counts[json_text(Json::parse(query.getColumn(0).getString()).get<Measurement>())];
+  return counts;
 }
 
 }  // namespace
@@ -78,7 +87,8 @@ void Store::for_each_placed(const StoreFilter& filter, const RoleSink& visit) co
   on_store(path_, [&] {
     auto query = prepare(*database_,
                          "SELECT id, ifnull(study || '/' || role, ''), record FROM measurements "
-                         "WHERE id > ?1 AND ?2 IN ('', device) AND ?3 IN ('', workload) ORDER BY id LIMIT 1000",
+                         "WHERE id > ?1 AND ?2 IN ('', device) AND (?3 = '' OR without_secrets(workload) = ?3) "
+                         "ORDER BY id LIMIT 1000",
                          0, filter.device, filter.workload);
     for_each_page(query, visit);
   });
@@ -87,7 +97,7 @@ void Store::for_each_placed(const StoreFilter& filter, const RoleSink& visit) co
 void Store::for_newest_ok(std::size_t most, const RunFilter& wanted, const MeasurementSink& visit) const {
   on_store(path_, [&] {
     Statement query(*database_,
-                    "SELECT id, device, workload, role, record FROM measurements WHERE id < ? AND ok "
+                    "SELECT id, device, without_secrets(workload), role, record FROM measurements WHERE id < ? AND ok "
                     "ORDER BY id DESC LIMIT 1000");
     for (std::int64_t last_id = INT64_MAX, page_start = 0; most > 0 && last_id != page_start; query.reset()) {
       query.bind(1, page_start = last_id);
@@ -105,8 +115,10 @@ void Store::for_newest_ok(std::size_t most, const RunFilter& wanted, const Measu
 std::vector<WorkloadSummary> Store::summaries() const {
   return on_store(path_, [&] {
     Statement query(*database_,
-                    "SELECT device, workload, count(*), sum(NOT ok), max(taken_at) FROM measurements "
-                    "GROUP BY device, workload ORDER BY min(id)");
+                    "SELECT device, without_secrets(workload) AS shown, sum(runs), sum(failures), max(latest) FROM "
+                    "(SELECT device, workload, count(*) AS runs, sum(NOT ok) AS failures, max(taken_at) AS latest, "
+                    "min(id) AS earliest FROM measurements GROUP BY device, workload) "
+                    "GROUP BY device, shown ORDER BY min(earliest)");
     std::vector<WorkloadSummary> all;
     while (query.executeStep()) all.push_back(query.getColumns<WorkloadSummary, 5>());
     return all;
@@ -128,6 +140,15 @@ ImportCount Store::import(const std::function<void(const MeasurementSink&)>& rea
       find.reset();
       return id;
     };
+    std::optional<std::unordered_map<std::string, std::size_t>> unmasked;
+    const auto matches_unmasked = [&](const std::string& record) {
+      if (record.find(kSecretMask) == std::string::npos) return false;
+      if (!unmasked) unmasked = count_unmasked(*database_);
+      const auto found = unmasked->find(record);
+      if (found == unmasked->end()) return false;
+      if (--found->second == 0) unmasked->erase(found);
+      return true;
+    };
     ImportCount count;
     read([&](const Measurement& measurement) {
       const std::string record = json_text(measurement);
@@ -139,6 +160,7 @@ ImportCount Store::import(const std::function<void(const MeasurementSink&)>& rea
           return;
         }
       }
+      if (matches_unmasked(record)) return void(++count.already_there);
       insert(add, measurement, record, "", 0);
       ++count.added;
     });

@@ -57,7 +57,7 @@ class SlurmLauncher : public Launcher {
     if (array_limit_ > 0) words.push_back(fmt::format("--array=0-{}", count - 1));
     words.insert(words.end(),
                  {"--parsable", "--job-name=" + name, "--chdir=" + std::filesystem::current_path().string(),
-                  "--output=" + log, "--error=" + log, "--open-mode=append", "--wrap=" + shell_line(task)});
+                  "--output=" + log, "--error=" + log, "--open-mode=append", "--wrap=" + exact_shell_line(task)});
     const Captured answer = ask_slurm(words);
     if (!answer.succeeded) throw work_failed("{}", trim(answer.output));
     note("Submitted {} as Slurm job {}.", counted(count, "task"), split(trim(answer.output), '\n').back());
