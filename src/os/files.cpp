@@ -1,6 +1,7 @@
 #include "os/files.hpp"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -9,10 +10,44 @@
 
 #include "base/error.hpp"
 #include "os/host.hpp"
+#include "os/interrupt.hpp"
 
 namespace wattune {
 
 namespace fs = std::filesystem;
+
+namespace {
+
+// The reader of a named pipe may have been started just after us.
+constexpr double kWaitForReaderS = 5, kLookForReaderEveryS = 0.02;
+constexpr int kLookForSignalEveryMs = 1000;
+
+// A plain open would wait for a reader for ever, and a signal that we catch would not end that.
+Descriptor open_named_pipe(const std::string& path) {
+  for (const double end_s = monotonic_s() + kWaitForReaderS;; sleep_for_s(kLookForReaderEveryS)) {
+    Descriptor pipe(open(path.c_str(), O_WRONLY | O_CLOEXEC | O_NONBLOCK));
+    if (pipe || errno != ENXIO) return pipe;
+    if (monotonic_s() >= end_s || interrupt_signal() != 0)
+      throw work_failed("cannot write {}: nobody reads this pipe", path);
+  }
+}
+
+// After a signal that asks us to end, it gives up on a reader that has stopped reading.
+bool write_unless_interrupted(int fd, std::string_view bytes) {
+  while (!bytes.empty()) {
+    const ssize_t written = TEMP_FAILURE_RETRY(write(fd, bytes.data(), bytes.size()));
+    if (written < 0 && errno != EAGAIN) return false;
+    bytes.remove_prefix(std::max<ssize_t>(written, 0));
+    pollfd request{fd, POLLOUT, 0};
+    if (written < 0 && poll(&request, 1, kLookForSignalEveryMs) == 0 && interrupt_signal() != 0) {
+      errno = EINTR;
+      return false;
+    }
+  }
+  return true;
+}
+
+}  // namespace
 
 std::optional<std::string> read_small_file(const std::string& path) {
   const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
@@ -44,6 +79,8 @@ OutputFile::OutputFile(std::string path) : path_(std::move(path)) {
   if (path_ == "-" || path_ == "/dev/stdout") {
     file_ = Descriptor(fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0));
     path_ = "standard output";
+  } else if (exists && S_ISFIFO(old.st_mode)) {
+    file_ = open_named_pipe(path_);
   } else if (exists && !S_ISREG(old.st_mode)) {
     file_ = Descriptor(open(path_.c_str(), O_WRONLY | O_CLOEXEC));
   } else {
@@ -73,7 +110,7 @@ void OutputFile::commit() {
 }
 
 void OutputFile::flush() {
-  if (!write_all(file_.get(), buffer_)) fail();
+  if (!write_unless_interrupted(file_.get(), buffer_)) fail();
   buffer_.clear();
 }
 
