@@ -9,7 +9,7 @@
 namespace wattune {
 
 // The kinds of error. Each one's value is the exit status that the command reports.
-enum class Fault { work_failed = 1, bad_input = 2, device = 3 };
+enum class Fault { work_failed = 1, bad_input = 2, device = 3, not_runnable = 126, not_found = 127 };
 
 // The message names the cause and, where there is one, the next step.
 class Error : public std::runtime_error {

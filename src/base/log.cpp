@@ -15,6 +15,7 @@ struct KeptSink {
   const KeptSink* earlier;
 };
 std::atomic<const KeptSink*> message_sink = nullptr;
+std::atomic<void (*)(const std::string&)> log_writer = nullptr;
 
 }  // namespace
 
@@ -25,9 +26,12 @@ void log_message(bool is_warning, const std::string& text) {
   sink != nullptr && sink->call ? sink->call(is_warning, text) : write_log_line(is_warning ? "warning: " : "", text);
 }
 
+void set_log_writer(void (*write)(const std::string&)) { log_writer = write; }
+
 void write_log_line(std::string_view prefix, std::string_view text) {
   std::string line(prefix);
   for (const std::string_view part : split(text, '\n')) line += printable(part) + '\n';
+  if (const auto write = log_writer.load()) return write(line);
   // A closed terminal must not stop the GPU from being restored, so a failed write is ignored.
   std::fputs(line.c_str(), stderr);
 }

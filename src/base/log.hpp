@@ -10,6 +10,8 @@
 namespace wattune {
 
 void write_log_line(std::string_view prefix, std::string_view text);
+// What writes those lines, in place of a plain write to standard error.
+void set_log_writer(void (*write)(const std::string& lines));
 
 // Where `note` and `warn` go instead of standard error. An empty one brings that back.
 using MessageSink = std::function<void(bool is_warning, const std::string& text)>;

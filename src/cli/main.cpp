@@ -9,6 +9,7 @@
 #include "control/guardian_client.hpp"
 #include "device/rapl.hpp"
 #include "os/interrupt.hpp"
+#include "os/output_queue.hpp"
 #include "os/privilege.hpp"
 #include "rerun/kernel_runner.hpp"
 
@@ -47,23 +48,29 @@ int dispatch(const Words& words) {
   return 0;
 }
 
-}  // namespace
-}  // namespace wattune
-
-int main(int argc, char** argv) {
-  using namespace wattune;
+int run_to_status(const Words& words) {
   try {
     fill_closed_streams();
     give_up_sudo();
-    return dispatch({argv + 1, argv + argc});
+    return dispatch(words);
   } catch (const HelpShown&) {
     return 0;
   } catch (const Interrupted& interrupted) {
     write_log_line("wattune: ", "interrupted");
+    wait_for_queued_output();
     die_of(interrupted.signal());
   } catch (const std::exception& error) {
     write_log_line("wattune: ", error.what());
     const auto* ours = dynamic_cast<const Error*>(&error);
     return static_cast<int>(ours != nullptr ? ours->fault() : Fault::work_failed);
   }
+}
+
+}  // namespace
+}  // namespace wattune
+
+int main(int argc, char** argv) {
+  const int status = wattune::run_to_status({argv + 1, argv + argc});
+  wattune::wait_for_queued_output();
+  return status;
 }

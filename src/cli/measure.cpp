@@ -55,7 +55,11 @@ int measure_command(Arguments& arguments) {
                  .heater = heater_for(selection, options.heat),
                  .variables = selection.variables};
   if (!repeat_s) return attended_run(setup, {job, {}, options, selection.why_none}, store.get(), arguments.json());
-  show_and_store(measure_repeated(setup, job, options.timeout_s, *repeat_s), 0, store.get(), "", arguments.json());
+  try {
+    show_and_store(measure_repeated(setup, job, options.timeout_s, *repeat_s), 0, store.get(), "", arguments.json());
+  } catch (const CannotRun& error) {
+    throw error.as_from_a_shell();
+  }
   return 0;
 }
 

@@ -4,10 +4,12 @@
 
 #include "base/json.hpp"
 #include "os/descriptor.hpp"
+#include "os/output_queue.hpp"
 
 namespace wattune {
 
 void print(std::string_view text) {
+  wait_for_queued_output();
   if (!write_all(STDOUT_FILENO, text)) throw work_failed("cannot write to standard output: {}", last_error());
 }
 

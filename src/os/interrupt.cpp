@@ -1,6 +1,7 @@
 #include "os/interrupt.hpp"
 
 #include <fcntl.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 #include <array>
@@ -16,54 +17,95 @@ namespace wattune {
 namespace {
 
 std::atomic<int> caught{0};
-std::atomic<int> to_forward{0};
 Pipe wake_up;
 
-void on_signal(int signal, siginfo_t* info, void* /*context*/) {
-  const int saved = errno;
-  if (signal != SIGCHLD && signal != SIGPIPE && signal != SIGXFSZ) {
-    caught = signal;
-    // A hang-up from the kernel may reach the session's leader alone.
-    if (info->si_code != SI_KERNEL || signal == SIGHUP) to_forward = signal;
+constexpr std::array kInterrupts{SIGINT, SIGTERM, SIGHUP, SIGQUIT};
+
+std::vector<int> other_signals() {
+  std::vector<int> signals{SIGUSR1, SIGUSR2, SIGALRM,  SIGVTALRM, SIGPROF, SIGXCPU, SIGPWR,
+                           SIGURG,  SIGIO,   SIGWINCH, SIGTSTP,   SIGCONT, SIGABRT};
+  for (int signal = SIGRTMIN; signal <= SIGRTMAX; ++signal) signals.push_back(signal);
+  return signals;
+}
+
+std::atomic<int> report_socket{-1};
+std::atomic<pid_t> signal_target{0};
+std::atomic<std::uint64_t> held_back{0};  // one bit for each signal
+
+// Such as that of a write of ours that failed, or of a limit on our own processor time.
+bool is_our_own(const siginfo_t& info) {
+  const int signal = info.si_signo;
+  if (info.si_code <= 0) return info.si_pid == getpid();
+  return signal == SIGXCPU || signal == SIGVTALRM || signal == SIGPROF || signal == SIGURG || signal == SIGIO;
+}
+
+void pass_on(int signal, siginfo_t* info, void* /*context*/) {
+  const int saved = errno, socket = report_socket;
+  const SignalReport report{signal, info->si_pid};
+  if (socket < 0 && signal == SIGTSTP) {
+    raise(SIGSTOP);
+  } else if (!is_our_own(*info) &&
+             (socket < 0 || send(socket, &report, sizeof report, MSG_DONTWAIT | MSG_NOSIGNAL) < 0)) {
+    const pid_t target = signal_target;
+    target != 0 ? void(kill(target, signal)) : void(held_back |= std::uint64_t{1} << (signal - 1));
   }
+  errno = saved;
+}
+
+void on_child(int /*signal*/, siginfo_t* /*info*/, void* /*context*/) {
+  const int saved = errno;
   [[maybe_unused]] const ssize_t ignored = write(wake_up.write.get(), "", 1);
   errno = saved;
 }
 
-std::atomic<pid_t> signal_target{0};
-std::atomic<std::uint64_t> held_back{0};  // one bit for each signal
+void on_interrupt(int signal, siginfo_t* info, void* context) {
+  caught = signal;
+  pass_on(signal, info, context);
+  on_child(signal, info, context);
+}
 
-void pass_on(int signal, siginfo_t* info, void* /*context*/) {
-  const int saved = errno;
-  // The terminal's own signals reach the job without us.
-  if (info->si_code != SI_KERNEL) {
-    const pid_t target = signal_target;
-    target != 0 ? void(kill(target, signal)) : void(held_back |= std::uint64_t{1} << (signal - 1));
-  }
-  if (signal == SIGTSTP) raise(SIGSTOP);
-  errno = saved;
+void handle(int signal, void (*handler)(int, siginfo_t*, void*)) {
+  struct sigaction action {};
+  action.sa_sigaction = handler;
+  action.sa_flags = SA_SIGINFO | SA_RESTART;
+  sigaction(signal, &action, nullptr);
+}
+
+bool is_ignored(int signal) {
+  struct sigaction action {};
+  return sigaction(signal, nullptr, &action) == 0 && action.sa_handler == SIG_IGN;
 }
 
 }  // namespace
 
 void pass_on_other_signals() {
-  std::vector<int> signals{SIGUSR1, SIGUSR2, SIGALRM, SIGVTALRM, SIGXCPU, SIGPWR, SIGURG, SIGWINCH, SIGTSTP, SIGCONT};
-  for (int signal = SIGRTMIN; signal <= SIGRTMAX; ++signal) signals.push_back(signal);
-  for (const int signal : signals) {
-    struct sigaction action {};
-    if (sigaction(signal, nullptr, &action) != 0 || action.sa_handler == SIG_IGN) continue;
-    action.sa_sigaction = pass_on;
-    action.sa_flags = SA_SIGINFO | SA_RESTART;
-    sigaction(signal, &action, nullptr);
+  for (const int signal : other_signals()) {
+    if (!is_ignored(signal)) handle(signal, pass_on);
   }
 }
 
-void set_signal_target(pid_t pid) {
-  signal_target = pid;
-  const std::uint64_t waiting = pid != 0 ? held_back.exchange(0) : 0;
-  for (int signal = 1; signal <= 64; ++signal) {
-    if ((waiting >> (signal - 1) & 1U) != 0 && signal != SIGTSTP) kill(pid, signal);
+void report_signals(int socket, pid_t job) {
+  report_socket = socket;
+  signal_target = job;
+  if (job == 0) return;
+  const std::uint64_t waiting = held_back.exchange(0);
+  for (int signal = 1; signal < NSIG; ++signal) {
+    if ((waiting >> (signal - 1) & 1U) != 0) kill(job, signal);
   }
+  // The job has inherited the ignoring, as under nohup, but it may yet ask for the signal.
+  for (const int signal : other_signals()) handle(signal, pass_on);
+  for (const int signal : kInterrupts) {
+    if (is_ignored(signal)) handle(signal, pass_on);
+  }
+}
+
+void stop_by(int signal) {
+  struct sigaction stopping {
+  }, before{};
+  stopping.sa_handler = SIG_DFL;
+  const bool was_replaced = sigaction(signal, &stopping, &before) == 0;
+  raise(signal);
+  if (was_replaced) sigaction(signal, &before, nullptr);
 }
 
 void catch_interrupts() {
@@ -71,14 +113,13 @@ void catch_interrupts() {
   wake_up = make_pipe();
   fcntl(wake_up.read.get(), F_SETFL, O_NONBLOCK);
   fcntl(wake_up.write.get(), F_SETFL, O_NONBLOCK);
-  // SIGPIPE and SIGXFSZ are caught rather than ignored, because a child would inherit the ignoring.
-  for (const int signal : {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGCHLD, SIGPIPE, SIGXFSZ}) {
-    struct sigaction action {};
-    sigaction(signal, nullptr, &action);
-    if (action.sa_handler == SIG_IGN && signal != SIGCHLD) continue;
-    action.sa_sigaction = on_signal;
-    action.sa_flags = SA_SIGINFO | SA_RESTART | SA_NOCLDSTOP;
-    sigaction(signal, &action, nullptr);
+  handle(SIGCHLD, on_child);
+  for (const int signal : kInterrupts) {
+    if (!is_ignored(signal)) handle(signal, on_interrupt);
+  }
+  // These are caught rather than ignored, because a child would inherit the ignoring.
+  for (const int signal : {SIGPIPE, SIGXFSZ}) {
+    if (!is_ignored(signal)) handle(signal, pass_on);
   }
 }
 
@@ -94,8 +135,6 @@ int interrupt_signal() { return caught; }
 void throw_if_interrupted() {
   if (caught != 0) throw Interrupted(caught);
 }
-
-int take_signal_to_forward() { return to_forward.exchange(0); }
 
 void die_of(int signal) {
   std::signal(signal, SIG_DFL);

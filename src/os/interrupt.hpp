@@ -21,7 +21,7 @@ class Interrupted : public std::exception {
 // as under nohup, stays ignored.
 void catch_interrupts();
 
-// Becomes readable on each of those signals and when a child ends.
+// Becomes readable on each of those signals and when a child ends or stops.
 int signal_descriptor();
 void drain_signal_descriptor();
 
@@ -29,13 +29,20 @@ void drain_signal_descriptor();
 int interrupt_signal();
 void throw_if_interrupted();
 
-// A signal that another process sent since the last call, or 0. The terminal's reach our children without help.
-int take_signal_to_forward();
-
-// From now on, every other signal that a job may use, such as SIGUSR1, goes to the job and leaves this process alone.
+// From now on, every other signal that a job may use, such as SIGUSR1, is kept for the job and leaves this process
+// alone.
 void pass_on_other_signals();
-// The job's first process, or 0 for none. Signals that came while there was none are sent now.
-void set_signal_target(pid_t pid);
+
+struct SignalReport {
+  int signal;
+  pid_t sender;
+};
+// Every signal that we get is from now on reported on this socket, or sent straight to the job if that fails. Signals
+// that came before are sent to the job now. `report_signals(-1, 0)` ends that.
+void report_signals(int socket, pid_t job);
+
+// Stops this process as the signal would, until it is continued.
+void stop_by(int signal);
 
 [[noreturn]] void die_of(int signal);
 

@@ -118,9 +118,13 @@ bool belongs_to(pid_t pid, const Job& job) {
   return false;
 }
 
-void signal_job(const Job& job, int signal) {
+std::vector<pid_t> members_of(const Job& job) {
   std::map<pid_t, std::uint64_t> known{{job.root.pid, job.root.started}};
-  for (const pid_t pid : find_members(job.marker, known)) kill(pid, signal);
+  return find_members(job.marker, known);
+}
+
+void signal_job(const Job& job, int signal) {
+  for (const pid_t pid : members_of(job)) kill(pid, signal);
 }
 
 void end_job(const Job& job) {

@@ -46,6 +46,7 @@ struct Job {
 // Whether the process is the job's first one, descends from it, or carries its marker.
 bool belongs_to(pid_t pid, const Job& job);
 
+std::vector<pid_t> members_of(const Job& job);
 void signal_job(const Job& job, int signal);
 
 // Asks the job's processes to end, and kills those that are left after a short grace.

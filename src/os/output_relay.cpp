@@ -1,71 +1,146 @@
 #include "os/output_relay.hpp"
 
 #include <fcntl.h>
-#include <sys/ioctl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <array>
-#include <cerrno>
-#include <cstdlib>
-#include <cstring>
+#include <csignal>
+
+#include "os/job_terminal.hpp"
+#include "os/output_queue.hpp"
+#include "os/spawn.hpp"
 
 namespace wattune {
+namespace {
 
-OutputRelay::OutputRelay(int destination, bool is_attended) : destination_(destination) {
-  if (!is_attended || !open_terminal()) {
-    Pipe pipe = make_pipe();
-    our_end_ = std::move(pipe.read);
+using OutputBuffer = std::array<char, 1U << 16>;
+constexpr double kOfferKeysEveryS = 0.02;
+
+// For a trial whose output nobody else wants. With no helper in between, it is seen the moment it is written.
+class DiscardedOutput : public OutputRelay {
+ public:
+  DiscardedOutput() { fcntl(pipe_.read.get(), F_SETFL, O_NONBLOCK); }
+
+  int job_end() const override { return pipe_.write.get(); }
+  void close_job_end() override { pipe_.write = Descriptor(); }
+  void prepare_wait(std::vector<pollfd>& watched, double& /*seconds*/) const override {
+    watched.push_back({pipe_.read.get(), POLLIN, 0});
+  }
+  void attend(const Job& /*job*/, const OutputSink& see) override { read_some(see); }
+
+  // Bounded, because a daemon that the job left behind may write for ever.
+  void finish(const OutputSink& see) override {
+    for (int reads = 0; reads < 32 && read_some(see); ++reads) {
+    }
+  }
+
+ private:
+  bool read_some(const OutputSink& see) {
+    OutputBuffer buffer;
+    const ssize_t count = read(pipe_.read.get(), buffer.data(), buffer.size());
+    if (count == 0) pipe_.read = Descriptor();
+    if (count > 0) see({buffer.data(), static_cast<std::size_t>(count)});
+    return count > 0;
+  }
+
+  Pipe pipe_ = make_pipe();
+};
+
+// The job writes the file itself, and so learns of a full disk. Unlike a FileFollower, this skips nothing.
+class FollowedOutput : public OutputRelay {
+ public:
+  FollowedOutput(int file, Descriptor reader) : file_(file), reader_(std::move(reader)), offset_(written_end()) {}
+
+  int job_end() const override { return file_; }
+  void attend(const Job& /*job*/, const OutputSink& see) override { finish(see); }
+
+  void finish(const OutputSink& see) override {
+    OutputBuffer buffer;
+    const off_t end = written_end();
+    if (end < offset_) offset_ = 0;
+    for (ssize_t count = 0; offset_ < end; offset_ += count) {
+      count = pread(reader_.get(), buffer.data(), std::min<std::size_t>(buffer.size(), end - offset_), offset_);
+      if (count <= 0) return;
+      see({buffer.data(), static_cast<std::size_t>(count)});
+    }
+  }
+
+ private:
+  off_t written_end() const {
+    struct stat file {};
+    return (fcntl(file_, F_GETFL) & O_APPEND) != 0 && fstat(file_, &file) == 0 ? file.st_size
+                                                                               : lseek(file_, 0, SEEK_CUR);
+  }
+
+  int file_;
+  Descriptor reader_;
+  off_t offset_;
+};
+
+// For a pipe, a socket or a terminal.
+class CopiedOutput : public OutputRelay {
+ public:
+  CopiedOutput(int destination, std::optional<JobTerminal> terminal) : terminal_(std::move(terminal)) {
+    Pipe pipe = terminal_ ? Pipe{{}, terminal_->open_job_end()} : make_pipe();
+    copier_ = std::make_shared<OutputCopier>(terminal_ ? terminal_->our_end() : pipe.read.get(), destination);
     job_end_ = std::move(pipe.write);
   }
-  fcntl(our_end_.get(), F_SETFL, O_NONBLOCK);
-  if (is_attended) keeper_.emplace(our_end_.get(), destination);
-}
 
-// It serves for output alone. The job's input and its controlling terminal stay the real ones.
-bool OutputRelay::open_terminal() {
-  termios modes{};
-  if (tcgetattr(destination_, &modes) != 0) return false;
-  our_end_ = Descriptor(posix_openpt(O_RDWR | O_NOCTTY | O_CLOEXEC));
-  std::array<char, 64> name{};
-  if (!our_end_ || unlockpt(our_end_.get()) != 0 || ptsname_r(our_end_.get(), name.data(), name.size()) != 0)
-    return false;
-  job_end_ = Descriptor(open(name.data(), O_RDWR | O_NOCTTY | O_CLOEXEC));
-  // The real terminal turns line ends into what it needs, and that must happen only once.
-  modes.c_oflag &= ~OPOST;
-  if (!job_end_ || tcsetattr(job_end_.get(), TCSANOW, &modes) != 0) return false;
-  modes_ = modes;
-  match_terminal();
-  return true;
-}
+  int job_end() const override { return job_end_.get(); }
+  void close_job_end() override { job_end_ = Descriptor(); }
 
-bool OutputRelay::match_terminal() {
-  if (!modes_ || !our_end_) return false;
-  termios set{}, real{};
-  if (tcgetattr(our_end_.get(), &set) == 0 && (set.c_lflag != modes_->c_lflag || set.c_iflag != modes_->c_iflag) &&
-      tcgetattr(destination_, &real) == 0) {
-    modes_ = set;
-    set.c_oflag = real.c_oflag;
-    tcsetattr(destination_, TCSANOW, &set);
+  void prepare_wait(std::vector<pollfd>& watched, double& seconds) const override {
+    watched.push_back({copier_->descriptor(), POLLIN, 0});
+    if (!terminal_) return;
+    watched.push_back({terminal_->keys_descriptor(), POLLIN, 0});
+    if (terminal_->leaves_keys()) seconds = std::min(seconds, kOfferKeysEveryS);
   }
-  winsize size{}, known{};
-  return ioctl(destination_, TIOCGWINSZ, &size) == 0 && ioctl(our_end_.get(), TIOCGWINSZ, &known) == 0 &&
-         std::memcmp(&size, &known, sizeof size) != 0 && ioctl(our_end_.get(), TIOCSWINSZ, &size) == 0;
+
+  void attend(const Job& job, const OutputSink& see) override {
+    copier_->read(see);
+    // The real terminal has hung up, and so must the job's.
+    if (copier_->descriptor() < 0) terminal_.reset();
+    if (!terminal_) return;
+    terminal_->pass_on_modes();
+    // The real terminal has told the job already, but it may have asked for the new size before we had passed it on.
+    if (terminal_->pass_on_size()) signal_job(job, SIGWINCH);
+    terminal_->pass_on_keys(job);
+  }
+
+  void finish(const OutputSink& see) override {
+    if (terminal_) terminal_->pass_on_modes();
+    terminal_.reset();
+    copier_->read_rest(see);
+    queue_output([copier = copier_] { copier->wait_until_delivered(); });
+  }
+
+ private:
+  std::optional<JobTerminal> terminal_;
+  std::shared_ptr<OutputCopier> copier_;
+  Descriptor job_end_;
+};
+
+bool is_null_device(const struct stat& file) {
+  struct stat null {};
+  return S_ISCHR(file.st_mode) && fstat(null_device(), &null) == 0 && file.st_rdev == null.st_rdev;
 }
 
-bool OutputRelay::pass_on(const std::function<void(std::string_view)>& see) {
-  if (!our_end_) return false;
-  std::array<char, 1U << 16> buffer;
-  const ssize_t count = read(our_end_.get(), buffer.data(), buffer.size());
-  // A terminal that its last writer has closed gives an error, where a pipe gives its end.
-  if (count == 0 || (count < 0 && errno == EIO)) our_end_ = Descriptor();
-  if (count <= 0) return false;
-  const std::string_view bytes(buffer.data(), count);
-  see(bytes);
-  if (write_all(destination_, bytes) || errno != EPIPE) return true;
-  // Whoever read the output has gone, and the job is to notice that as it would without us.
-  our_end_ = Descriptor();
-  if (keeper_) keeper_->dismiss();
-  return true;
+}  // namespace
+
+std::unique_ptr<OutputRelay> OutputRelay::to(int destination, bool is_attended) {
+  struct stat file {};
+  fstat(destination, &file);
+  if (!is_attended && is_null_device(file)) return std::make_unique<DiscardedOutput>();
+  // A file may hold other jobs' lines too, and a trial's time must be its own.
+  if (!is_attended) return std::make_unique<CopiedOutput>(destination, std::nullopt);
+  if (S_ISREG(file.st_mode)) {
+    Descriptor reader(open(fmt::format("/proc/self/fd/{}", destination).c_str(), O_RDONLY | O_CLOEXEC));
+    return reader ? std::make_unique<FollowedOutput>(destination, std::move(reader)) : nullptr;
+  }
+  auto terminal = JobTerminal::in_place_of(destination);
+  if (!terminal && !S_ISFIFO(file.st_mode) && !S_ISSOCK(file.st_mode) && !is_null_device(file)) return nullptr;
+  return std::make_unique<CopiedOutput>(destination, std::move(terminal));
 }
 
 }  // namespace wattune

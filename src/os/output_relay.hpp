@@ -1,41 +1,33 @@
 #pragma once
 
-#include <termios.h>
+#include <poll.h>
 
-#include <functional>
-#include <optional>
+#include <memory>
+#include <vector>
 
-#include "os/output_keeper.hpp"
+#include "os/job.hpp"
+#include "os/output_copier.hpp"
 
 namespace wattune {
 
-// Takes one of a job's output streams to its destination, and lets us read it on the way.
+// Lets us read one of a job's output streams on the way to its destination. No call waits for the destination.
 class OutputRelay {
  public:
-  // A job that `is_attended` runs for its own sake. It finds a terminal where the destination is one, and its output
-  // goes on if we are killed.
-  OutputRelay(int destination, bool is_attended);
+  // A job that `is_attended` runs for its own sake, so it finds a terminal or a file where the destination is one. Null
+  // if the output cannot be read without the job noticing.
+  static std::unique_ptr<OutputRelay> to(int destination, bool is_attended);
+  virtual ~OutputRelay() = default;
 
-  int job_end() const { return job_end_.get(); }
-  // Call it once the job has its own copy.
-  void close_job_end() { job_end_ = Descriptor(); }
+  // What the job is to write to. Call `close_job_end` once it has its own copy.
+  virtual int job_end() const = 0;
+  virtual void close_job_end() {}
 
-  // To wait on. It is -1 once the stream has ended.
-  int descriptor() const { return our_end_.get(); }
-  // Passes on some of what has arrived. False if there was nothing.
-  bool pass_on(const std::function<void(std::string_view)>& see);
-
-  // Gives the job's terminal the size of the real one, and the real one any input mode that the job has set. True if
-  // the size has changed.
-  bool match_terminal();
-
- private:
-  bool open_terminal();
-
-  int destination_;
-  Descriptor our_end_, job_end_;
-  std::optional<termios> modes_;  // of the job's terminal, if it has one
-  std::optional<OutputKeeper> keeper_;
+  // Adds what to wait on, and may shorten the wait.
+  virtual void prepare_wait(std::vector<pollfd>& /*watched*/, double& /*seconds*/) const {}
+  // Shows some of what has arrived.
+  virtual void attend(const Job& job, const OutputSink& see) = 0;
+  // Shows the rest, once the job's first process has ended. Its delivery is left to the output queue.
+  virtual void finish(const OutputSink& see) = 0;
 };
 
 }  // namespace wattune

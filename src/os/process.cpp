@@ -10,10 +10,13 @@
 #include <cmath>
 #include <csignal>
 
+#include "base/log.hpp"
 #include "os/descriptor.hpp"
 #include "os/host.hpp"
 #include "os/interrupt.hpp"
+#include "os/output_queue.hpp"
 #include "os/output_relay.hpp"
+#include "os/signal_forwarder.hpp"
 
 namespace wattune {
 namespace {
@@ -34,96 +37,118 @@ double uptime_s() {
   return static_cast<double>(time.tv_sec) + static_cast<double>(time.tv_nsec) * 1e-9;
 }
 
-// Owns a running job, so that an exception cannot leave it behind.
+// Owns a running job, so that an exception cannot leave a trial behind.
 class RunningJob {
  public:
-  explicit RunningJob(const ProcessPlan& plan) : plan_(plan), marker_(plan.marker) {
-    if (marker_.empty()) marker_ = random_token();
+  explicit RunningJob(const ProcessPlan& plan) : plan_(plan), is_trial_(!plan.job_handles_signals), job_{plan.marker} {
+    if (job_.marker.empty()) job_.marker = random_token();
     Variables variables = plan.variables;
-    variables[kJobVariable] = marker_;
-    Streams streams = plan.streams;
-    const auto relay_to = [&](std::optional<OutputRelay>& relay, int& destination) {
-      if (!plan.on_output || (plan.leaves_files_alone && is_regular_file(destination))) return;
-      destination = relay.emplace(destination, plan.job_handles_signals).job_end();
-    };
-    relay_to(relays_[0], streams.out);
-    if (relays_[0] && plan.job_handles_signals && is_same_file(plan.streams.out, plan.streams.err)) {
-      streams.err = streams.out;
-    } else {
-      relay_to(relays_[1], streams.err);
-    }
+    variables[kJobVariable] = job_.marker;
+    const Streams streams = relayed_streams();
+    if (!is_trial_) forwarder_.emplace(plan.words);
     const Spawned child = spawn(plan.words, variables, streams);
-    for (auto& relay : relays_) {
+    pid_ = child.pid;
+    if (forwarder_) forwarder_->forward_to(pid_);
+    for (const auto& relay : relays_) {
       if (relay) relay->close_job_end();
     }
-    pid_ = child.pid;
-    if (plan.job_handles_signals) set_signal_target(pid_);
+    job_.root = identify_process(pid_).value_or(ProcessId{});
     result_.start_s = child.start_s;
   }
   RunningJob(const RunningJob&) = delete;
   RunningJob& operator=(const RunningJob&) = delete;
   ~RunningJob() {
-    set_signal_target(0);
-    if (!collected_) cut_off(ProcessResult::End::stopped);
+    if (!collected_ && is_trial_) cut_off(ProcessResult::End::stopped);
   }
 
   ProcessResult finish() {
-    if (plan_.on_start) plan_.on_start(pid_);
+    if (plan_.on_start) call_back([&] { plan_.on_start(pid_); });
     const double deadline_s = result_.start_s + plan_.timeout_s.value_or(INFINITY);
     double next_check_s = result_.start_s + kCheckEveryS;
     while (!collected_) {
       wait_for_news(std::min(deadline_s, next_check_s));
       if (collect()) break;
-      forward(take_signal_to_forward());
+      if (const int signal = std::exchange(stopped_by_, 0); signal != 0 && forwarder_) stop_with_job(signal);
       const double now_s = monotonic_s();
       const bool check_due = now_s >= next_check_s;
       if (check_due) next_check_s = now_s + kCheckEveryS;
       if (now_s >= deadline_s) {
         cut_off(ProcessResult::End::timed_out);
-      } else if ((interrupt_signal() != 0 && !plan_.job_handles_signals) ||
-                 (check_due && plan_.should_stop && plan_.should_stop())) {
+      } else if ((is_trial_ && interrupt_signal() != 0) || (check_due && should_stop())) {
         cut_off(ProcessResult::End::stopped);
       }
     }
+    forwarder_.reset();
     // A shell that dies of a signal leaves its children running.
-    if (interrupt_signal() != 0) end_job({marker_, {}});
-    // Bounded, because a daemon that the job left behind may write for ever.
-    for (int reads = 0; reads < 32 && relay_output(); ++reads) {
+    if (is_trial_ && interrupt_signal() != 0) end_job({job_.marker, {}});
+    for (int i = 0; i < 2; ++i) {
+      if (relays_.at(i)) relays_.at(i)->finish(sink_for(i + 1));
     }
+    if (is_trial_) wait_for_queued_output();
     return result_;
   }
 
  private:
-  Job job() const { return {marker_, identify_process(pid_).value_or(ProcessId{})}; }
+  Streams relayed_streams() {
+    Streams streams = plan_.streams;
+    const auto relay_to = [&](std::unique_ptr<OutputRelay>& relay, int& destination) {
+      if (!plan_.on_output || (plan_.leaves_files_alone && is_regular_file(destination))) return;
+      relay = OutputRelay::to(destination, !is_trial_);
+      if (relay) destination = relay->job_end();
+    };
+    relay_to(relays_[0], streams.out);
+    if (!relays_[0] || is_trial_ || !is_same_file(plan_.streams.out, plan_.streams.err)) {
+      relay_to(relays_[1], streams.err);
+    } else if (streams.out != plan_.streams.out) {
+      streams.err = streams.out;
+    }
+    return streams;
+  }
 
-  void forward(int signal) const {
-    // A shell ignores SIGINT while its child runs, expecting the terminal to have told them both.
-    if (signal == SIGINT) return signal_job(job(), signal);
-    if (signal != 0) kill(pid_, signal);
+  // Trouble of our own must not end a job that runs for its own sake.
+  void call_back(const std::function<void()>& call) {
+    try {
+      call();
+    } catch (const std::exception& error) {
+      if (is_trial_) throw;
+      if (!std::exchange(has_warned_, true)) warn("{}\nThe command runs on.", error.what());
+    }
+  }
+
+  bool should_stop() {
+    bool answer = false;
+    if (plan_.should_stop) call_back([&] { answer = plan_.should_stop(); });
+    return answer;
+  }
+
+  OutputSink sink_for(int stream) {
+    return [this, stream](std::string_view bytes) { call_back([&] { plan_.on_output(stream, bytes); }); };
+  }
+
+  void attend_to_output() {
+    for (int i = 0; i < 2; ++i) {
+      if (relays_.at(i)) relays_.at(i)->attend(job_, sink_for(i + 1));
+    }
   }
 
   void wait_for_news(double until_s) {
-    const auto readable = [](const auto& relay) { return pollfd{relay ? relay->descriptor() : -1, POLLIN, 0}; };
-    std::array<pollfd, 3> watched{{{signal_descriptor(), POLLIN, 0}, readable(relays_[0]), readable(relays_[1])}};
+    std::vector<pollfd> watched{{signal_descriptor(), POLLIN, 0}};
+    double seconds = until_s - monotonic_s();
+    for (const auto& relay : relays_) {
+      if (relay) relay->prepare_wait(watched, seconds);
+    }
     const double before_s = uptime_s();
-    poll(watched.data(), watched.size(), std::max(0, static_cast<int>(std::ceil((until_s - monotonic_s()) * 1e3))));
+    poll(watched.data(), watched.size(), std::max(0, static_cast<int>(std::ceil(seconds * 1e3))));
     result_.end_s = monotonic_s();
     if (uptime_s() - before_s > kCheckEveryS + kSuspendedAfterS) result_.was_suspended = true;
     drain_signal_descriptor();
-    for (auto& relay : relays_) {
-      // The terminal has told the job already, but it may have asked for the new size before we had passed it on.
-      if (relay && relay->match_terminal()) signal_job(job(), SIGWINCH);
-    }
-    if (watched[1].revents != 0 || watched[2].revents != 0) relay_output();
+    attend_to_output();
   }
 
-  bool relay_output() {
-    bool any = false;
-    for (int i = 0; i < 2; ++i) {
-      if (auto& relay = relays_.at(i))
-        any = relay->pass_on([&](std::string_view bytes) { plan_.on_output(i + 1, bytes); }) || any;
-    }
-    return any;
+  void stop_with_job(int signal) {
+    // An editor puts the terminal's modes back just before it stops, and the shell needs them.
+    attend_to_output();
+    forwarder_->stop_with_job(signal);
   }
 
   bool collect() {
@@ -132,6 +157,7 @@ class RunningJob {
     if (wait4(pid_, &status, WNOHANG | WUNTRACED | WCONTINUED, &usage) != pid_) return false;
     if (WIFSTOPPED(status) || WIFCONTINUED(status)) {
       result_.was_suspended = true;
+      stopped_by_ = WIFSTOPPED(status) ? WSTOPSIG(status) : 0;
       return false;
     }
     result_.end = WIFEXITED(status) ? ProcessResult::End::exited : ProcessResult::End::signalled;
@@ -147,7 +173,7 @@ class RunningJob {
   }
 
   void cut_off(ProcessResult::End why) {
-    end_job(job());
+    end_job(job_);
     // The first answer may only say that it was stopped or continued.
     if (!collect()) collect();
     collected_ = true;
@@ -155,10 +181,13 @@ class RunningJob {
   }
 
   const ProcessPlan& plan_;
-  std::string marker_;
-  std::array<std::optional<OutputRelay>, 2> relays_;
+  bool is_trial_;
+  Job job_;
+  std::array<std::unique_ptr<OutputRelay>, 2> relays_;
+  std::optional<SignalForwarder> forwarder_;
   pid_t pid_ = 0;
-  bool collected_ = false;
+  int stopped_by_ = 0;
+  bool collected_ = false, has_warned_ = false;
   ProcessResult result_;
 };
 
@@ -167,7 +196,13 @@ class RunningJob {
 ProcessResult run_process(const ProcessPlan& plan) {
   catch_interrupts();
   throw_if_interrupted();
-  return RunningJob(plan).finish();
+  if (!plan.job_handles_signals) return RunningJob(plan).finish();
+  queue_messages();
+  try {
+    return RunningJob(plan).finish();
+  } catch (const CannotRun& error) {
+    throw error.as_from_a_shell();
+  }
 }
 
 }  // namespace wattune

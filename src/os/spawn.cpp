@@ -48,12 +48,23 @@ Spawned spawn(const Words& words, const Variables& variables, const Streams& str
     if (from != to) posix_spawn_file_actions_adddup2(&actions, from, to);
   }
   Spawned child{0, monotonic_s()};
-  const int failure = posix_spawnp(&child.pid, arguments[0], &actions, nullptr, arguments.data(), entries.data());
+  const auto start = [&] {
+    return posix_spawnp(&child.pid, arguments[0], &actions, nullptr, arguments.data(), entries.data());
+  };
+  int failure = start();
+  // The shell finds the file again, and tells a script from a program for another machine.
+  if (failure == ENOEXEC) {
+    const Words shell{"/bin/sh", "-c", R"(exec "$0" "$@")"};
+    const std::vector<char*> before = pointers_to(shell);
+    arguments.insert(arguments.begin(), before.begin(), before.end());
+    failure = start();
+  }
   posix_spawn_file_actions_destroy(&actions);
   if (failure != 0) {
     errno = failure;
     const std::string cause = failure == ENOENT ? "no such command" : last_error();
-    throw NotStarted(Fault::bad_input, fmt::format("cannot run {}: {}", shell_quote(words[0]), cause));
+    throw CannotRun(failure == ENOENT ? Fault::not_found : Fault::not_runnable,
+                    fmt::format("cannot run {}: {}", shell_line({words[0]}), cause));
   }
   return child;
 }

@@ -39,7 +39,7 @@ def test_the_administrators_limit_is_restored_not_the_factorys(box):
 @pytest.mark.parametrize("send", [os.kill, os.killpg])
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGKILL])
 def test_every_ending_restores_the_gpu_and_only_a_kill_of_wattune_alone_spares_the_job(box, send, number):
-    process = hold(box, "sh", "-c", "sleep 60; true")
+    process = hold(box)
     send(process.pid, number)
     job_survives = (send, number) == (os.kill, signal.SIGKILL)
     wait_until(lambda: box.untouched() and not box.processes("wattune" if job_survives else ""))

@@ -125,7 +125,8 @@ def test_the_commands_status_input_and_output_pass_through(box):
     box.run("measure", "--", "sh", "-c", "kill -SEGV $$", status=139)
     assert [m["status"] for m in box.stored()] == ["failed", "crashed"]
     assert "hello" in box.run("measure", "--json", "--", "echo", "hello").stderr
-    box.fails(2, "no such command", "measure", "--", "no-such-program")
+    box.fails(127, "no such command", "measure", "--", "no-such-program")
+    box.fails(127, "no such command", "measure", "--repeat", "1s", "--", "no-such-program")
 
 
 def test_a_timeout_ends_the_whole_tree(box):
