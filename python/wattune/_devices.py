@@ -1,9 +1,12 @@
 """Which GPUs are meant, and how to wait for them. It imports no framework that the user has not."""
 
+import ctypes
+import os
 import re
 import sys
 from collections.abc import Callable, Sequence
-from typing import Protocol
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, Protocol
 
 
 class TorchDevice(Protocol):
@@ -45,16 +48,56 @@ def gpu_names(gpu: Gpu) -> str:
     return ",".join(map(_name, gpu)) if isinstance(gpu, Sequence) and not isinstance(gpu, str) else _name(gpu)
 
 
+def _used_by_torch(torch: Any) -> list[int]:
+    has_context = getattr(torch._C, "_cuda_hasPrimaryContext", None) or torch.cuda.memory_reserved
+    return [number for number in range(torch.cuda.device_count()) if has_context(number)]
+
+
+def _used_by_cupy(cupy: Any) -> list[int]:
+    """CuPy cannot be asked about a device without opening a context there, but the driver can."""
+    if _runtime() == "hip":
+        return [cupy.cuda.Device().id]
+    try:
+        driver = ctypes.CDLL("libcuda.so.1", os.RTLD_NOLOAD)
+    except OSError:
+        return []
+
+    def has_context(number: int) -> bool:
+        device, flags, is_active = ctypes.c_int(), ctypes.c_uint(), ctypes.c_int()
+        if driver.cuDeviceGet(ctypes.byref(device), number) == 0:
+            driver.cuDevicePrimaryCtxGetState(device, ctypes.byref(flags), ctypes.byref(is_active))
+        return bool(is_active.value)
+
+    return [number for number in range(cupy.cuda.runtime.getDeviceCount()) if has_context(number)]
+
+
+def _synchronise_cupy(cupy: Any, number: int) -> None:
+    """`Device.synchronize` ends by selecting the current device again, which since CUDA 12 opens a context there."""
+    if _runtime() == "hip" or cupy.cuda.Device().id in _used_by_cupy(cupy):
+        cupy.cuda.Device(number).synchronize()
+        return
+
+    def wait() -> None:
+        cupy.cuda.Device(number).use()
+        cupy.cuda.runtime.deviceSynchronize()
+
+    # Each thread has a current device of its own.
+    with ThreadPoolExecutor(1) as other_thread:
+        other_thread.submit(wait).result()
+
+
 def synchroniser(names: str, sync: Callback | None) -> Callback:
-    # Waiting on a device opens a context there, so without numbers it is only the current one.
-    numbers: list[int | None] = [int(number) for number in re.findall(r"\b(?:cuda|hip):(\d+)", names)]
+    # Waiting on a device opens a context there. So without numbers it is those that have one, and not the current
+    # device, which is GPU 0 even in a process whose model is on another.
+    numbers = [int(number) for number in re.findall(r"\b(?:cuda|hip):(\d+)", names)]
 
     def wait_for_frameworks() -> None:
         torch, cupy = sys.modules.get("torch"), sys.modules.get("cupy")
-        for number in numbers or [None]:
-            if torch and torch.cuda.is_initialized():
+        if torch and torch.cuda.is_initialized():
+            for number in numbers or _used_by_torch(torch):
                 torch.cuda.synchronize(number)
-            if cupy and cupy.cuda.is_available():
-                cupy.cuda.Device(number).synchronize()
+        if cupy and cupy.cuda.is_available():
+            for number in numbers or _used_by_cupy(cupy):
+                _synchronise_cupy(cupy, number)
 
     return sync or wait_for_frameworks

@@ -5,6 +5,7 @@ needs neither. A thread of ours talks to it in short requests, so a training ste
 """
 
 import json
+import logging
 import os
 import queue
 import secrets
@@ -92,13 +93,18 @@ class Team:
 
     def _run(self) -> None:
         try:
+            # Every rank has to find this out, and not only those that come to need it.
+            if not hasattr(self._store, "check"):
+                raise NotImplementedError("this PyTorch is too old, since its Store has no `check`")
             self._lead() if self.rank == 0 else self._follow()
             number = 0
             while not self.outcome and (numbers := self._rounds.get()):
                 number += 1
                 self._result = self._reduce(number, numbers)
-        except (_Ended, RuntimeError):  # the second is how PyTorch says that the store has gone
-            pass
+        except Exception as error:
+            # A RuntimeError is how PyTorch says that the store has gone.
+            if isinstance(error, NotImplementedError) or not isinstance(error, _Ended | RuntimeError):
+                logging.getLogger("wattune").warning("wattune is not tuning, and the job runs on untouched: %s", error)
         self.outcome = self.outcome or "ended"
         try:
             if self._leaving.is_set() and self._prefix:

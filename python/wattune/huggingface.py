@@ -1,12 +1,33 @@
 """`Trainer(..., callbacks=[WattuneCallback()])` tunes a Hugging Face training run."""
 
-import sys
+import functools
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from typing import Any
 
-from transformers import TrainerCallback
+from transformers import Trainer, TrainerCallback
 
 from ._callbacks import figures_to_log, work_in
 from ._tuning import Tuner
+
+
+@functools.cache
+def _wrap_train() -> None:
+    """A callback is shown neither the batch nor an exception, so it has to stand around `Trainer.train` as well.
+
+    The model is left alone, since a hook on it would be copied, saved and compiled with it.
+    """
+    train = Trainer.train
+
+    @functools.wraps(train)
+    def attended_train(trainer: Any, *args: Any, **options: Any) -> Any:
+        with ExitStack() as stack:
+            for callback in list(trainer.callback_handler.callbacks):
+                if isinstance(callback, WattuneCallback):
+                    stack.enter_context(callback._attending(trainer))
+            return train(trainer, *args, **options)
+
+    Trainer.train = attended_train
 
 
 class WattuneCallback(TrainerCallback):  # type: ignore[misc]
@@ -16,24 +37,40 @@ class WattuneCallback(TrainerCallback):  # type: ignore[misc]
         self._options = options
         self.tuner: Tuner | None = None
         self._work = 0.0
-        self._hook: Any = None
+        _wrap_train()
 
-    def on_train_begin(self, args: Any, state: Any, control: Any, model: Any = None, **_: Any) -> None:
-        self._stop()
-        self.tuner = Tuner(**self._options)
-        # A callback is not shown the batch, but the model is.
-        self._hook = model.register_forward_pre_hook(self._count, with_kwargs=True)
-        self._come_before_the_loggers(sys._getframe(1).f_locals.get("self"))
+    # A Tuner cannot be copied, and a copy of the callback makes its own.
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _new_callback, (type(self),), self.__dict__ | {"tuner": None}
+
+    @contextmanager
+    def _attending(self, trainer: Any) -> Iterator[None]:
+        self._come_before_the_loggers(trainer.callback_handler)
+        training_step, was_replaced = trainer.training_step, "training_step" in vars(trainer)
+
+        @functools.wraps(training_step)
+        def counted_step(model: Any, inputs: Any, *args: Any, **options: Any) -> Any:
+            self._work += work_in(inputs) or 1
+            return training_step(model, inputs, *args, **options)
+
+        trainer.training_step = counted_step
+        try:
+            yield
+        finally:
+            self._stop()
+            del trainer.training_step
+            if was_replaced:
+                trainer.training_step = training_step
 
     # The Trainer calls its loggers before the user's callbacks, so they would not see what `on_log` adds.
     def _come_before_the_loggers(self, handler: Any) -> None:
-        callbacks = getattr(handler, "callbacks", [])
+        callbacks = handler.callbacks
         if self in callbacks[1:]:
             handler.callbacks = [callbacks[0], self, *(other for other in callbacks[1:] if other is not self)]
 
-    def _count(self, module: Any, args: Any, kwargs: Any) -> None:
-        if module.training:
-            self._work += work_in(kwargs) or work_in(args) or 1
+    def on_train_begin(self, *_: Any, **__: Any) -> None:
+        self._stop()
+        self.tuner, self._work = Tuner(**self._options), 0
 
     def on_step_begin(self, *_: Any, **__: Any) -> None:
         if self.tuner:
@@ -61,4 +98,9 @@ class WattuneCallback(TrainerCallback):  # type: ignore[misc]
     def _stop(self) -> None:
         if self.tuner:
             self.tuner.close()
-            self._hook.remove()
+
+
+def _new_callback(kind: type[WattuneCallback]) -> WattuneCallback:
+    """It may be unpickled in a process that has made none."""
+    _wrap_train()
+    return kind.__new__(kind)
