@@ -100,6 +100,13 @@ std::vector<LoggedGpu> LogSorter::finish() {
   for (auto& entry : turns_) naming_the_file(file_, [&] { entry.second.finish(); });
   if (!turns_.empty() && streams_.size() > turns_.size() && options_.gpus == 0)
     warn("{} has no index column; the rhythm of its rows shows {} GPUs, so it is split", file_, streams_.size());
+  for (const auto& [host, turns] : turns_) {
+    if (turns.ripple_rows() == 0) continue;
+    note(
+        "{0}: the power repeats every {1} rows. They are evenly spaced, so they count as one GPU's; --gpus {1} splits "
+        "them",
+        file_, turns.ripple_rows());
+  }
   if (has_started_again_)
     warn("{} starts again from its first time, so each part counts as a GPU of its own. --gpus 1 keeps it whole",
          file_);

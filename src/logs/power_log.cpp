@@ -39,7 +39,11 @@ std::vector<LoggedGpu> read_power_log(TextInput& input, const LogOptions& option
   if (!damaged) damaged = read_monitor_rows(input, add);
   if (!damaged) damaged = read_query_rows(input, options, add);
   if (!damaged) {
-    if (const auto header = find_any_header(input)) throw missing_column(input.name(), *header, "the power", "power_w");
+    // What looks like a header may be only a line of text above the rows.
+    if (const auto header = find_any_header(input)) {
+      throw bad_input("{}. If that line is no header, name all the --columns",
+                      missing_column(input.name(), *header, "the power", "power_w").what());
+    }
     throw bad_input("{} has no header. For a log made with noheader, name its --columns", input.name());
   }
   if (*damaged > 0) warn("{}: passed over {}", input.name(), counted(*damaged, "cut-off or damaged row"));

@@ -1,6 +1,7 @@
 // Logs that are tables: nvidia-smi's --query-gpu, amd-smi's CSV, and those of people's own scripts.
 #include <algorithm>
 
+#include "base/log.hpp"
 #include "base/text.hpp"
 #include "logs/log_fields.hpp"
 #include "logs/log_rows.hpp"
@@ -39,6 +40,24 @@ double logged_time(const Table& table, const LogFields& fields, TimestampReader&
   }
 }
 
+// Whether a row that ends with this column has been cut off if that cell looks short.
+bool holds_figure(const LogFields& fields, Table::Column column) {
+  const auto has_it = [&](const LogFields::Series& series) {
+    return std::ranges::count(series.powers, column, &FoundColumn::column) > 0;
+  };
+  return std::ranges::any_of(fields.series, has_it) || (fields.time && column == fields.time->column);
+}
+
+// Some loggers end each round with a row that has a time, but neither a GPU nor a power.
+bool is_end_of_round(const Table& table, const LogFields& fields) {
+  const auto is_empty = [&](const FoundColumn& found) { return trim(table.text(found.column)).empty(); };
+  const auto has_no_power = [&](const LogFields::Series& series) {
+    return std::ranges::all_of(series.powers, is_empty);
+  };
+  return !fields.id.empty() && std::ranges::all_of(fields.id, is_empty) &&
+         std::ranges::all_of(fields.series, has_no_power);
+}
+
 void emit_row(const Table& table, const LogFields& fields, std::optional<double> t_s, const LogRowSink& sink) {
   std::string id;
   for (const FoundColumn& part : fields.id) {
@@ -58,10 +77,7 @@ void emit_row(const Table& table, const LogFields& fields, std::optional<double>
 
 std::optional<std::size_t> read_query_rows(TextInput& input, const LogOptions& options, const LogRowSink& sink) {
   auto header = find_header(input, [&](const TableHeader& line) { return is_log_header(line, options.choices); });
-  if (!header && !options.columns.empty()) {
-    header = {.titles = options.columns};
-    for (const std::string& title : options.columns) header->keys.push_back(column_key(title));
-  }
+  if (!header && !options.columns.empty()) header = header_above_rows(input, options.columns);
   if (!header) return std::nullopt;
   Table table(input, std::move(*header));
   table.allow_any_width();
@@ -73,28 +89,37 @@ std::optional<std::size_t> read_query_rows(TextInput& input, const LogOptions& o
         input.name());
   }
   const Table::Column last = table.header().keys.size() - 1;
-  const bool ends_with_power = std::ranges::count(fields.series.back().powers, last, &FoundColumn::column) > 0;
-  const bool ends_with_figure = ends_with_power || (fields.time && last == fields.time->column);
 
   TimestampReader times;
-  std::size_t rows = 0, damaged = 0, usual_ending = 0;
+  std::size_t rows = 0, damaged = 0, short_rows = 0;
+  std::map<Table::Column, std::size_t> usual_endings;  // by the column that ends the row
   while (table.next_row()) {
     ++rows;
     // The header of a restarted logger, straight after a cut-off row.
     if (trim(table.text(table.row_size() - 1)).ends_with(table.header().titles[last]) &&
         !table.header().titles[last].empty() && table.row_size() > last)
       continue;
-    const std::size_t ending = characters_after_whole_part(trim(table.text(last)));
-    const bool cut_in_last_cell = !table.row_has_ending() && ends_with_figure &&
-                                  (ending < usual_ending || (ending == 0 && table.ends_in_mid_number()));
-    if (table.row_size() <= last || table.row_size() > last + 1 + (table.text(last + 1).empty() ? 1 : 0) ||
-        cut_in_last_cell) {
-      // A logger that is killed and restarted damages a row now and then. More than that is another fault.
-      if (++damaged > 2 + rows / 10) table.check_width();
+    const bool is_short = table.row_size() <= last;
+    const bool is_long = table.row_size() > last + 1 + (table.text(last + 1).empty() ? 1 : 0);
+    const bool is_whole = is_short ? table.has_usual_width() : !is_long;
+    if (is_whole && is_end_of_round(table, fields)) continue;
+    const Table::Column end = std::min(last, table.row_size() - 1);
+    const std::size_t ending = characters_after_whole_part(trim(table.text(end)));
+    const auto usual = usual_endings.find(end);
+    const bool cut_in_last_cell =
+        !table.row_has_ending() && holds_figure(fields, end) &&
+        ((usual != usual_endings.end() && ending < usual->second) || (ending == 0 && table.ends_in_mid_number()));
+    if (!is_whole || cut_in_last_cell) {
+      if (++damaged > most_damaged_rows(rows)) table.check_width();
       continue;
     }
-    usual_ending = rows == 1 ? ending : std::min(usual_ending, ending);
+    short_rows += is_short ? 1 : 0;
+    usual_endings[end] = usual == usual_endings.end() ? ending : std::min(usual->second, ending);
     emit_row(table, fields, fields.time ? std::optional(logged_time(table, fields, times)) : std::nullopt, sink);
+  }
+  if (short_rows > 0) {
+    warn("{}: {} fewer cells than the header. The last columns are taken to be the missing ones", input.name(),
+         counted(short_rows, "row") + (short_rows == 1 ? " has" : " have"));
   }
   return damaged;
 }

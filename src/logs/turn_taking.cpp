@@ -12,6 +12,8 @@ namespace {
 
 constexpr std::size_t kRowsToJudge = 4000, kMostGpusInTurn = 16;
 constexpr std::size_t kRoundsBeforeRealigning = 3;
+// Rounded times make equal waits differ a little.
+constexpr double kEvenShare = 0.8;
 
 using Samples = std::span<const TurnTaking::Sample>;
 
@@ -20,12 +22,32 @@ struct Rhythm {
   double shortest_wait_s;
 };
 
-// Whether the longest wait nearly always comes at the same place in each `gpus` rows, and stands well out.
-std::optional<Rhythm> rhythm_of(Samples rows, std::size_t gpus) {
-  if (rows.size() <= 2 * gpus || !rows[0].t_s) return std::nullopt;
+// The waits before the rows, for each place in a round of `gpus` rows.
+std::vector<std::vector<double>> waits_by_place(Samples rows, std::size_t gpus) {
   std::vector<std::vector<double>> waits(gpus);
   for (std::size_t i = 1; i < rows.size(); ++i)
     waits[i % gpus].push_back(rows[i].t_s.value() - rows[i - 1].t_s.value());
+  return waits;
+}
+
+// A logger reads its GPUs in quick succession and then waits, so rows that are evenly spaced are one GPU's.
+bool is_evenly_spaced(Samples rows, std::size_t gpus) {
+  if (!rows[0].t_s) return false;
+  std::vector<double> usual;
+  for (const std::vector<double>& waits : waits_by_place(rows, gpus)) usual.push_back(median(waits));
+  if (std::ranges::min(usual) <= kEvenShare * std::ranges::max(usual)) return false;
+  // Lost rows mix the places up, but most waits within rounds are still far below the mean. Pauses are left out of
+  // that.
+  std::vector<double> waits = waits_by_place(rows, 1).front();
+  const double longest_s = quantile(waits, 1 - 0.5 / kMostGpusInTurn);
+  for (double& wait_s : waits) wait_s = std::min(wait_s, longest_s);
+  return quantile(waits, 0.25) > mean(waits) / 2;
+}
+
+// Whether the longest wait nearly always comes at the same place in each `gpus` rows, and stands well out.
+std::optional<Rhythm> rhythm_of(Samples rows, std::size_t gpus) {
+  if (rows.size() <= 2 * gpus || !rows[0].t_s) return std::nullopt;
+  const std::vector<std::vector<double>> waits = waits_by_place(rows, gpus);
   const std::size_t longest =
       std::ranges::max_element(waits, {}, [](const auto& own) { return median(own); }) - waits.begin();
   const double exceptions = rows.size() < 10 * gpus ? 0 : 0.2;
@@ -78,7 +100,13 @@ void TurnTaking::decide() {
     if (rhythm_in(gpus)) gpus_ = gpus;
   }
   for (std::size_t gpus = 2; gpus <= kMostGpusInTurn && gpus_ == 0; ++gpus) {
-    if (!power_takes_turns(held_, gpus) && !rhythm_in(gpus)) continue;
+    if (!rhythm_in(gpus)) {
+      if (!power_takes_turns(held_, gpus)) continue;
+      if (is_evenly_spaced(held_, gpus)) {
+        ripple_rows_ = ripple_rows_ > 0 ? ripple_rows_ : gpus;
+        continue;
+      }
+    }
     throw bad_input(
         "the rows may be of {0} GPUs in turn, but there is no index column to tell. Say --gpus {0} or --gpus 1, "
         "and add index to --query-gpu next time",

@@ -21,6 +21,9 @@ class TurnTaking {
   void add(const Sample& sample);
   void finish();
 
+  // The rows were taken for one GPU's by their even times, though their power repeats after this many. 0 otherwise.
+  std::size_t ripple_rows() const { return ripple_rows_; }
+
  private:
   void decide();
   void deal(const Sample& sample);
@@ -29,7 +32,7 @@ class TurnTaking {
   Sink sink_;
   std::vector<Sample> held_;
   bool decided_ = false;
-  std::size_t turn_ = 0, rounds_out_of_step_ = 0;
+  std::size_t ripple_rows_ = 0, turn_ = 0, rounds_out_of_step_ = 0;
   std::optional<double> shortest_wait_s_, last_t_s_;
 };
 

@@ -117,6 +117,36 @@ std::optional<TableHeader> find_any_header(TextInput& input) {
   return header ? header : find_header_among(input, " ", true, is_words);
 }
 
+TableHeader header_above_rows(TextInput& input, const std::vector<std::string>& titles) {
+  TableHeader header{.titles = titles};
+  for (const std::string& title : titles) header.keys.push_back(column_key(title));
+  const auto is_row = [&](std::string_view line, char separator) {
+    CsvSplitter cells(separator, !header.has("date"));
+    if (!cells.add_line(line) || cells.size() != titles.size() || is_blank_or_comment(cells, titles.size()))
+      return false;
+    // A line of text may have a number in it, but a row has at most a few words beside its figures.
+    std::size_t figures = 0, words = 0;
+    for (std::size_t i = 0; i < cells.size(); ++i) {
+      const std::string_view cell = trim(cells[i]);
+      if (is_missing(cell)) continue;
+      ++(std::isdigit(static_cast<unsigned char>(cell.front())) != 0 ? figures : words);
+    }
+    return separator == ' ' ? figures > words : figures > 0 || words == 0;
+  };
+  for (const std::string_view separators : {kSeparators, std::string_view(" ")}) {
+    std::string_view rest = input.head();
+    for (std::size_t above = 0; !rest.empty(); ++above) {
+      const std::string_view line = take_line(rest);
+      const auto* separator = std::ranges::find_if(separators, [&](char one) { return is_row(line, one); });
+      if (separator == separators.end()) continue;
+      header.line = above;
+      header.separator = *separator;
+      return header;
+    }
+  }
+  return header;
+}
+
 Table::Table(TextInput& input, TableHeader header)
     : input_(input),
       header_(std::move(header)),
@@ -136,6 +166,8 @@ void Table::profile_columns() {
     const std::string_view line = take_line(rest);
     if (is_fence_or_log(line) || !row.add_line(line) || is_blank_or_comment(row, profiles_.size())) continue;
     if (repeats_titles(row, header_.titles) || is_units_row(row)) continue;
+    ++profiled_rows_;
+    ++profiled_widths_[row.size()];
     for (Column column = 0; column < std::min(row.size(), profiles_.size()); ++column) {
       if (is_missing(trim(row[column]))) continue;
       const std::string_view digits = without_any_unit(trim(row[column]));
@@ -204,6 +236,12 @@ bool Table::take_layout_row() {
   if (!under_header || !is_units_row(row_)) return false;
   for (Column column = 0; column < units_.size(); ++column) units_[column] = bare_unit(text(column));
   return true;
+}
+
+bool Table::has_usual_width() const {
+  const auto rows = profiled_widths_.find(row_.size());
+  return rows != profiled_widths_.end() &&
+         (rows->second == profiled_rows_ || rows->second > most_damaged_rows(profiled_rows_));
 }
 
 void Table::check_width() const {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -31,6 +32,12 @@ std::optional<TableHeader> find_header(TextInput& input, const std::function<boo
 // For telling the user what the headers are: the first line of several words that has numbers below it.
 std::optional<TableHeader> find_any_header(TextInput& input);
 
+// For a table that has no header: one with these titles, which stands just above the first row of as many cells.
+TableHeader header_above_rows(TextInput& input, const std::vector<std::string>& titles);
+
+// A logger that is killed and restarted damages a row now and then. More than this many has another cause.
+inline std::size_t most_damaged_rows(std::size_t rows) { return 2 + rows / 10; }
+
 // Streams the rows below a header, passing over blank rows, comments, log lines, fences, a row of units
 // and repeats of the header.
 class Table {
@@ -52,6 +59,8 @@ class Table {
   // Leaves it to the caller to call `check_width`.
   void allow_any_width() { any_width_ = true; }
   void check_width() const;
+  // Whether so many rows near the top have as many cells as this one that they cannot all have been cut off.
+  bool has_usual_width() const;
 
   bool next_row();
   std::size_t row_size() const { return row_.size(); }
@@ -94,6 +103,8 @@ class Table {
   std::vector<std::string> units_;
   std::vector<ColumnProfile> profiles_;
   ColumnProfile whole_;
+  std::map<std::size_t, std::size_t> profiled_widths_;  // how many rows have each
+  std::size_t profiled_rows_ = 0;
   // These describe the rows before the present one.
   std::string last_cell_before_;
   std::size_t rows_with_same_decimals_ = 0, rows_before_ = 0;

@@ -87,6 +87,16 @@ def test_gpus_that_cannot_be_told_apart_are_refused(box):
     assert joules(box, log, "--interval", "1s", "--gpus", 3) == pytest.approx([9950, 59700, 39800], rel=0.01)
 
 
+def test_evenly_spaced_rows_are_one_gpus_though_their_power_ripples(box):
+    def log(times):
+        return "time,power_w\n" + "".join(f"{t:.2f},{(90, 110)[row % 2]}\n" for row, t in enumerate(times))
+
+    assert joules(box, log(row * 0.137 for row in range(101))) == pytest.approx([1370])
+    assert joules(box, log(range(101))) == pytest.approx([10000])
+    for times in ([row // 2 for row in range(100)], [row // 2 + row % 2 * 0.4 for row in range(100)]):
+        box.fails(2, "--gpus 2", "energy", box.file("log", log(times)))
+
+
 def test_monitors(box):
     dmon = "#Date  Time  gpu  pwr  sm\n#YYYYMMDD HH:MM:SS Idx W %\n"
     dmon += "".join(
@@ -97,8 +107,10 @@ def test_monitors(box):
     assert joules(box, dcgmi, "--interval", "2s") == [82]
 
 
-def test_a_log_without_a_header(box):
-    log = ramp().removeprefix(HEADER)
+@pytest.mark.parametrize("above", ["", "Policy: mine\nDriver, 550\n\nResetting device 0\none, two, three\n"])
+@pytest.mark.parametrize("separator", [", ", ";", "\t", " "])
+def test_a_log_without_a_header(box, above, separator):
+    log = above + ramp().removeprefix(HEADER).replace(", ", separator)
     box.fails(2, "--columns", "energy", box.file("log", log))
     assert joules(box, log, "--columns", "timestamp,power.draw,utilization.gpu") == pytest.approx([1500])
 
