@@ -1,9 +1,44 @@
 #include "results/sweep_fields.hpp"
 
+#include <algorithm>
+#include <array>
+
 #include "base/setting.hpp"
+#include "base/text.hpp"
 
 namespace wattune {
 namespace {
+
+// A knob's header may say whether it holds what was asked for or what the GPU then did.
+constexpr auto kAskedWords =
+    std::to_array<std::string_view>({"target", "requested", "request", "req", "asked", "set", "setting", "setpoint",
+                                     "locked", "lock", "nominal", "configured", "desired", "commanded"});
+constexpr auto kReachedWords = std::to_array<std::string_view>({"avg", "average", "mean", "median", "current"});
+
+template <class Words>
+bool is_among(std::string_view word, const Words& words) {
+  return std::ranges::count(words, word) > 0;
+}
+
+template <class Words>
+bool has_any_of(const std::string& key, const Words& words) {
+  return std::ranges::any_of(split(key, '_'), [&](std::string_view word) { return is_among(word, words); });
+}
+
+// The key of a column that says "asked for", as it would be without saying so. Empty for any other column.
+std::string plain_key_of_asked(std::string key, Field field) {
+  if (!has_any_of(key, kAskedWords)) return "";
+  const std::string unit = take_unit(key, field);
+  std::vector<std::string> words;
+  for (const std::string_view word : split(key, '_')) {
+    if (!is_among(word, kAskedWords)) words.emplace_back(word);
+  }
+  // "target_mhz" is the core's clock, and "power_target" a limit.
+  if (words.empty() && field == Field::core && !unit.empty()) words.emplace_back("clock");
+  if (words == std::vector<std::string>{"power"}) words.emplace_back("limit");
+  if (!unit.empty()) words.push_back(unit);
+  return join(words, "_");
+}
 
 // The likeliest first, and without their units.
 const std::vector<std::string_view>& usual_in_sweeps(Field field) {
@@ -30,7 +65,7 @@ const std::vector<std::string_view>& usual_in_sweeps(Field field) {
   return kUsual.at(field);
 }
 
-std::vector<FoundColumn> sweep_columns(const TableHeader& header, Field field, const ColumnChoices& choices) {
+std::vector<FoundColumn> usual_columns(const TableHeader& header, Field field, const ColumnChoices& choices) {
   std::vector<FoundColumn> found = choices.find(header, field, usual_in_sweeps(field));
   // Without a unit, these short words are as likely to be a utilisation or an index.
   std::erase_if(found, [&](const FoundColumn& one) {
@@ -43,7 +78,24 @@ std::vector<FoundColumn> sweep_columns(const TableHeader& header, Field field, c
   return found;
 }
 
+// What was asked for is the setting. What the GPU reached differs from run to run, so taken for the setting it would
+// keep repeats apart, and the luckiest would win.
+std::vector<FoundColumn> sweep_columns(const TableHeader& header, Field field, const ColumnChoices& choices) {
+  std::vector<FoundColumn> found = usual_columns(header, field, choices);
+  const bool is_a_knob = field == Field::core || field == Field::mem || field == Field::power_limit;
+  if (!is_a_knob || choices.has(field)) return found;
+  TableHeader asked = header;
+  for (std::string& key : asked.keys) key = plain_key_of_asked(key, field);
+  if (auto columns = usual_columns(asked, field, choices); !columns.empty()) return columns;
+  const auto is_reached = [&](const FoundColumn& one) { return says_reached(header.keys[one.column]); };
+  if (!std::ranges::all_of(found, is_reached)) std::erase_if(found, is_reached);
+  return found;
+}
+
 }  // namespace
+
+bool says_asked_for(const std::string& key) { return has_any_of(key, kAskedWords); }
+bool says_reached(const std::string& key) { return has_any_of(key, kReachedWords); }
 
 SweepFields SweepFields::of(const Table& table, const ColumnChoices& choices) {
   const auto all = [&](Field field) { return sweep_columns(table.header(), field, choices); };

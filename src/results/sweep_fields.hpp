@@ -15,6 +15,10 @@ struct SweepFields {
   static SweepFields of(const Table& table, const ColumnChoices& choices);
 };
 
+// Whether a knob's header says that it holds what was asked for, or what the GPU reached.
+bool says_asked_for(const std::string& key);
+bool says_reached(const std::string& key);
+
 bool is_sweep_header(const TableHeader& header, const ColumnChoices& choices);
 
 }  // namespace wattune

@@ -55,6 +55,7 @@ class SweepReader {
     is_judged_ = true;
     clock_is_observed_ = is_clock_only_observed();
     for (SweepRow& row : held_) move_observed_clock(row.run);
+    warn_of_reached_knobs();
     std::vector<OtherColumn> others;
     for (const Table::Column column : rows_.others())
       others.push_back({table_.header().keys[column], table_.is_text(column)});
@@ -94,7 +95,8 @@ class SweepReader {
   bool is_clock_only_observed() const {
     const auto& knobs = rows_.fields().knobs;
     if (knobs.empty() || knobs[0].second.field != Field::core || knobs[0].second.was_chosen ||
-        table_.header().keys[knobs[0].second.column] == kCoreMhz)
+        table_.header().keys[knobs[0].second.column] == kCoreMhz ||
+        says_asked_for(table_.header().keys[knobs[0].second.column]))
       return false;
     std::map<std::pair<std::string, double>, std::vector<double>> clocks;
     std::set<double> limits;
@@ -106,6 +108,17 @@ class SweepReader {
       return std::ranges::max(entry.second) < kObservedClockSpread * std::ranges::min(entry.second);
     };
     return limits.size() > 1 && std::ranges::all_of(clocks, wanders_little);
+  }
+
+  void warn_of_reached_knobs() const {
+    for (const auto& [knob, found] : rows_.fields().knobs) {
+      const bool is_setting = found.field != Field::core || !clock_is_observed_;
+      if (!is_setting || found.was_chosen || !says_reached(table_.header().keys[found.column])) continue;
+      warn(
+          "{}: {} is what the GPU reached, and stands in for the setting, so repeats may count as different settings. "
+          "If a column holds what was asked for, say --column {}=HEADER",
+          table_.name(), excerpt(table_.header().titles[found.column]), knob);
+    }
   }
 
   void move_observed_clock(Measurement& run) const {

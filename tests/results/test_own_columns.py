@@ -65,6 +65,18 @@ def test_numbered_repeats_are_averaged(box):
     assert result["energy_saving"] == pytest.approx(SAVING)
 
 
+@pytest.mark.parametrize("asked", ["clock_target_mhz", "Requested Clock", "locked_mhz", "set_sm_freq", "freq"])
+def test_the_clock_that_was_asked_for_is_the_setting(box, asked):
+    rows = [(mhz - 1 + luck / 3, mhz, seconds, watts - luck) for mhz, seconds, watts in ROWS for luck in (-2, 0, 2)]
+    (result,) = replayed(box, [("avg_clock_mhz", asked, "time_s", "power_w"), *rows])
+    assert result["best"] == {"core_mhz": 1200} and result["energy_saving"] == pytest.approx(SAVING)
+
+
+def test_a_reached_clock_stands_in_for_the_setting_only_with_a_warning(box):
+    sweep = box.file("sweep.csv", csv_text([("avg_clock_mhz", "time_s", "power_w"), *ROWS]))
+    assert "--column core_mhz=" in box.run("tune", "--replay", sweep).stderr
+
+
 def test_values_that_cannot_be_true_are_not_used(box):
     header = "core_mhz,time_s,power_w\n"
     box.fails(2, "power_mw", "import", box.file("a.csv", header + "1500,10,200000\n"))
