@@ -3,7 +3,7 @@
 from sandbox import BUILD, VOLTA
 
 AS_FOUND = {"core_floor": 600, "core_lock": 1500, "od_floor": 600, "od_ceiling": 1500}
-RADEON = {"id": "744C", "has_counter": 0, "period_s": 0.05, "window_s": 0.25}
+RADEON = {"id": "744C", "radeon": 1, "has_counter": 0, "period_s": 0.05, "window_s": 0.25}
 # Its owner has undervolted it and raised its least clock.
 TWEAKED_RADEON = RADEON | {"undervolt_mv": -80, "core_floor": 1400, "od_floor": 1400, "amd_level": 1}
 LOCKED_RADEON = RADEON | {"hides_clock": True}
@@ -31,7 +31,7 @@ def plug_in_amd(box, *cards, first=0, with_nvidia=False):
             "vbios_version": "113-STAND-IN\n",
             "pp_dpm_mclk": "0: 96Mhz\n1: 5000Mhz *\n",
             "power_dpm_force_performance_level": "auto\n",
-            **dict.fromkeys(("gpu_metrics", "gpu_busy_percent", "mem_busy_percent"), ""),
+            **dict.fromkeys(("gpu_metrics", "gpu_busy_percent", "mem_busy_percent", "power/runtime_status"), ""),
             **({} if card.pop("hides_clock", False) else {"pp_od_clk_voltage": ""}),
         }
         monitor = {

@@ -16,16 +16,16 @@ UUIDS = ["GPU-0a0a0a0a-0a0a-0a0a-0a0a-0a0a0a0a0a0a", "GPU-1b1b1b1b-1b1b-1b1b-1b1
 FRAMEWORKS = ROOT / "build-conda/frameworks"
 OWN_TIME = ("--time-regex", "in ([0-9.]+) seconds")
 
-AMD_KNOBS = ("amd_level", "od_floor", "od_ceiling", "undervolt_mv")
+AMD_KNOBS = ("amd_level", "od_floor", "od_ceiling", "undervolt_mv", "game_clock_cap")
 KNOBS = ("core_lock", "core_floor", "mem_lock", "app_core", "app_mem", "limit_mw", *AMD_KNOBS)
 UNSET = (
     "lag_s has_mem_locks has_app_clocks mig hidden faster_model no_driver no_cuda other_process throttled_to lost "
     "overheated stuck_events open_handles denied root_only failing_writes writes runs last_core "
-    "has_gpm gpm_fails gpm_delay_s held_up boost_mhz extra_clocks geforce lists_mem_clocks ignores_locks "
+    "has_gpm gpm_fails gpm_delay_s boost_mhz extra_clocks geforce lists_mem_clocks ignores_locks "
     "clock_delay_s clock_set_at earlier_mhz app_writes utilization_period_s frozen_w absurd_w counter_extra_w "
     "read_loss_s costly_reads shown_at shown_j lost_j lost_until "
-    "worker hides_worker graphics_process mps_client no_process_list extra_gpus "
-    "has_second_die metrics_version dies_after_writes"
+    "worker hides_worker graphics_process mps_client no_process_list wide_processes throttle_reason extra_gpus "
+    "has_second_die metrics_version dies_after_writes radeon suspends awake_until"
 )
 # The limit is an administrator's, below the factory's 350 W.
 VOLTA = dict.fromkeys([*KNOBS, *UNSET.split()], 0) | {

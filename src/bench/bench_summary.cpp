@@ -5,6 +5,7 @@
 #include <set>
 
 #include "base/statistics.hpp"
+#include "device/sensors.hpp"
 
 namespace wattune {
 namespace {
@@ -26,7 +27,8 @@ void flag_odd_times(const std::vector<double>& times, std::vector<std::string>& 
 
 bool was_throttled(const Measurement& run) {
   const auto is_unasked = [&](const std::string& reason) {
-    return reason != "clock_setting" && (reason != "power_cap" || !run.setting.contains(kPowerLimitW));
+    return reason != "clock_setting" && reason != kReliabilityReason &&
+           (reason != "power_cap" || !run.setting.contains(kPowerLimitW));
   };
   return std::ranges::any_of(
       run.gpus, [&](const GpuReading& gpu) { return std::ranges::any_of(gpu.throttle_reasons, is_unasked); });

@@ -59,6 +59,8 @@ class Device {
 
   // Who has the GPU open, without the vendor's own services. Nothing if the list cannot be read.
   virtual std::optional<std::vector<GpuProcess>> processes() const = 0;
+  // The device file that a process has open if it computes on this vendor's GPUs. Empty if there is none.
+  virtual std::string compute_file() const { return ""; }
   // The name of the feature that splits the GPU among several users, if it is on.
   virtual std::optional<std::string> partitioning() const = 0;
 

@@ -23,6 +23,7 @@ void Knobs::intersect(const Knobs& other) {
   }
   std::erase_if(core_mhz_by_mem, [](const auto& entry) { return entry.second.empty(); });
   clock_delay_s = std::max(clock_delay_s, other.clock_delay_s);
+  runs_below_its_ceiling = runs_below_its_ceiling || other.runs_below_its_ceiling;
   if (!power_limit || !other.power_limit) return power_limit.reset();
   const PowerLimit &ours = *power_limit, &theirs = *other.power_limit;
   power_limit = {std::max(ours.min_w, theirs.min_w), std::min(ours.max_w, theirs.max_w),

@@ -21,8 +21,10 @@ struct Knobs {
   std::optional<PowerLimit> power_limit;
   // True on cards that have no clock locks.
   bool uses_application_clocks = false;
-  // How long a new clock may take to arrive where that cannot be seen.
+  // How long a new clock usually takes to arrive on such a card. `GpuHold::clock_delay_s` also knows this very card.
   double clock_delay_s = 0;
+  // The card chooses its own core clock below the one that is set, even under load and with nothing holding it down.
+  bool runs_below_its_ceiling = false;
 
   // Of `core_mhz` at the highest memory clock, or of `mem_mhz`; ascending.
   std::vector<unsigned> clocks(std::string_view knob) const;

@@ -42,6 +42,8 @@ struct PowerPoll {
 };
 
 inline constexpr const char* kThermalReason = "thermal";
+// The card boosts as high as its voltage allows. That is how it runs when nothing else holds it down.
+inline constexpr const char* kReliabilityReason = "reliability";
 
 struct GpuState {
   std::optional<double> utilization;  // a fraction

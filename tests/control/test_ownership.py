@@ -65,3 +65,9 @@ def test_a_job_that_goes_to_the_busy_gpu_is_not_tuned(box):
     box.set(0, other_process=bystander(box))
     box.fails(3, "GPU 0 (Stand-in GPU) is busy", "tune", "--", *box.job(seconds=0.4))
     assert box.gpu(0)["writes"] == 0
+
+
+def test_a_driver_with_wider_process_entries_is_read(box):
+    box.set(0, wide_processes=1, graphics_process=bystander(box, "firefox"))
+    run = box.json("run", "--gpu", 0, "--set", "core_mhz=900", "--", *box.job(seconds=0.5))
+    assert (run["devices"][0]["used_by_job"], run["devices"][0]["other_processes"]) == (True, [])

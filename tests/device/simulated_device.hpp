@@ -23,8 +23,9 @@ class SimulatedDevice : public Device, public std::enable_shared_from_this<Simul
   unsigned boost_mhz = kTopMhz, idle_mhz = kLowestMhz;
   std::optional<unsigned> capped_mhz;
   double phase_s = 0, true_counter_period_s = 0.1, utilization_period_s = 1 / 6.0, clock_delay_s = 0.05;
-  bool has_idle_flag = true;
+  bool has_idle_flag = true, names_boost_limit = false;
   std::vector<GpuProcess> listed;
+  std::string device_file;
 
   // Its faults.
   double counter_gain = 1, counter_extra_w = 0, read_loss_s = 0;
@@ -47,9 +48,9 @@ class SimulatedDevice : public Device, public std::enable_shared_from_this<Simul
     return step.joules + step.watts * (t_s - step.t_s);
   }
 
+  // Locks arrive in their order, each after the delay that held when it was set.
   void set_lock(ControlValue value) {
-    earlier_lock_ = std::exchange(lock, std::move(value));
-    lock_set_s_ = clock_.now_s();
+    replaced_.push_back({std::exchange(lock, std::move(value)), clock_.now_s() + clock_delay_s});
   }
 
   PowerPoll poll(Reads reads) const override {
@@ -68,13 +69,15 @@ class SimulatedDevice : public Device, public std::enable_shared_from_this<Simul
   GpuState state() const override {
     const double now_s = clock_.now_s(), shown_s = last_update_s(utilization_period_s);
     const bool busy = step_at(now_s).watts > kIdleW;
-    const ControlValue& in_force = now_s < lock_set_s_ + clock_delay_s ? earlier_lock_ : lock;
+    const auto earlier = std::ranges::find_if(replaced_, [&](const Replaced& one) { return now_s < one.until_s; });
+    const ControlValue& in_force = earlier != replaced_.end() ? earlier->lock : lock;
     const unsigned ceiling = in_force.empty() ? boost_mhz : std::min(boost_mhz, in_force[1]);
     const unsigned rest = std::max(idle_mhz, in_force.empty() ? 0 : in_force[0]);
     GpuState state{.utilization = 0, .core_mhz = std::min(ceiling, busy ? capped_mhz.value_or(ceiling) : rest)};
     for (int look = 0; look < 20; ++look)
       *state.utilization += step_at(shown_s - utilization_period_s * look / 20).watts > kIdleW ? 0.05 : 0;
     if (busy && state.core_mhz < ceiling) state.throttle_reasons = {"power_cap"};
+    if (busy && names_boost_limit && state.core_mhz == boost_mhz) state.throttle_reasons = {kReliabilityReason};
     state.idle = has_idle_flag && !busy;
     return state;
   }
@@ -89,6 +92,7 @@ class SimulatedDevice : public Device, public std::enable_shared_from_this<Simul
   std::optional<double> power_limit_w() const override { return limit_mw / 1e3; }
   std::optional<double> slowdown_temperature_c() const override { return std::nullopt; }
   std::optional<std::vector<GpuProcess>> processes() const override { return listed; }
+  std::string compute_file() const override { return device_file; }
   std::optional<std::string> partitioning() const override { return std::nullopt; }
   std::unique_ptr<Load> make_load(Load::Kind /*kind*/) const override { throw device_error("it has no load"); }
   std::unique_ptr<Controls> controls() const override {
@@ -98,6 +102,11 @@ class SimulatedDevice : public Device, public std::enable_shared_from_this<Simul
  private:
   struct Step {
     double t_s, watts, joules;
+  };
+
+  struct Replaced {
+    ControlValue lock;
+    double until_s;
   };
 
   class SimulatedControls : public Controls {
@@ -155,8 +164,7 @@ class SimulatedDevice : public Device, public std::enable_shared_from_this<Simul
 
   Clock& clock_;
   std::vector<Step> steps_{{0, kIdleW, 0}};
-  ControlValue earlier_lock_;
-  double lock_set_s_ = -1;
+  std::vector<Replaced> replaced_;
   mutable double shown_s_ = 0, shown_j_ = 0, lost_j_ = 0, lost_until_s_ = 0;
 };
 

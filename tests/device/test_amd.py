@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 import tarfile
+from pathlib import Path
 
 import pytest
 from amd_tree import LOCKED_RADEON, MI210, MI250X, MI300X, RADEON, TWEAKED_RADEON, plug_in_amd, writes
@@ -36,7 +37,8 @@ def seen_by_job(box, *args, **variables):
         (RADEON | {"metrics_version": 3, "has_counter": 1, "counter_gain": 1000}, False),
         (MI210, True),
         (MI210 | {"id": "738C", "window_s": 0.25}, False),
-        *((MI300X | {"metrics_version": version}, version < 9) for version in (4, 5, 6, 8, 9)),
+        *((MI300X | {"metrics_version": version}, version < 10) for version in (4, 5, 6, 8, 9, 10)),
+        (MI300X | {"id": "75A3", "metrics_version": 9}, True),
         (MI300X | {"counter_gain": 3}, False),
     ],
 )
@@ -78,6 +80,55 @@ def test_a_guardian_that_dies_between_any_two_writes_leaves_nothing_changed(box,
     assert len(writes(box)) >= count
     box.run("restore")
     assert box.knobs() == found
+
+
+@pytest.mark.parametrize("card", [RADEON, TWEAKED_RADEON])
+def test_a_radeons_level_is_never_written(box, card):
+    plug_in_amd(box, card)
+    box.run("run", "--set", "core_mhz=900", "--", *box.job())
+    assert box.gpu()["last_core"] == 900 and {line.split()[0] for line in writes(box)} == {RANGE}
+
+
+def test_an_older_journal_restores_a_radeons_range_but_not_its_level(box):
+    plug_in_amd(box, RADEON | {"amd_level": 1, "od_ceiling": 900, "core_lock": 900})
+    boot = Path("/proc/sys/kernel/random/boot_id").read_text().strip()
+    entry = {"version": 2, "uuid": uuid(0), "vendor": "amd", "boot": boot, "guardian_pid": 1, "guardian_started": 1}
+    entry |= {"found": {"core_range": [600, 1500, 1]}, "written": {"core_range": [[600, 900, 2]]}, "doubts": {}}
+    box.file(f"state/{uuid(0)}.journal", json.dumps(entry))
+    box.run("restore")
+    assert (box.gpu()["core_lock"], box.gpu()["game_clock_cap"]) == (1500, 0)
+
+
+def test_a_suspended_radeon_is_measured_tuned_and_restored(box):
+    plug_in_amd(box, RADEON | {"suspends": 5})
+    found = box.knobs()
+    suspend = (box.tool, "set", 0, "awake_until=0")
+    assert listed(box) == [uuid(0)]
+    box.call(*suspend)
+    # The card is asleep again by the time that the job ends.
+    job = box.script("job", f"{box.tool} show 0; {' '.join(map(str, suspend))}; sleep 0.5")
+    during = json.loads(box.run("run", "--set", "core_mhz=900,power_limit_w=200", "--", job).stdout)
+    assert (during["core_lock"], during["limit_mw"]) == (900, 200_000) and box.knobs() == found
+    box.call(*suspend)
+    late_load = f"{job}; sleep 1; {box.tool} draw 0 1:200"
+    assert box.json("measure", "--", "sh", "-c", late_load)["gpu_energy_j"] == pytest.approx(200, rel=0.15)
+    box.call(*suspend)
+    best = box.json("tune", *OWN_TIME, "--budget", 3, "--", *box.job(seconds=0.8))["results"][0]["best"]
+    assert best["core_mhz"] < 1500 and box.knobs() == found
+
+
+def test_in_a_virtual_machine_the_clock_is_tuned_though_the_cap_is_read_only(box):
+    plug_in_amd(box, MI300X)
+    found = box.knobs()
+    next(box.dir.glob("sys/devices/*/*/hwmon/*/power1_cap")).chmod(0o444)
+    box.run("run", "--set", "core_mhz=900", "--", *box.job())
+    assert box.gpu()["last_core"] == 900 and box.knobs() == found
+    box.fails(3, "no power limit to set", "run", "--set", "power_limit_w=200", "--", "true")
+
+
+def test_a_run_below_its_ceiling_counts_for_that_ceiling(box):
+    plug_in_amd(box, RADEON | {"throttled_to": 1080})
+    assert box.json("run", "--set", "core_mhz=1200", "--", *box.job(seconds=0.5))["setting"] == {"core_mhz": 1200}
 
 
 def test_a_ceiling_that_someone_else_sets_meanwhile_is_kept(box):

@@ -7,8 +7,14 @@ from faults.samples import DOCUMENTS, IMPORT, LOG, STEADY_LOG, TABLES
 from logs.test_own_logs import READ
 
 CLBLAST = '{"device":"A","precision":"32","kernel_family":"k","results":[{"kernel":"X","time":1,"parameters":{"a":1}}]}'
+# Version 1.9, with a 16-bit value and then the energy.
+TAGGED_METRICS = "x\0\1\x09\2\0\0\0" + "\1\0\x20\0\0\0\0\0ab" + "\1\x1c\x60\0\0\0\0\0" + "1" * 8
 SEEDS = {
-    "amdgpu": ["OD_SCLK:\n0: 500Mhz\n1: 2735MHz\n\0\0OD_RANGE:\nSCLK: 500Mhz 5000Mhz\n", "x\0\1\3" + "1" * 116],
+    "amdgpu": [
+        "OD_SCLK:\n0: 500Mhz\n1: 2735MHz\n\0\0OD_RANGE:\nSCLK: 500Mhz 5000Mhz\n",
+        "x\0\1\3" + "1" * 116,
+        TAGGED_METRICS,
+    ],
     "command": ['job --size {a} \'x {b}\' "y\\"{c}"', "echo ${a} {b} | wc"],
     "expression": ["a * 2 <= 8 and c in ['text', 1]", "[2 ** i for i in range(1, a) if i % 2]", "min(a, b) // e"],
     "metrics": [
@@ -27,6 +33,7 @@ SEEDS = {
         STEADY_LOG[:600],
         *(log[:2000] for log, _ in READ.values()),
         "#Date Time gpu pwr\n#YYYYMMDD HH:MM:SS Idx W\n20250320 03:15:05 0 50\n20250320 03:15:06 0 -\n",
+        "Loop begins\n1, 200\n2, 210\n3, 20\n\n",
         "#Entity POWER SMCLK\nID W\nGPU 0 20.5 210\nGPU-I 3 N/A N/A\n",
     ],
     "results": [

@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
 #include <unistd.h>
@@ -23,7 +24,8 @@ using namespace stand_in;
 
 namespace {
 
-constexpr std::string_view kBusPrefix = "/0000:1";
+constexpr std::string_view kBusPrefix = "/0000:1", kRenderNodes = "/dev/dri/renderD";
+constexpr unsigned kFirstRenderNode = 128;
 constexpr double kLeastCapW = 100, kMostCapW = 350;
 // The values of amd_level. 2 stands for "low".
 constexpr double kAuto = 0, kManual = 1;
@@ -46,6 +48,28 @@ double joules_until(Board& gpu, double t_s) {
   return gpu.joules_until(t_s) + (gpu["has_second_die"] != 0 ? (&gpu + 1)->joules_until(t_s) : 0);
 }
 
+template <class Number>
+std::string bytes_of(Number number) {
+  return {reinterpret_cast<const char*>(&number), sizeof number};
+}
+
+// Version 1.9 packs tagged values without padding. The unit stands in the bits above the type.
+std::string tagged_table(std::uint64_t energy) {
+  const auto tag = [](std::uint64_t type, std::uint64_t id, std::uint64_t values) {
+    return bytes_of<std::uint64_t>(3ULL << 24 | type << 20 | id << 10 | values);
+  };
+  const std::string entries = tag(2, 0, 1) + "ab" + tag(0, 40, 3) + "abc" + tag(6, 8, 2) + std::string(16, 'x') +
+                              tag(6, 7, 1) + bytes_of(energy) + tag(4, 9, 1) + "abcd";
+  return bytes_of<std::uint16_t>(8 + entries.size()) + "\1\x09" + bytes_of<std::uint32_t>(5) + entries;
+}
+
+// With `suspends`, a card sleeps unless it works or was woken that many seconds ago.
+bool is_suspended(Board& gpu) {
+  return gpu["suspends"] != 0 && now_s() > gpu["awake_until"] && gpu.busy_share(now_s(), gpu["suspends"]) == 0;
+}
+
+void wake(Board& gpu) { gpu["awake_until"] = now_s() + gpu["suspends"]; }
+
 std::string metrics_table(Board& gpu) {
   const int version = static_cast<int>(gpu["metrics_version"]);
   std::string table(128, '\xff');
@@ -53,6 +77,7 @@ std::string metrics_table(Board& gpu) {
   const double joules =
       gpu["has_counter"] != 0 ? gpu["counter_gain"] * joules_until(gpu, std::floor(now_s() * 1e3) / 1e3) : 677;
   const auto count = static_cast<std::uint64_t>(joules * 65536);
+  if (version == 9) return tagged_table(count);
   std::memcpy(table.data() + (version == 5 ? 88 : version == 6 ? 16 : 24), &count, sizeof count);
   return table;
 }
@@ -65,6 +90,7 @@ std::optional<std::string> content_of(const DriverFile& file) {
     return whole(gpu["has_power"] * 1e6 * (joules_until(gpu, updated_s) - joules_until(gpu, updated_s - window_s)) /
                  window_s);
   if (name == "power1_cap") return whole(1e3 * gpu["limit_mw"]);
+  if (name == "runtime_status") return is_suspended(gpu) ? "suspended\n" : "active\n";
   if (name == "gpu_metrics") return metrics_table(gpu);
   if (name == "gpu_busy_percent") return whole(100 * busy);
   if (name == "mem_busy_percent") return whole(100 * busy * gpu["memory_share"]);
@@ -83,7 +109,7 @@ bool take_range_command(Board& gpu, const std::string& command) {
   char verb = 0;
   double level = -1, mhz = 0;
   words >> verb >> level >> mhz;
-  if (gpu["amd_level"] != kManual) return false;
+  if (gpu["amd_level"] != kManual && gpu["radeon"] == 0) return false;
   if (verb == 'r') gpu["undervolt_mv"] = 0, gpu["od_floor"] = kLowestMhz, gpu["od_ceiling"] = kTopMhz;
   if (verb == 's') {
     if (mhz < kLowestMhz || mhz > 3000 || (level == 0 ? mhz > gpu["od_ceiling"] : level != 1 || mhz < gpu["od_floor"]))
@@ -101,10 +127,13 @@ bool take_write(const DriverFile& file, const std::string& text) {
   Board& gpu = *file.gpu;
   if (gpu["failing_writes"] > 0) return gpu["failing_writes"] -= 1, false;
   gpu["writes"] += 1;
+  wake(gpu);
   if (file.name == "pp_od_clk_voltage") return take_range_command(gpu, text);
   if (file.name == "power_dpm_force_performance_level") {
     if (text != "auto" && text != "manual") return false;
     gpu["amd_level"] = text == "auto" ? kAuto : kManual;
+    // No file shows this.
+    if (text == "auto" && gpu["radeon"] != 0) gpu["game_clock_cap"] = 1;
     return true;
   }
   const double watts = std::floor(std::strtod(text.c_str(), nullptr) / 1e6);
@@ -130,11 +159,20 @@ int open(const char* path, int flags, ...) {
   va_start(rest, flags);
   const unsigned mode = (flags & O_CREAT) != 0 ? va_arg(rest, unsigned) : 0;
   va_end(rest);
+  if (std::string_view(path).starts_with(kRenderNodes)) {
+    wake(board(std::strtoul(path + kRenderNodes.size(), nullptr, 10) - kFirstRenderNode));
+    return memfd_create("render", MFD_CLOEXEC);
+  }
   const auto file = access(path, F_OK) == 0 ? driver_file(path) : std::nullopt;
   const bool writes = (flags & O_ACCMODE) != O_RDONLY;
   if (file && (*file->gpu)["lost"] != 0) return errno = ENODEV, -1;
   if (file && writes && (*file->gpu)["denied"] != 0) return errno = EACCES, -1;
+  // Sysfs holds even root to a file's mode.
+  if (struct stat status{}; file && writes && stat(path, &status) == 0 && (status.st_mode & S_IWUSR) == 0)
+    return errno = EACCES, -1;
   const auto content = file && !writes ? content_of(*file) : std::nullopt;
+  const bool needs_card = file && !writes && (content ? file->name != "runtime_status" : file->name == "unique_id");
+  if (needs_card && is_suspended(*file->gpu)) return errno = EBUSY, -1;
   if (!content) return static_cast<int>(syscall(SYS_openat, AT_FDCWD, path, flags, mode));
   const int copy = memfd_create("amdgpu", MFD_CLOEXEC);
   syscall(SYS_pwrite64, copy, content->data(), content->size(), 0);

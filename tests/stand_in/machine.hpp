@@ -53,7 +53,7 @@ class Board {
   };
   const Step* step_before(double t_s) const;
 
-  std::array<Field, 96> fields_;
+  std::array<Field, 128> fields_;
   std::atomic<unsigned> field_count_;
   std::array<Step, 1U << 16> steps_;
   std::atomic<unsigned> step_count_;

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <csignal>
 #include <cstdio>
+#include <cstring>
 #include <map>
 #include <thread>
 #include <utility>
@@ -80,7 +81,6 @@ int answer_list(unsigned* count, unsigned* out, const std::vector<unsigned>& val
 }
 
 double milliwatts(Board* gpu, double window_s) {
-  while (has(gpu, "held_up")) std::this_thread::sleep_for(std::chrono::milliseconds(1));
   const double t_s = gpu->last_update_s();
   if (has(gpu, "frozen_w")) return 1e3 * (*gpu)["frozen_w"];
   if (has(gpu, "absurd_w") && std::fmod(t_s, 0.7) < 0.1) return 1e3 * (*gpu)["absurd_w"];
@@ -102,13 +102,15 @@ double counted_joules(Board* gpu) {
   return fields["shown_j"];
 }
 
-int answer_processes(Board* gpu, unsigned* count, Process* out, std::initializer_list<const char*> fields) {
+// Drivers 535.43 to 535.86 add a field to each entry, but only in version 3 of these calls.
+int answer_processes(Board* gpu, unsigned* count, void* out, int version, std::initializer_list<const char*> fields) {
   if (has(gpu, "no_process_list")) return kUnsupported;
+  const std::size_t entry_bytes = sizeof(Process) + (version == 3 && has(gpu, "wide_processes") ? 8 : 0);
   *count = 0;
   for (const std::string_view field : fields) {
     const auto pid = static_cast<int>((*gpu)[field]);
     const bool is_listed = field != "worker" || (kill(pid, 0) == 0 && !has(gpu, "hides_worker"));
-    if (pid != 0 && is_listed) out[(*count)++].pid = pid;
+    if (pid != 0 && is_listed) std::memcpy(static_cast<char*>(out) + (*count)++ * entry_bytes, &pid, sizeof pid);
   }
   return has(gpu, "lost") ? kLost : kOk;
 }
@@ -157,14 +159,23 @@ int nvmlDeviceGetName(Board* gpu, char* out, unsigned size) {
 }
 int nvmlDeviceGetUUID(Board* gpu, char* out, unsigned size) { return answer_text(out, size, uuid_of(index_of(gpu))); }
 int nvmlDeviceGetArchitecture(Board* gpu, unsigned* out) { return answer(gpu, out, (*gpu)["architecture"]); }
+int nvmlDeviceGetComputeRunningProcesses_v2(Board* gpu, unsigned* count, Process* out) {
+  return answer_processes(gpu, count, out, 2, {"other_process", "graphics_process", "worker"});
+}
 int nvmlDeviceGetComputeRunningProcesses_v3(Board* gpu, unsigned* count, Process* out) {
-  return answer_processes(gpu, count, out, {"other_process", "graphics_process", "worker"});
+  return answer_processes(gpu, count, out, 3, {"other_process", "graphics_process", "worker"});
+}
+int nvmlDeviceGetGraphicsRunningProcesses_v2(Board* gpu, unsigned* count, Process* out) {
+  return answer_processes(gpu, count, out, 2, {"graphics_process"});
 }
 int nvmlDeviceGetGraphicsRunningProcesses_v3(Board* gpu, unsigned* count, Process* out) {
-  return answer_processes(gpu, count, out, {"graphics_process"});
+  return answer_processes(gpu, count, out, 3, {"graphics_process"});
+}
+int nvmlDeviceGetMPSComputeRunningProcesses_v2(Board* gpu, unsigned* count, Process* out) {
+  return answer_processes(gpu, count, out, 2, {"mps_client"});
 }
 int nvmlDeviceGetMPSComputeRunningProcesses_v3(Board* gpu, unsigned* count, Process* out) {
-  return answer_processes(gpu, count, out, {"mps_client"});
+  return answer_processes(gpu, count, out, 3, {"mps_client"});
 }
 
 int nvmlDeviceGetPowerUsage(Board* gpu, unsigned* out) {
@@ -195,7 +206,8 @@ int nvmlDeviceGetUtilizationRates(Board* gpu, unsigned* out) {
 }
 int nvmlDeviceGetCurrentClocksThrottleReasons(Board* gpu, unsigned long long* out) {
   const bool is_capped = gpu->core_mhz() < gpu->ceiling_mhz();
-  return answer(gpu, out, has(gpu, "overheated") ? 0x20 : !is_busy(gpu) ? 0x1 : is_capped ? 0x4 : 0);
+  const double cap_reason = has(gpu, "throttle_reason") ? (*gpu)["throttle_reason"].load() : 0x4;
+  return answer(gpu, out, has(gpu, "overheated") ? 0x20 : !is_busy(gpu) ? 0x1 : is_capped ? cap_reason : 0);
 }
 
 int nvmlDeviceGetClockInfo(Board* gpu, int type, unsigned* out) {

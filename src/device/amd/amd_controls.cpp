@@ -4,17 +4,20 @@
 #include <cmath>
 
 #include "base/text.hpp"
+#include "device/amd/suspension.hpp"
 #include "device/knob_errors.hpp"
 
 namespace wattune::amd {
 namespace {
 
 // Journals store these names and numbers. A die's range holds its floor and its ceiling in MHz, and then its
-// performance level. The cap holds microwatts.
+// performance level, which is `absent` where we leave it alone. The cap holds microwatts.
 constexpr const char* kPowerCap = "power_cap";
 constexpr std::array kRangeControls{"core_range", "second_core_range"};
 enum class Level : unsigned { absent, automatic, manual };
 constexpr Names<Level, 3> kLevelNames{"a performance level", {"", "auto", "manual"}};
+
+constexpr const char* kCannotBeWoken = "it is suspended, and there is no permission to wake it through /dev/dri";
 
 std::string level_file(const Die& die) { return die.folder + "/power_dpm_force_performance_level"; }
 std::string range_file(const Die& die) { return die.folder + "/pp_od_clk_voltage"; }
@@ -23,8 +26,8 @@ std::string cap_file(const Board& board) { return board.dies.front().hwmon + "/p
 using Writes = std::vector<std::pair<std::string, std::string>>;
 
 // The range's own reset, "r", is never among them: it would also erase the user's undervolt and fan curve.
-Writes writes_for_range(const Die& die, const ControlValue& value, bool is_manual, unsigned ceiling_now_mhz) {
-  const auto level = static_cast<Level>(value.at(2));
+Writes writes_for_range(const Die& die, const ControlValue& value, Level level, bool is_manual,
+                        unsigned ceiling_now_mhz) {
   Writes writes;
   if (level != Level::absent && !is_manual) writes.emplace_back(level_file(die), "manual");
   writes.emplace_back(range_file(die), fmt::format("s 0 {}", value.at(0)));
@@ -38,10 +41,14 @@ Writes writes_for_range(const Die& die, const ControlValue& value, bool is_manua
 
 class AmdControls : public Controls {
  public:
-  explicit AmdControls(Board board) : board_(std::move(board)) {}
+  explicit AmdControls(Board board) : board_(std::move(board)) {
+    wake(board_.dies.front());
+    look();
+  }
 
   Snapshot plan(const Setting& setting, const Setting& /*ceiling*/) const override {
     Snapshot writes;
+    if (!setting.empty()) wake(board_.dies.front());
     // The driver keeps whole watts.
     if (const auto watts = number_in(setting, kPowerLimitW))
       writes[kPowerCap] = {static_cast<unsigned>(std::floor(*watts) * 1e6)};
@@ -53,13 +60,14 @@ class AmdControls : public Controls {
           core_clock_range_in(text_in(range_file(die))).value_or(CoreClockRange{kUsualLowestMhz});
       // A user's own floor stays for as long as it lies below the ceiling.
       const unsigned floor_mhz = now.floor_mhz < mhz ? now.floor_mhz : now.lowest_mhz.value_or(kUsualLowestMhz);
-      writes[kRangeControls.at(i)] = {
-          floor_mhz, mhz, static_cast<unsigned>(text_in(level_file(die)).empty() ? Level::absent : Level::manual)};
+      const Level level = level_of(die) == Level::absent ? Level::absent : Level::manual;
+      writes[kRangeControls.at(i)] = {floor_mhz, mhz, static_cast<unsigned>(level)};
     }
     return writes;
   }
 
   void write(const std::string& control, const ControlValue& value) override {
+    wake(board_.dies.front());
     const Writes writes = writes_for(control, value, false);
     // NotPermitted promises that nothing has changed, so it must not come halfway.
     for (const auto& [path, text] : writes) check_writable(path);
@@ -74,20 +82,7 @@ class AmdControls : public Controls {
   std::optional<std::string> unreadable_lock(std::string_view /*knob*/) const override { return std::nullopt; }
   void avoid(const std::string& /*control*/) override {}
 
-  Snapshot snapshot() const override {
-    Snapshot now;
-    if (const auto microwatts = number_in_file(cap_file(board_)); microwatts > 0 && microwatts < 4e9)
-      now[kPowerCap] = {static_cast<unsigned>(*microwatts)};
-    for (std::size_t i = 0; i < board_.dies.size(); ++i) {
-      const auto range = core_clock_range_in(text_in(range_file(board_.dies[i])));
-      const std::string level = text_in(level_file(board_.dies[i]));
-      const Level known = level.empty()                            ? Level::absent
-                          : level == kLevelNames.of(Level::manual) ? Level::manual
-                                                                   : Level::automatic;
-      if (range) now[kRangeControls.at(i)] = {range->floor_mhz, range->ceiling_mhz, static_cast<unsigned>(known)};
-    }
-    return now;
-  }
+  Snapshot snapshot() const override { return look().controls; }
 
   // A range takes several writes, and a crash can come between any two. It is ours for as long as its ceiling is.
   bool could_be_ours(const std::string& control, const ControlValue& now, const std::vector<ControlValue>& written,
@@ -104,15 +99,16 @@ class AmdControls : public Controls {
   }
 
   Availability availability(std::string_view knob) const override {
-    const auto has_range = [](const Die& die) { return settable_range(die).has_value(); };
-    const bool works =
-        knob == kCoreMhz ? std::ranges::all_of(board_.dies, has_range) : knob == kPowerLimitW && power_cap_of(board_);
+    const bool works = knob == kCoreMhz ? look().has_range : knob == kPowerLimitW && look().has_cap;
     return works ? Availability::usual : Availability::none;
   }
 
   void test_permission() override {
-    if (power_cap_of(board_)) return check_writable(cap_file(board_));
-    if (settable_range(board_.dies.front())) check_writable(range_file(board_.dies.front()));
+    wake(board_.dies.front());
+    // Root can wake a card that we may not use.
+    if (is_suspended(board_.dies.front())) throw NotPermitted(fmt::format("{}: {}", board_.name, kCannotBeWoken));
+    if (look().has_cap) return check_writable(cap_file(board_));
+    if (look().has_range) check_writable(range_file(board_.dies.front()));
   }
 
   std::string command_for(const std::string& control, const ControlValue& value) const override {
@@ -123,17 +119,51 @@ class AmdControls : public Controls {
   }
 
  private:
+  struct Seen {
+    Snapshot controls;
+    bool has_range = false, has_cap = false;
+  };
+
+  // A Radeon takes a range at any level, and must never have its level written. In Linux 6.12, writing `auto` caps an
+  // RDNA3 card at its game clock, and `manual` keeps the driver from switching to its compute profile.
+  bool needs_level() const { return board_.family != Family::radeon; }
+
+  Level level_of(const Die& die) const {
+    const std::string level = needs_level() ? text_in(level_file(die)) : "";
+    return level.empty() ? Level::absent : level == kLevelNames.of(Level::manual) ? Level::manual : Level::automatic;
+  }
+
+  // A suspended card keeps its settings but does not show them. It is not woken for a look, or it could never sleep.
+  const Seen& look() const {
+    if (is_suspended(board_.dies.front())) return seen_;
+    const auto has_range = [](const Die& die) { return settable_range(die).has_value(); };
+    Seen now{{}, std::ranges::all_of(board_.dies, has_range), power_cap_of(board_).has_value()};
+    if (const auto microwatts = number_in_file(cap_file(board_)); microwatts > 0 && microwatts < 4e9)
+      now.controls[kPowerCap] = {static_cast<unsigned>(*microwatts)};
+    for (std::size_t i = 0; i < board_.dies.size(); ++i) {
+      const Die& die = board_.dies[i];
+      if (const auto range = core_clock_range_in(text_in(range_file(die))))
+        now.controls[kRangeControls.at(i)] = {range->floor_mhz, range->ceiling_mhz,
+                                              static_cast<unsigned>(level_of(die))};
+    }
+    // It may have gone to sleep between two of these reads.
+    if (!is_suspended(board_.dies.front())) seen_ = std::move(now);
+    return seen_;
+  }
+
   // Writes that are to be made `later` cannot rely on how the card is now.
   Writes writes_for(const std::string& control, const ControlValue& value, bool later) const {
     if (value.empty()) throw device_error("the {} of {} could not be read, so it is left alone", control, board_.name);
     if (control == kPowerCap) return {{cap_file(board_), std::to_string(value.at(0))}};
     const Die& die = board_.dies.at(std::ranges::find(kRangeControls, control) - kRangeControls.begin());
     const auto now = later ? std::nullopt : core_clock_range_in(text_in(range_file(die)));
-    return writes_for_range(die, value, !later && text_in(level_file(die)) == kLevelNames.of(Level::manual),
-                            now ? now->ceiling_mhz : 0);
+    // An older journal may list a level for a Radeon too.
+    const Level level = needs_level() ? static_cast<Level>(value.at(2)) : Level::absent;
+    return writes_for_range(die, value, level, !later && level_of(die) == Level::manual, now ? now->ceiling_mhz : 0);
   }
 
   Board board_;
+  mutable Seen seen_;
 };
 
 }  // namespace
@@ -145,17 +175,20 @@ std::optional<CoreClockRange> settable_range(const Die& die, std::string* why_no
   const bool is_pinned =
       !level.empty() && level != kLevelNames.of(Level::automatic) && level != kLevelNames.of(Level::manual);
   if (why_not != nullptr) {
-    *why_not = is_pinned      ? fmt::format("its performance level is set to {}", excerpt(level))
-               : range        ? ""
-               : text.empty() ? kClockControlIsHidden
-                              : "this model has no ceiling for its clock";
+    *why_not = is_pinned           ? fmt::format("its performance level is set to {}", excerpt(level))
+               : range             ? ""
+               : is_suspended(die) ? kCannotBeWoken
+               : text.empty()      ? kClockControlIsHidden
+                                   : "this model has no ceiling for its clock";
   }
   return is_pinned ? std::nullopt : range;
 }
 
+bool has_fixed_cap(const Board& board) { return is_read_only(cap_file(board)); }
+
 std::optional<PowerLimit> power_cap_of(const Board& board) {
   const auto set = number_in_file(cap_file(board)), most = number_in_file(cap_file(board) + "_max");
-  if (!(set > 0) || !(most > 0)) return std::nullopt;
+  if (!(set > 0) || !(most > 0) || has_fixed_cap(board)) return std::nullopt;
   // Some cards give 0 as their least, at which no job would move.
   constexpr double kLeastShare = 0.25;
   const double least = number_in_file(cap_file(board) + "_min").value_or(0);

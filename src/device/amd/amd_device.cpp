@@ -8,6 +8,7 @@
 
 #include "base/text.hpp"
 #include "device/amd/amd_controls.hpp"
+#include "device/amd/suspension.hpp"
 #include "os/files.hpp"
 #include "os/host.hpp"
 
@@ -28,7 +29,7 @@ Sensors sensors_of(const Board& board) {
   Sensors sensors{
       .has_power = power_file_of(board.dies.front()).has_value(), .timing = {0.05, 0.25, 0}, .utilization_lag_s = 0.5};
   // Elsewhere the counter is frozen or absurd.
-  const bool trusts_counter = board.family == Family::mi200 || board.family == Family::mi300;
+  const bool trusts_counter = board.family != Family::radeon && board.family != Family::mi100;
   sensors.has_counter =
       trusts_counter && joules_in_metrics(read_small_file(board.dies.front().folder + "/gpu_metrics").value_or(""));
   const double plain_window_s = board.family == Family::mi200 ? 3 : sensors.timing.window_s;
@@ -54,7 +55,7 @@ class AmdDevice : public Device {
         power_file_(power_file_of(first()).value_or("")),
         has_counter_(sensors.has_counter) {
     for (const Node& node : board_.nodes) top_mhz_ = std::max<unsigned>(top_mhz_, node.top_mhz);
-    AmdDevice::knobs();
+    if (!is_suspended(first())) AmdDevice::knobs();
   }
 
   PowerPoll poll(Reads reads) const override {
@@ -63,6 +64,8 @@ class AmdDevice : public Device {
       errno = 0;
       if (const auto watts = scaled_number_in(power_file_, 1e-6); watts > 0) result.power_w = watts;
       result.lost = !result.power_w && !power_file_.empty() && (errno == ENODEV || errno == ENOENT);
+      // Its sensor is off, and so is nearly all that the sensor covers.
+      if (!result.power_w && !result.lost && is_suspended(first())) result.power_w = 0;
     }
     if (reads.instant) result.instant_w = has_counter_ ? counters_rise_w() : std::nullopt;
     if (reads.instant && !result.instant_w) result.instant_w = result.power_w;
@@ -73,6 +76,7 @@ class AmdDevice : public Device {
 
   // That of the busiest die.
   GpuState state() const override {
+    if (is_suspended(first())) return {.utilization = 0, .memory_utilization = 0};
     GpuState state;
     const Die* busiest = &first();
     for (const Die& die : board_.dies) {
@@ -95,7 +99,8 @@ class AmdDevice : public Device {
   std::unique_ptr<UnitActivity> watch_units() const override { return nullptr; }
 
   Knobs knobs() const override {
-    Knobs knobs{.power_limit = power_cap_of(board_), .clock_delay_s = kRangeDelayS};
+    wake(first());
+    Knobs knobs{.power_limit = power_cap_of(board_), .clock_delay_s = kRangeDelayS, .runs_below_its_ceiling = true};
     const auto range = settable_range(first());
     if (!range) return knobs;
     // The driver's own top is for overclocking, and the ceiling may be ours just now, so the highest one seen is kept.
@@ -134,6 +139,8 @@ class AmdDevice : public Device {
     return found;
   }
 
+  std::string compute_file() const override { return "/dev/kfd"; }
+
   std::optional<std::string> partitioning() const override {
     const std::string mode = text_in(first().folder + "/current_compute_partition");
     if (board_.nodes.size() > board_.dies.size() || (mode.ends_with("PX") && mode != "SPX"))
@@ -146,14 +153,16 @@ class AmdDevice : public Device {
   std::vector<DeviceNote> notes() const override {
     std::vector<DeviceNote> notes;
     std::string why_not;
+    wake(first());
     if (!settable_range(first(), &why_not)) {
       const bool can_be_shown = board_.family == Family::radeon && why_not == kClockControlIsHidden;
-      notes.push_back({"core clock", why_not + ", so only its power cap is tuned",
+      notes.push_back({"core clock", why_not + (power_cap_of(board_) ? ", so only its power cap is tuned" : ""),
                        can_be_shown
                            ? fmt::format("Boot with amdgpu.ppfeaturemask={:#x} to tune the clock, which saves more.",
                                          overdrive_mask())
                            : ""});
     }
+    if (has_fixed_cap(board_)) notes.push_back({"power cap", "the driver lets nobody set it, as in a virtual machine"});
     if (board_.includes_cpu) notes.push_back({"energy", "its sensor covers the CPU cores on the same package too"});
     if (board_.dies.size() > 1)
       notes.push_back({"dies", "its two dies share one sensor, so they are measured and tuned as one GPU"});

@@ -6,6 +6,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "device/amd/suspension.hpp"
 #include "device/amd/sysfs.hpp"
 #include "os/files.hpp"
 
@@ -34,6 +35,16 @@ std::string name_of(const Die& die, unsigned long device_id) {
   if (const std::size_t at = names.find(key); at != std::string::npos)
     return std::string(split(std::string_view(names).substr(at + key.size()), '\n')[0]);
   return fmt::format("AMD GPU {:04x}{}", device_id, revision.empty() ? "" : " revision " + revision);
+}
+
+// Journals and locks go by this, so it must be the same whether or not the card is suspended.
+std::string uuid_of(const Die& die) {
+  const std::string path = die.folder + "/unique_id";
+  if (std::error_code ignored; text_in(path).empty() && std::filesystem::exists(path, ignored)) wake(die);
+  const std::string unique = text_in(path);
+  const bool has_id = unique.find_first_not_of("0123456789abcdef") == std::string::npos &&
+                      unique.find_first_not_of('0') != std::string::npos;
+  return has_id ? "GPU-" + unique : "AMD-" + die.address;
 }
 
 struct PciDevice {
@@ -111,11 +122,7 @@ std::vector<Board> find_boards(const std::string& sysfs) {
       boards.back().dies.push_back(die);
       continue;
     }
-    const std::string unique = text_in(die.folder + "/unique_id");
-    const bool has_id = unique.find_first_not_of("0123456789abcdef") == std::string::npos &&
-                        unique.find_first_not_of('0') != std::string::npos;
-    boards.push_back(
-        {has_id ? "GPU-" + unique : "AMD-" + address, name, family_of(device_id), device_id == kMi300a, {die}});
+    boards.push_back({uuid_of(die), name, family_of(device_id), device_id == kMi300a, {die}});
   }
   if (!boards.empty() && add_nodes(sysfs, boards))
     std::erase_if(boards, [](const Board& board) { return board.nodes.empty(); });

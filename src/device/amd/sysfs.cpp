@@ -1,9 +1,11 @@
 #include "device/amd/sysfs.hpp"
 
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <cstdint>
 #include <cstring>
 
@@ -37,6 +39,50 @@ Descriptor opened_to_write(const std::string& path, int flags) {
   throw device_error("cannot write {}: {}", path, last_error());
 }
 
+// Nothing if the table ends before it does.
+template <class Number>
+std::optional<Number> number_at(std::string_view bytes, std::size_t offset) {
+  Number number = 0;
+  if (bytes.size() < offset + sizeof number) return std::nullopt;
+  std::memcpy(&number, bytes.data() + offset, sizeof number);
+  return number;
+}
+
+// From version 1.9 the table describes itself. A count follows the header, and then that many tags, each with its
+// values. A tag has the number of values in bits 0 to 9, their meaning in bits 10 to 19, and their type in 20 to 23.
+std::optional<std::size_t> tagged_energy_offset(std::string_view bytes) {
+  constexpr std::size_t kCountOffset = 4, kEnergyId = 7;
+  constexpr std::array<std::size_t, 8> kBytesOfType{1, 1, 2, 2, 4, 4, 8, 8};
+  std::size_t offset = kCountOffset + sizeof(std::uint32_t);
+  for (auto left = number_at<std::uint32_t>(bytes, kCountOffset).value_or(0); left > 0; --left) {
+    const auto tag = number_at<std::uint64_t>(bytes, offset);
+    if (!tag) break;
+    const std::size_t values = *tag & 0x3FF, id = *tag >> 10 & 0x3FF, type = *tag >> 20 & 0xF;
+    if (type >= kBytesOfType.size()) break;
+    offset += sizeof *tag;
+    if (id == kEnergyId && values == 1 && kBytesOfType[type] == sizeof(std::uint64_t)) return offset;
+    offset += values * kBytesOfType[type];
+  }
+  return std::nullopt;
+}
+
+// The table begins with a 16-bit size, the format and the version of its content.
+std::optional<std::size_t> energy_offset(std::string_view bytes) {
+  if (number_at<std::uint8_t>(bytes, 2) != 1) return std::nullopt;
+  switch (number_at<std::uint8_t>(bytes, 3).value_or(0)) {
+    case 1:
+    case 2:
+    case 3:
+    case 4:
+    case 7:
+    case 8: return 24;
+    case 5: return 88;
+    case 6: return 16;
+    case 9: return tagged_energy_offset(bytes);
+    default: return std::nullopt;
+  }
+}
+
 }  // namespace
 
 std::string text_in(const std::string& path) { return std::string(trim(read_small_file(path).value_or(""))); }
@@ -50,6 +96,11 @@ void write_to(const std::string& path, const std::string& text) {
 }
 
 void check_writable(const std::string& path) { opened_to_write(path, 0); }
+
+bool is_read_only(const std::string& path) {
+  struct stat file {};
+  return stat(path.c_str(), &file) == 0 && (file.st_mode & S_IWUSR) == 0;
+}
 
 std::map<std::string, std::string, std::less<>> fields_in(std::string_view text, char separator) {
   std::map<std::string, std::string, std::less<>> fields;
@@ -87,14 +138,9 @@ std::optional<unsigned> top_level_mhz(std::string_view text) {
   return clocks.empty() ? std::nullopt : std::optional(std::ranges::max(clocks));
 }
 
-// The table begins with a 16-bit size, the format and the version of its content.
 std::optional<double> joules_in_metrics(std::string_view bytes) {
-  static const std::map<int, std::size_t> kOffsets{{1, 24}, {2, 24}, {3, 24}, {4, 24},
-                                                   {5, 88}, {6, 16}, {7, 24}, {8, 24}};
-  std::uint64_t count = 0;
-  const auto offset = bytes.size() >= 4 && bytes[2] == 1 ? kOffsets.find(bytes[3]) : kOffsets.end();
-  if (offset == kOffsets.end() || bytes.size() < offset->second + sizeof count) return std::nullopt;
-  std::memcpy(&count, bytes.data() + offset->second, sizeof count);
+  const auto offset = energy_offset(bytes);
+  const std::uint64_t count = offset ? number_at<std::uint64_t>(bytes, *offset).value_or(0) : 0;
   // A field that the firmware does not fill is all ones.
   if (count == 0 || count == UINT64_MAX) return std::nullopt;
   return static_cast<double>(count) / 65536;

@@ -16,6 +16,8 @@ std::optional<double> number_in_file(const std::string& path);
 void write_to(const std::string& path, const std::string& text);
 // Throws NotPermitted unless the file could be written.
 void check_writable(const std::string& path);
+// The driver offers this file only for reading, even to root.
+bool is_read_only(const std::string& path);
 
 // Lines of a name, the separator and a value, as in `uevent` and KFD's `properties`.
 std::map<std::string, std::string, std::less<>> fields_in(std::string_view text, char separator);

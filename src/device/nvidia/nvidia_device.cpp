@@ -58,12 +58,14 @@ Sensors sensors_of(nvml::Device device, unsigned architecture) {
 }
 
 std::vector<std::string> reason_names(unsigned long long reasons) {
-  constexpr std::array<std::pair<unsigned, const char*>, 5> kNames{
+  constexpr std::array<std::pair<unsigned, const char*>, 7> kNames{
       {{nvml::kReasonPowerCap, "power_cap"},
        {nvml::kReasonHardwareSlowdown, "hardware_slowdown"},
        {nvml::kReasonSyncBoost, "sync_boost"},
        {nvml::kReasonSoftwareThermal | nvml::kReasonHardwareThermal, kThermalReason},
-       {nvml::kReasonPowerBrake, "power_brake"}}};
+       {nvml::kReasonPowerBrake, "power_brake"},
+       {nvml::kReasonBoardLimit, "board_limit"},
+       {nvml::kReasonReliability, kReliabilityReason}}};
   std::vector<std::string> names;
   for (const auto& [bits, name] : kNames) {
     if ((reasons & bits) != 0) names.emplace_back(name);
@@ -155,6 +157,9 @@ class NvidiaDevice : public Device {
     return found;
   }
 
+  // CUDA opens this, and programs that only monitor a GPU do not.
+  std::string compute_file() const override { return "/dev/nvidia-uvm"; }
+
   std::optional<std::string> partitioning() const override {
     unsigned current = 0;
     if (query<unsigned>(nvml::mig_mode, handle_, &current) && current != 0) return "MIG";
@@ -170,10 +175,11 @@ class NvidiaDevice : public Device {
     return bits ? *bits : query<unsigned long long>(nvml::throttle_reasons, handle_).value_or(0);
   }
 
+  // The older call comes first, since drivers 535.43 to 535.86 give the newer one's entries 32 bytes instead of 24.
   std::optional<std::vector<nvml::ProcessInfo>> list(const nvml::ProcessQuery& newer,
                                                      const nvml::ProcessQuery& older) const {
-    auto listed = query_list<nvml::ProcessInfo>(newer, handle_);
-    return listed ? listed : query_list<nvml::ProcessInfo>(older, handle_);
+    auto listed = query_list<nvml::ProcessInfo>(older, handle_);
+    return listed ? listed : query_list<nvml::ProcessInfo>(newer, handle_);
   }
 
   Board board_;

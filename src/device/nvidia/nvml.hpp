@@ -37,6 +37,8 @@ enum ClockReason : unsigned {
   kReasonSoftwareThermal = 0x20,
   kReasonHardwareThermal = 0x40,
   kReasonPowerBrake = 0x80,
+  kReasonBoardLimit = 0x200,
+  kReasonReliability = 0x400,
 };
 constexpr unsigned kFieldPowerInstant = 186;
 constexpr int kTemperatureGpu = 0;

@@ -39,8 +39,9 @@ void choose_for(int capability) {
 std::vector<std::string> include_options() {
   const std::string prefix = library().folder() + "/..";
   std::vector<std::string> options;
-  for (const std::string& folder : {prefix + "/include", prefix + "/targets/x86_64-linux/include",
-                                    prefix + "/../cuda_runtime/include", std::string("/usr/local/cuda/include")}) {
+  for (const std::string& folder :
+       {prefix + "/include", prefix + "/targets/x86_64-linux/include", prefix + "/targets/sbsa-linux/include",
+        prefix + "/../cuda_runtime/include", std::string("/usr/local/cuda/include")}) {
     for (const std::string& path : {folder, folder + "/cccl"}) {
       if (std::error_code ignored; std::filesystem::is_directory(path, ignored)) options.push_back("-I" + path);
     }
