@@ -8,6 +8,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "os/files.hpp"
 
 namespace wattune {
 namespace {
@@ -23,20 +24,34 @@ constexpr std::size_t kMostOthers = 16;
 constexpr std::array kLocalRankVariables{"LOCAL_RANK", "OMPI_COMM_WORLD_LOCAL_RANK", "MPI_LOCALRANKID",
                                          "SLURM_LOCALID"};
 
-// In a container, older drivers give the host's process numbers, which mean nothing here.
+// In a container, AMD's driver and NVIDIA's older ones give the host's process numbers, which mean nothing here.
 bool is_visible(int pid) { return identify_process(pid).has_value(); }
+
+std::size_t processes_with_file_open(const Job& job, const std::string& path) {
+  return std::ranges::count_if(list_folder("/proc"), [&](const std::string& name) {
+    const auto pid = parse_number(name);
+    if (!pid || !belongs_to(static_cast<pid_t>(*pid), job)) return false;
+    const std::string folder = fmt::format("/proc/{}/fd/", name);
+    return std::ranges::any_of(list_folder(folder), [&](const std::string& descriptor) {
+      std::error_code error;
+      return std::filesystem::read_symlink(folder + descriptor, error) == path && !error;
+    });
+  });
+}
 
 std::optional<std::string> rival_on(const Gpu& gpu, const std::optional<Job>& own_job, bool after_own_work) {
   const auto listed = gpu.device->processes();
-  std::vector<GpuProcess> others = listed.value_or(std::vector<GpuProcess>{});
-  const auto own =
-      std::erase_if(others, [&](const GpuProcess& one) { return own_job && belongs_to(one.pid, *own_job); });
-  const auto desktop = std::erase_if(others, [](const GpuProcess& one) { return one.graphics; });
-  // A job that is running has to be one of those listed.
-  if (own_job && own == 0 && others.size() == 1 && !is_visible(others[0].pid)) others.clear();
-  if (!others.empty()) return describe_process(others[0].pid) + " is computing there";
+  const std::vector<GpuProcess> processes = listed.value_or(std::vector<GpuProcess>{});
+  const auto computing_there = [](pid_t pid) { return describe_process(pid) + " is computing there"; };
+  if (own_job) {
+    const auto rival = rival_among(processes, gpu, *own_job);
+    return rival ? std::optional(computing_there(*rival)) : std::nullopt;
+  }
+  const auto computing = std::ranges::find(processes, false, &GpuProcess::graphics);
+  if (computing != processes.end()) return computing_there(computing->pid);
+  const bool has_desktop = !processes.empty();
   // The list may be unreadable, or may leave out other containers' processes. Then only the work itself shows.
-  if (own_job || desktop > 0 || (listed && after_own_work)) return std::nullopt;
+  if (has_desktop || (listed && after_own_work)) return std::nullopt;
   const GpuState state = gpu.device->state();
   if (!state.is_working() || state.utilization < kRivalUtilization) return std::nullopt;
   return fmt::format("it is {:.0f}% in use, and the driver {}", 100 * *state.utilization,
@@ -50,6 +65,23 @@ std::optional<double> local_rank_of(pid_t pid) {
     if (const auto text = variable_of(pid, name)) return parse_number(*text);
   }
   return std::nullopt;
+}
+
+std::optional<pid_t> rival_among(const std::vector<GpuProcess>& listed, const Gpu& gpu, const Job& job) {
+  std::vector<pid_t> unseen;
+  bool lists_own = false;
+  for (const auto& [pid, graphics] : listed) {
+    if (belongs_to(pid, job)) {
+      lists_own = true;
+    } else if (!graphics) {
+      if (is_visible(pid)) return pid;
+      unseen.push_back(pid);
+    }
+  }
+  // A job that is running has to be at least one of those listed.
+  const bool may_be_own =
+      !lists_own && (unseen.size() <= 1 || unseen.size() <= processes_with_file_open(job, gpu.device->compute_file()));
+  return unseen.empty() || may_be_own ? std::nullopt : std::optional(unseen.back());
 }
 
 Job job_of_process(pid_t pid) {

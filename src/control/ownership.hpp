@@ -17,6 +17,11 @@ Job job_around(pid_t pid);
 // Its place among a launcher's processes on this machine.
 std::optional<double> local_rank_of(pid_t pid);
 
+// One of the processes that the driver lists on this GPU which computes and is not the running job's, if there is any.
+// In a container the driver may give the host's numbers, which mean nothing here. As many of those are then taken for
+// the job's own as it has processes that compute.
+std::optional<pid_t> rival_among(const std::vector<GpuProcess>& listed, const Gpu& gpu, const Job& job);
+
 // Why each GPU that someone else computes on is busy, by UUID. It waits a little for processes that are just ending.
 // `own_job` is given where the job is already running. Right after work of our own, the utilisation still shows that
 // work, so it is used only where the driver gives no process list.
