@@ -19,6 +19,7 @@ bool JournalledChanges::recover() {
       throw device_error("the journal of {} is for a GPU from '{}'", label_, excerpt(abandoned->vendor));
     entry_.found = abandoned->found;
     entry_.written = abandoned->written;
+    entry_.clock_delay_s = abandoned->clock_delay_s;
     for (const auto& [control, text] : abandoned->doubts) notice(text);
   }
   undo_all_but({});

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <set>
 
 #include "base/clock.hpp"
@@ -32,6 +33,10 @@ class JournalledChanges {
   void doubt(const std::string& control, const std::string& text);
 
   const Snapshot& found() const { return entry_.found; }
+
+  // The longest that the card has taken to follow a new clock. It goes into the journal with the next change.
+  double clock_delay_s() const { return entry_.clock_delay_s; }
+  void note_clock_delay(double seconds) { entry_.clock_delay_s = std::max(entry_.clock_delay_s, seconds); }
 
   void notice(std::string text) { notices_.push_back(std::move(text)); }
   std::vector<std::string> take_notices() { return std::exchange(notices_, {}); }

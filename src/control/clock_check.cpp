@@ -8,7 +8,7 @@
 namespace wattune {
 namespace {
 
-constexpr double kLongestArrivalS = 2, kArrivalPollS = 0.01;
+constexpr double kArrivalPollS = 0.01;
 constexpr double kReachedWithin = 0.02;
 // Consumer cards compute with the memory a few per cent below its top clock.
 constexpr double kMemoryReachedWithin = 0.05;
@@ -35,15 +35,16 @@ void wait_for_clocks(const std::vector<Gpu>& gpus, const Setting& setting, doubl
 }
 
 std::map<std::string, std::string> clocks_not_reached(const Setting& setting, const GpuReading& gpu,
-                                                      Throttling throttling) {
+                                                      Throttling throttling, bool runs_below_its_ceiling) {
   std::map<std::string, std::string> causes;
   for (const auto& [knob, reached, within] :
        {std::tuple{kCoreMhz, gpu.core_mhz, kReachedWithin}, {kMemMhz, gpu.mem_mhz, kMemoryReachedWithin}}) {
     const auto asked = number_in(setting, knob);
     if (!asked || !reached) continue;
-    const bool is_throttled = knob == kCoreMhz && !gpu.throttle_reasons.empty();
-    const bool may_be_lower =
-        !(gpu.busy_fraction > 0) || (is_throttled && throttling == Throttling::is_part_of_the_job);
+    const bool is_core = knob == std::string_view(kCoreMhz);
+    const bool is_throttled = is_core && !gpu.throttle_reasons.empty();
+    const bool may_be_lower = !(gpu.busy_fraction > 0) || (is_core && runs_below_its_ceiling) ||
+                              (is_throttled && throttling == Throttling::is_part_of_the_job);
     const double lowest = *asked * (1 - (is_throttled ? kThrottledWithin : within));
     if (*reached > *asked * (1 + kReachedWithin) || (*reached < lowest && !may_be_lower)) {
       causes[knob] = fmt::format("{}={} was asked for, but the GPU ran at {}{}", knob, *asked, *reached,

@@ -15,8 +15,10 @@ void wait_for_clocks(const std::vector<Gpu>& gpus, const Setting& setting, doubl
 // a live job has to be taken as it is.
 enum class Throttling { misses_the_clock, is_part_of_the_job };
 
-// The setting's clocks that a busy GPU did not run at, each with the cause.
+// The setting's clocks that a busy GPU did not run at, each with the cause. The last argument is the GPU's
+// `Knobs::runs_below_its_ceiling`.
 std::map<std::string, std::string> clocks_not_reached(const Setting& setting, const GpuReading& gpu,
-                                                      Throttling throttling = Throttling::misses_the_clock);
+                                                      Throttling throttling = Throttling::misses_the_clock,
+                                                      bool runs_below_its_ceiling = false);
 
 }  // namespace wattune

@@ -10,7 +10,6 @@ namespace wattune {
 namespace {
 
 constexpr double kSurveyTickS = 0.02, kWaitForLoadTickS = 0.05, kWatchTickS = 0.25;
-constexpr double kFinishSurveyS = 0.6;
 
 std::string lock_text(const std::string& knob, const ControlValue& lock) {
   return lock[0] == lock[1] ? fmt::format("at {}={}", knob, lock[1])
@@ -31,7 +30,7 @@ HeldGpu::HeldGpu(Gpu gpu, Journal& journal, Clock& clock, const JournalEntry& bl
   // The clocks seen so far were set by the dead guardian, and what was just put back takes a moment to show.
   if (recovered_) {
     claims_.rest.clear();
-    clock_.sleep_for_s(kLockArrivalS);
+    clock_.sleep_for_s(kLockArrivalS + changes_.clock_delay_s());
   }
   if (!claims_.found) return;
   claims_.found = supported_setting({gpu_}, *claims_.found);
@@ -52,15 +51,18 @@ std::map<std::string, ClockSample> HeldGpu::sample_clocks(bool with_processes) c
       !processes.empty() && std::ranges::all_of(processes, &GpuProcess::graphics) && state.utilization < 0.9;
   // A lock that was set a moment before we came would not show yet, and the clock would pass for that of a free card.
   const bool is_too_early = clock_.now_s() < held_since_s_ + kLockArrivalS;
+  const auto boost_reasons = std::ranges::count(state.throttle_reasons, kReliabilityReason);
   std::map<std::string, ClockSample> samples;
   for (const auto& [knob, mhz] : {std::pair{kCoreMhz, state.core_mhz}, {kMemMhz, state.mem_mhz}}) {
     if (!mhz) continue;
+    const bool is_core = knob == std::string_view(kCoreMhz);
     samples[knob] = {.t_s = clock_.now_s(),
                      .mhz = *mhz,
                      .working = state.is_working() && !desktop_alone && !is_too_early,
                      .resting = state.is_resting(),
-                     .throttled = knob == std::string_view(kCoreMhz) && !state.throttle_reasons.empty(),
-                     .in_use = !processes.empty() && !desktop_alone};
+                     .throttled = is_core && std::ssize(state.throttle_reasons) > boost_reasons,
+                     .in_use = !processes.empty() && !desktop_alone,
+                     .at_boost_limit = is_core && boost_reasons > 0};
   }
   return samples;
 }
@@ -74,9 +76,10 @@ void HeldGpu::survey(const std::vector<std::string>& knobs) {
 }
 
 void HeldGpu::begin_survey(const std::string& knob, Lock& lock) {
-  const std::vector<unsigned> clocks = knobs_.clocks(knob);
-  lock.watch.reset();
-  lock.survey.emplace(clocks.front(), clocks.back());
+  lock.ours_mhz = lock.found ? number_in(applied_, knob) : std::nullopt;
+  lock.watch.was_set(std::nullopt, clock_.now_s());
+  // The next lower memory clock may be an idle state, in which a job would crawl.
+  lock.survey.emplace(knobs_.clocks(knob), knob == kCoreMhz);
   if (const auto mhz = claims_.rest.extract(knob))
     lock.survey->see({clock_.now_s(), static_cast<unsigned>(std::get<double>(mhz.mapped())), false, true});
   if (const auto samples = sample_clocks(true); samples.contains(knob)) lock.survey->see(samples.at(knob));
@@ -106,12 +109,10 @@ std::string HeldGpu::doubt_about(const Lock& lock) const {
 void HeldGpu::follow_survey(const std::string& knob, Lock& lock, const ClockSample& sample) {
   LockSurvey& survey = lock.survey.value();
   survey.see(sample);
-  if (survey.wants_reset() && survey.is_blind() && !lock.found) return leave_lock_alone(knob, lock);
-  if (survey.wants_reset()) {
-    changes_.doubt(lock.control, doubt_about(lock));
+  if (const auto value = survey.next_write()) {
+    if (survey.is_blind() && !lock.found) return leave_lock_alone(knob, lock);
     try {
-      controls_->write(lock.control, {});
-      survey.was_reset(clock_.now_s());
+      write_for_survey(knob, lock, *value);
     } catch (const KnobUnsupported&) {
       lock = {lock.control, ControlValue{}};
       changes_.doubt(lock.control, "");
@@ -119,6 +120,15 @@ void HeldGpu::follow_survey(const std::string& knob, Lock& lock, const ClockSamp
     }
   }
   if (survey.is_done()) end_survey(knob, lock);
+}
+
+void HeldGpu::write_for_survey(const std::string& knob, Lock& lock, const ControlValue& value) {
+  changes_.doubt(lock.control, doubt_about(lock));
+  // A probe has to be undone like any other lock of ours.
+  value.empty() ? controls_->write(lock.control, {})
+                : changes_.write(lock.control, value, lock.found.value_or(ControlValue{}));
+  lock.survey.value().was_written(clock_.now_s());
+  if (knob == kCoreMhz) delay_.was_set(value.empty() ? std::nullopt : std::optional(value.at(1)), clock_.now_s());
 }
 
 void HeldGpu::leave_lock_alone(const std::string& knob, Lock& lock) {
@@ -136,9 +146,9 @@ void HeldGpu::leave_lock_alone(const std::string& knob, Lock& lock) {
 
 void HeldGpu::end_survey(const std::string& knob, Lock& lock) {
   const LockSurvey& survey = lock.survey.value();
+  const bool has_probed = survey.has_probed();
   // A second survey looks under our own lock, and may find only that.
-  const auto ours = lock.found ? number_in(applied_, knob) : std::nullopt;
-  if (!survey.lock().empty() && !(ours && survey.lock()[1] + kClockToleranceMhz >= *ours)) {
+  if (!survey.lock().empty() && !(lock.ours_mhz && survey.lock()[1] + kClockToleranceMhz >= *lock.ours_mhz)) {
     lock.found = survey.lock();
     changes_.notice(fmt::format("{} is locked {}. Wattune stays below that, and puts the lock back afterwards.",
                                 gpu_.label(), lock_text(knob, *lock.found)));
@@ -147,17 +157,17 @@ void HeldGpu::end_survey(const std::string& knob, Lock& lock) {
   } else {
     lock.found.emplace();
   }
-  // The reset was a change like any other, which `apply` now undoes or replaces.
+  // The survey made a change like any other, which `apply` now undoes or replaces.
   applied_.erase(knob);
-  changes_.revise(lock.control, lock.found->empty() ? std::nullopt : lock.found);
+  changes_.revise(lock.control, lock.found->empty() && !has_probed ? std::nullopt : lock.found);
   apply();
 }
 
 void HeldGpu::watch_own_lock(const std::string& knob, Lock& lock, const ClockSample& sample) {
   const auto ceiling_mhz = static_cast<unsigned>(number_in(applied_, knob).value_or(0));
-  if (lock.survey && lock.survey->see_without_floor(sample, ceiling_mhz))
+  const LockWatch::Finding finding = lock.watch.see(sample);
+  if (lock.survey && lock.watch.is_settled() && lock.survey->see_without_floor(sample, ceiling_mhz))
     changes_.revise(lock.control, lock.found = lock.survey->lock());
-  const LockWatch::Finding finding = lock.watch.value().see(sample);
   if (finding == LockWatch::Finding::lowered) return begin_survey(knob, lock);
   if (finding == LockWatch::Finding::ours) return;
   changes_.notice(fmt::format("Someone else has set {} to {}={}. Wattune keeps that.", gpu_.label(), knob, sample.mhz));
@@ -183,22 +193,26 @@ double HeldGpu::tick() {
   const auto is_surveying = [&] {
     return std::ranges::any_of(locks_, [](const auto& entry) { return entry.second.is_surveying(); });
   };
-  const bool is_watching =
-      std::ranges::any_of(locks_, [](const auto& entry) { return entry.second.watch.has_value(); });
-  if (!is_surveying() && !is_watching) return kWatchTickS;
+  const bool is_watching = std::ranges::any_of(locks_, [](const auto& entry) { return entry.second.watch.is_on(); });
+  const auto is_in_a_hurry = [&] { return is_surveying() || delay_.is_timing(clock_.now_s()); };
+  if (!is_in_a_hurry() && !is_watching) return kWatchTickS;
   bool is_resting = true;
   for (const auto& [knob, sample] : sample_clocks(is_surveying())) {
+    if (knob == kCoreMhz) {
+      delay_.see(sample);
+      changes_.note_clock_delay(delay_.longest_s());
+    }
     const auto lock = locks_.find(knob);
     if (lock == locks_.end()) continue;
     is_resting = sample.resting && !(lock->second.survey && lock->second.survey->is_under_way());
     if (lock->second.is_surveying()) {
       follow_survey(knob, lock->second, sample);
-    } else if (lock->second.watch) {
+    } else if (lock->second.watch.is_on()) {
       watch_own_lock(knob, lock->second, sample);
     }
     if (lock->second.control.empty()) locks_.erase(lock);
   }
-  return !is_surveying() ? kWatchTickS : is_resting ? kWaitForLoadTickS : kSurveyTickS;
+  return !is_in_a_hurry() ? kWatchTickS : is_resting ? kWaitForLoadTickS : kSurveyTickS;
 }
 
 void HeldGpu::set(const Setting& wanted) {
@@ -245,12 +259,11 @@ void HeldGpu::write_plan() {
     changes_.write(control, value, found.contains(control) ? found.at(control) : ControlValue{});
   applied_ = reached;
   for (auto& [knob, lock] : locks_) {
-    if (!to_write.contains(knob) || !writes.contains(lock.control)) {
-      lock.watch.reset();
-    } else if (!lock.watch || number_in(before, knob) != number_in(to_write, knob)) {
-      lock.watch.emplace(writes.at(lock.control).at(1));
-    }
+    const bool is_ours = to_write.contains(knob) && writes.contains(lock.control);
+    lock.watch.was_set(is_ours ? std::optional(writes.at(lock.control).at(1)) : std::nullopt, clock_.now_s());
   }
+  if (const auto mhz = number_in(reached, kCoreMhz); mhz != number_in(before, kCoreMhz))
+    delay_.was_set(mhz ? std::optional(static_cast<unsigned>(*mhz)) : std::nullopt, clock_.now_s());
 }
 
 Snapshot HeldGpu::as_found() const {
@@ -270,12 +283,12 @@ Setting HeldGpu::ceiling() const {
 
 void HeldGpu::restore() {
   wanted_.clear();
-  // The job may still be running, so an experiment that has removed a lock gets a moment to finish.
+  // The job may still be running, so an experiment that has removed a lock gets time to finish.
   const auto is_under_way = [](const auto& entry) {
     return entry.second.survey && entry.second.survey->is_under_way();
   };
   try {
-    for (const double end_s = clock_.now_s() + kFinishSurveyS;
+    for (const double end_s = clock_.now_s() + kLongestArrivalS;
          std::ranges::any_of(locks_, is_under_way) && clock_.now_s() < end_s;) {
       clock_.sleep_for_s(kSurveyTickS);
       tick();
@@ -294,6 +307,7 @@ void HeldGpu::restore() {
 HoldStatus HeldGpu::take_status() {
   yield_to_others();
   HoldStatus status{.applied = applied_, .ceiling = ceiling(), .notices = changes_.take_notices()};
+  status.clock_delay_s = changes_.clock_delay_s();
   for (const auto& [knob, lock] : locks_) {
     if (lock.found) status.locks.merge(controls_->limits_in(lock.control, *lock.found));
     // Rest comes first, since a load would spoil it.

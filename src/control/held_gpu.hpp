@@ -1,7 +1,9 @@
 #pragma once
 
 #include "control/changes.hpp"
+#include "control/clock_delay.hpp"
 #include "control/lock_survey.hpp"
+#include "control/lock_watch.hpp"
 #include "control/protocol.hpp"
 
 namespace wattune {
@@ -48,7 +50,8 @@ class HeldGpu {
     std::string control;
     std::optional<ControlValue> found;  // nothing while that is unknown
     std::optional<LockSurvey> survey;
-    std::optional<LockWatch> watch;  // while our own lock is in force
+    LockWatch watch;
+    std::optional<double> ours_mhz;  // the lock of ours under which the survey began, if it is a second one
 
     bool is_surveying() const { return survey && !survey->is_done(); }
   };
@@ -56,6 +59,7 @@ class HeldGpu {
   void begin_survey(const std::string& knob, Lock& lock);
   void take_claim(const std::string& knob, Lock& lock);
   void follow_survey(const std::string& knob, Lock& lock, const ClockSample& sample);
+  void write_for_survey(const std::string& knob, Lock& lock, const ControlValue& value);
   void leave_lock_alone(const std::string& knob, Lock& lock);
   void end_survey(const std::string& knob, Lock& lock);
   void watch_own_lock(const std::string& knob, Lock& lock, const ClockSample& sample);
@@ -78,6 +82,7 @@ class HeldGpu {
   double held_since_s_;
   std::map<std::string, Lock> locks_;  // by knob
   Setting wanted_, applied_;
+  ClockDelay delay_;  // of the core clock
 };
 
 }  // namespace wattune

@@ -63,8 +63,12 @@ GpuHold::GpuHold(const Selection& selection, HoldOptions options)
     : gpus_(selection.required().gpus),
       options_(std::move(options)),
       may_leave_out_(!selection.was_named()),
-      clock_delay_s_(common_knobs(gpus_).clock_delay_s) {
+      taken_s_(monotonic_s()) {
   refuse_if_read_only();
+  clock_delay_s_ = common_knobs(gpus_).clock_delay_s;
+  for (const Gpu& gpu : gpus_) {
+    if (gpu.device->knobs().runs_below_its_ceiling) running_below_ceiling_.insert(gpu.uuid);
+  }
   if (!options_.force) {
     for (const Gpu& gpu : selection.gpus) {
       if (const auto feature = gpu.device->partitioning()) {
@@ -139,6 +143,7 @@ HoldStatus GpuHold::ask(const char* op, const Gpu& gpu, const char* field, const
   if (field != nullptr) request[field] = value;
   HoldStatus status = guardian_->request(request);
   has_found_lock_ = has_found_lock_ || !status.locks.empty();
+  clock_delay_s_ = std::max(clock_delay_s_, status.clock_delay_s);
   for (const std::string& notice : status.notices) note("{}", notice);
   // What was found has changed, and with it the way back.
   if (!status.notices.empty() && op != std::string_view("release")) say_how_to_undo({});
@@ -156,7 +161,8 @@ HoldStatus GpuHold::ask_all(const char* op, const char* field, const Json& value
     lower_ceiling(common->ceiling, own.ceiling);
     for (auto& [knob, availability] : common->knobs) availability = std::min(availability, own.knobs.at(knob));
   }
-  return common.value();
+  common.value().clock_delay_s = clock_delay_s_;
+  return *common;
 }
 
 HoldStatus GpuHold::status() { return slurm_ ? slurm_->status(options_.found) : ask_all("status", nullptr, {}); }
@@ -222,12 +228,14 @@ bool GpuHold::survey_with_own_load(const std::vector<std::string>& knobs) {
     return !loads.empty();
   });
   loads.clear();
-  // Our load must not show in the job's energy.
-  sleep_for_s(sensor_memory_s(gpus_));
+  // Our load must not show in the job's energy, and a lock that was found has to be back in force.
+  sleep_for_s(std::max(sensor_memory_s(gpus_), has_found_lock_ ? clock_delay_s_ : 0));
   return status().survey_needs == SurveyNeed::nothing;
 }
 
 void GpuHold::survey(const std::vector<std::string>& knobs, const std::function<void()>& run_job) {
+  // A lock that was written just before we came has to arrive first, or the card would pass for a free one.
+  if (!knobs.empty()) sleep_for_s(std::max(0.0, taken_s_ + kSlowestKnownArrivalS - monotonic_s()));
   if (survey_with_own_load(knobs)) return;
   note("Running the job unmeasured, to see under its load whether a clock is locked.");
   const double end_s = monotonic_s() + kSurveyRunsS;
@@ -284,7 +292,9 @@ std::map<std::string, std::string> GpuHold::knobs_not_reached(const Measurement&
                                          to_text(applied.at(knob))));
       }
     }
-    causes.merge(slurm_ ? slurm_->clocks_not_set(reading) : clocks_not_reached(wanted, reading, throttling));
+    causes.merge(slurm_
+                     ? slurm_->clocks_not_set(reading)
+                     : clocks_not_reached(wanted, reading, throttling, running_below_ceiling_.contains(reading.uuid)));
   }
   return causes;
 }
@@ -334,8 +344,10 @@ void GpuHold::release() {
     }
   }
   const bool is_alive = std::exchange(guardian_, nullptr)->alive();
-  // The next command of a script must see the administrator's lock, and not what is left of ours.
-  if (std::exchange(has_found_lock_, false)) sleep_for_s(kLockArrivalS);
+  // The next command of a script must see the card as it was found, and not what is left of our lock. That command's
+  // own short wait is enough only for a quick card that was free.
+  if (std::exchange(has_found_lock_, false) || clock_delay_s_ > kLockArrivalS)
+    sleep_for_s(std::max(clock_delay_s_, kLockArrivalS));
   if (failures.empty()) return;
   if (is_alive) throw device_error("{}\n`wattune restore` tries again.", join(failures, "\n"));
   // Its socket closes a moment before its locks do.

@@ -59,6 +59,10 @@ class GpuHold {
   // Also waits until the clocks have arrived.
   void reach(const Setting& setting);
 
+  // How long a new clock may take to arrive: what is usual for these GPUs, or the longest that the guardian had seen
+  // when it last answered.
+  double clock_delay_s() const { return clock_delay_s_; }
+
   // What holds for all the GPUs. It asks the guardian, and shows the user what that has to say.
   HoldStatus status();
 
@@ -96,7 +100,9 @@ class GpuHold {
   HoldOptions options_;
   bool may_leave_out_;
   std::map<std::string, std::string> left_out_;  // the causes, by UUID
-  double clock_delay_s_;
+  double clock_delay_s_ = 0;
+  std::set<std::string> running_below_ceiling_;  // by UUID
+  double taken_s_ = 0;
   std::shared_ptr<GuardianClient> guardian_;
   std::optional<SlurmClocks> slurm_;
   std::map<std::string, Setting> wanted_;  // by UUID

@@ -2,9 +2,11 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <filesystem>
 
 #include "base/json.hpp"
+#include "control/limits.hpp"
 #include "os/container.hpp"
 #include "os/files.hpp"
 #include "os/host.hpp"
@@ -27,6 +29,7 @@ JournalEntry entry_from(const Json& json) {
                      json.at(version == 1 ? "undo" : "found")};
   read_field(json, "written", entry.written);
   read_field(json, "doubts", entry.doubts);
+  entry.clock_delay_s = std::clamp(json.value("clock_delay_s", 0.0), 0.0, kLongestArrivalS);
   return entry;
 }
 
@@ -76,7 +79,8 @@ void JournalFolder::write(const JournalEntry& entry) {
                               {"guardian_started", entry.guardian.started},
                               {"found", entry.found},
                               {"written", entry.written},
-                              {"doubts", entry.doubts}}) +
+                              {"doubts", entry.doubts},
+                              {"clock_delay_s", entry.clock_delay_s}}) +
                        "\n");
 }
 

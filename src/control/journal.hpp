@@ -21,6 +21,7 @@ struct JournalEntry {
   std::map<std::string, std::vector<ControlValue>> written;
   // By control: what to tell the user if the guardian dies while it cannot know what to put back.
   std::map<std::string, std::string> doubts;
+  double clock_delay_s = 0;  // how long what is put back may take to show, if that is known
 
   bool is_empty() const { return found.empty() && doubts.empty(); }
 };

@@ -10,17 +10,16 @@ namespace {
 
 // A clock that is still ramping up must not be taken for a lock that was just removed.
 constexpr double kSteadyS = 0.3;
-constexpr double kNoRiseS = 0.4;
 // How long to hope for a moment at which neither power nor heat holds the clock down.
 constexpr double kThrottledS = 1.5;
 // A card comes down from its top clock by itself some time after a job. A long wait before the reset and a short one
 // after it make it unlikely that this is taken for a lock.
 constexpr double kRestAtTopS = 1, kDropWithinS = 0.2;
 constexpr double kLongestStepS = 0.05;
-// A card that boosts moves by a step or two as it warms up.
-constexpr double kWanderMhz = 20, kWanderShare = 0.01;
-
-constexpr double kRaisedForS = 0.5, kLoweredForS = 1, kLoweredShare = 0.03;
+// A faster card wanders further.
+constexpr double kWanderShare = 0.01;
+// The probe lies this many times further down than a card wanders by itself.
+constexpr double kProbeMargins = 3;
 
 }  // namespace
 
@@ -47,8 +46,16 @@ ControlValue LockSurvey::suspected_lock() const {
 void LockSurvey::see(const ClockSample& sample) {
   const double step_s = std::min(kLongestStepS, sample.t_s - last_s_.value_or(sample.t_s));
   last_s_ = sample.t_s;
-  if (stage_ == Stage::reset) return judge(sample, step_s);
-  if (stage_ != Stage::done) watch(sample, step_s);
+  if (is_done()) return;
+  if (!is_under_way()) return watch(sample, step_s);
+  if (shows_floor_gone(sample)) {
+    lock_ = suspected_lock();
+    stage_ = Stage::done;
+  } else if (stage_ == Stage::reset) {
+    judge(sample, step_s);
+  } else {
+    follow_probe(sample);
+  }
 }
 
 void LockSurvey::watch(const ClockSample& sample, double step_s) {
@@ -69,25 +76,60 @@ void LockSurvey::watch(const ClockSample& sample, double step_s) {
   stage_ = ready ? Stage::ready : Stage::watching;
 }
 
-void LockSurvey::was_reset(double t_s) {
-  reset_s_ = t_s;
-  stage_ = is_top(peak_mhz_) ? Stage::done : Stage::reset;
+// Under load at the top clock there is no lock to find, and so nothing to wait for.
+std::optional<unsigned> LockSurvey::choose_probe() const {
+  if (!may_probe_ || is_top(peak_mhz_)) return std::nullopt;
+  const double highest_mhz = suspected_lock()[1] - kProbeMargins * margin_mhz();
+  const auto above = std::ranges::upper_bound(clocks_, highest_mhz, {}, [](unsigned mhz) { return 1.0 * mhz; });
+  return above == clocks_.begin() ? std::nullopt : std::optional(*std::prev(above));
+}
+
+std::optional<ControlValue> LockSurvey::next_write() const {
+  if (stage_ != Stage::ready && stage_ != Stage::probed) return std::nullopt;
+  const auto probe_mhz = stage_ == Stage::ready ? choose_probe() : std::nullopt;
+  return probe_mhz ? ControlValue{lowest_mhz_, *probe_mhz} : ControlValue{};
+}
+
+void LockSurvey::was_written(double t_s) {
+  last_write_s_ = t_s;
+  if (stage_ == Stage::probed) {
+    stage_ = Stage::reset;
+    return;
+  }
+  first_write_s_ = t_s;
+  probe_mhz_ = choose_probe();
+  stage_ = probe_mhz_ ? Stage::probing : is_top(peak_mhz_) ? Stage::done : Stage::reset;
+}
+
+// The card idles as it did not before, so a lock was holding it up. A card also comes down by itself in the end, which
+// is why that counts only around the time of the removal.
+bool LockSurvey::shows_floor_gone(const ClockSample& sample) const {
+  if (rests_at_top()) return sample.resting && sample.mhz + margin_mhz() < probe_mhz_.value_or(top_mhz_);
+  const bool is_timely = !arrived_s_ || sample.t_s < *arrived_s_ + kSteadyS;
+  return is_single() && is_timely && !sample.throttled && sample.mhz < peak_mhz_ / 2;
+}
+
+void LockSurvey::follow_probe(const ClockSample& sample) {
+  const double probe_mhz = probe_mhz_.value();
+  // The probe cannot raise the clock, so this is someone's earlier change that has only now arrived.
+  if (sample.working && !rests_at_top()) peak_mhz_ = std::max(peak_mhz_, sample.mhz);
+  if (!sample.working && rest_mhz_.value_or(0) <= probe_mhz + kClockToleranceMhz) return;
+  has_probe_shown_ = !sample.throttled && std::abs(sample.mhz - probe_mhz) <= kClockToleranceMhz;
+  if (has_probe_shown_ || sample.t_s >= last_write_s_ + kLongestArrivalS) stage_ = Stage::probed;
 }
 
 void LockSurvey::judge(const ClockSample& sample, double step_s) {
+  const bool has_left_probe = has_probe_shown_ && sample.mhz > probe_mhz_.value() + kClockToleranceMhz;
+  if (!arrived_s_ && (has_left_probe || sample.t_s >= last_write_s_ + kLongestArrivalS)) arrived_s_ = sample.t_s;
   bool is_locked = false, is_free = false;
   if (rests_at_top()) {
-    is_free = sample.t_s > reset_s_ + kDropWithinS;
-    is_locked = !is_free && sample.resting && sample.mhz + margin_mhz() < top_mhz_;
-  } else if (sample.mhz > peak_mhz_ + margin_mhz() || is_top(sample.mhz)) {
+    is_free = arrived_s_ && sample.t_s > first_write_s_ + kDropWithinS;
+  } else if (!is_top(peak_mhz_) && (sample.mhz > peak_mhz_ + margin_mhz() || is_top(sample.mhz))) {
     is_locked = ++risen_samples_ >= 2;
-  } else if (is_single() && !sample.throttled && sample.mhz < peak_mhz_ / 2) {
-    // The job has just stopped, and the card idles as it did not before.
-    is_locked = sample.t_s < reset_s_ + kNoRiseS;
-  } else if (sample.working) {
-    worked_since_reset_s_ += step_s;
-    level_since_reset_s_ += sample.throttled ? 0 : step_s;
-    is_free = level_since_reset_s_ >= kNoRiseS || worked_since_reset_s_ >= kThrottledS;
+  } else if (sample.working && arrived_s_) {
+    worked_since_arrival_s_ += step_s;
+    level_since_arrival_s_ += sample.throttled ? 0 : step_s;
+    is_free = level_since_arrival_s_ >= kSteadyS || worked_since_arrival_s_ >= kThrottledS;
   }
   if (is_locked) lock_ = suspected_lock();
   if (is_locked || is_free) stage_ = Stage::done;
@@ -97,23 +139,11 @@ bool LockSurvey::see_without_floor(const ClockSample& sample, unsigned ceiling_m
   const unsigned rest_mhz = rest_mhz_.value_or(0);
   if (lock_.empty() || !unused_at_rest_ || lock_[0] >= rest_mhz) return false;
   const bool rests_lower = sample.resting && sample.mhz + margin_mhz() < std::min(rest_mhz, ceiling_mhz);
-  // It has to last, since our own previous lock may still be holding the clock down.
+  // It has to last, since a card passes through lower clocks as it changes its state.
   lower_since_s_ = rests_lower ? std::optional(lower_since_s_.value_or(sample.t_s)) : std::nullopt;
   if (!lower_since_s_ || sample.t_s < *lower_since_s_ + kSteadyS) return false;
   lock_[0] = std::min(rest_mhz, lock_[1]);
   return true;
-}
-
-LockWatch::Finding LockWatch::see(const ClockSample& sample) {
-  const double offset_mhz = static_cast<double>(sample.mhz) - ceiling_mhz_;
-  was_reached_ = was_reached_ || std::abs(offset_mhz) <= kClockToleranceMhz;
-  const auto has_lasted = [&](std::optional<double>& since_s, bool holds, double for_s) {
-    since_s = holds && was_reached_ ? std::optional(since_s.value_or(sample.t_s)) : std::nullopt;
-    return since_s && sample.t_s >= *since_s + for_s;
-  };
-  if (has_lasted(above_since_s_, offset_mhz > kWanderMhz, kRaisedForS)) return Finding::raised;
-  const bool is_below = sample.working && !sample.throttled && offset_mhz < -kLoweredShare * ceiling_mhz_;
-  return has_lasted(below_since_s_, is_below, kLoweredForS) ? Finding::lowered : Finding::ours;
 }
 
 }  // namespace wattune

@@ -2,36 +2,33 @@
 
 #include <optional>
 
+#include "control/clock_sample.hpp"
 #include "control/protocol.hpp"
 
 namespace wattune {
 
-// One look at one of a GPU's clocks.
-struct ClockSample {
-  double t_s = 0;
-  unsigned mhz = 0;
-  bool working = false;  // under a job's load, not just a desktop's
-  bool resting = false;
-  bool throttled = false;
-  bool in_use = false;  // a program has it open, which can keep the clock up even at rest
-};
-
 // Finds a clock lock that the driver cannot read back. A clock below the top proves nothing, so this is an experiment:
 // note the clock under load, have the lock removed, and see whether the clock rises. It does no I/O of its own.
+//
+// A clock that does not rise may also mean that the removal has not arrived yet. So the lock is first replaced by a
+// probe, which is a lock of ours a little lower. The removal has arrived when the clock leaves the probe.
 class LockSurvey {
  public:
-  LockSurvey(unsigned lowest_mhz, unsigned top_mhz) : lowest_mhz_(lowest_mhz), top_mhz_(top_mhz) {}
+  // The clocks are those that the card lists, ascending. Without a probe, the removal gets the longest time to arrive.
+  LockSurvey(std::vector<unsigned> clocks, bool may_probe)
+      : clocks_(std::move(clocks)), lowest_mhz_(clocks_.front()), top_mhz_(clocks_.back()), may_probe_(may_probe) {}
 
   void see(const ClockSample& sample);
 
-  // True when the last sample made this the moment to remove the lock.
-  bool wants_reset() const { return stage_ == Stage::ready; }
-  void was_reset(double t_s);
+  // The lock to write, if the last sample made this the moment for one. An empty lock is the removal.
+  std::optional<ControlValue> next_write() const;
+  void was_written(double t_s);
+  bool has_probed() const { return probe_mhz_.has_value(); }
 
   SurveyNeed needs() const;
   bool is_done() const { return stage_ == Stage::done; }
   // The lock may be gone already, and the answer is still open.
-  bool is_under_way() const { return stage_ == Stage::reset; }
+  bool is_under_way() const { return stage_ > Stage::ready && !is_done(); }
 
   // The lock that was found, or none.
   const ControlValue& lock() const { return lock_; }
@@ -45,16 +42,21 @@ class LockSurvey {
   bool see_without_floor(const ClockSample& sample, unsigned ceiling_mhz);
 
  private:
-  enum class Stage { watching, ready, reset, done };
+  enum class Stage { watching, ready, probing, probed, reset, done };
 
   void watch(const ClockSample& sample, double step_s);
+  void follow_probe(const ClockSample& sample);
   void judge(const ClockSample& sample, double step_s);
+  bool shows_floor_gone(const ClockSample& sample) const;
+  std::optional<unsigned> choose_probe() const;
   double margin_mhz() const;
   bool is_top(unsigned mhz) const;
   bool is_single() const;
   bool rests_at_top() const { return unused_at_rest_ && is_top(rest_mhz_.value_or(0)) && peak_mhz_ == 0; }
 
+  std::vector<unsigned> clocks_;
   unsigned lowest_mhz_, top_mhz_;
+  bool may_probe_;
   Stage stage_ = Stage::watching;
   std::optional<double> last_s_;
 
@@ -64,26 +66,14 @@ class LockSurvey {
   unsigned peak_mhz_ = 0;  // under load, as found
   double worked_s_ = 0, steady_s_ = 0;
 
-  double reset_s_ = 0;
-  double worked_since_reset_s_ = 0, level_since_reset_s_ = 0;
+  std::optional<unsigned> probe_mhz_;
+  bool has_probe_shown_ = false;
+  double first_write_s_ = 0, last_write_s_ = 0;
+  std::optional<double> arrived_s_;  // of the removal
+  double worked_since_arrival_s_ = 0, level_since_arrival_s_ = 0;
   int risen_samples_ = 0;
   std::optional<double> lower_since_s_;
   ControlValue lock_;
-};
-
-// Notices that someone else has replaced our own lock, from the clock under load.
-class LockWatch {
- public:
-  enum class Finding { ours, raised, lowered };
-
-  explicit LockWatch(unsigned ceiling_mhz) : ceiling_mhz_(ceiling_mhz) {}
-
-  Finding see(const ClockSample& sample);
-
- private:
-  unsigned ceiling_mhz_;
-  bool was_reached_ = false;  // until then, another clock says only that the card does not follow
-  std::optional<double> above_since_s_, below_since_s_;
 };
 
 }  // namespace wattune

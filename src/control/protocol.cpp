@@ -15,7 +15,8 @@ void to_json(Json& json, const HoldStatus& status) {
           {"locks", status.locks},
           {"ceiling", status.ceiling},
           {"knobs", Json::object()},
-          {"notices", status.notices}};
+          {"notices", status.notices},
+          {"clock_delay_s", status.clock_delay_s}};
   for (const auto& [knob, availability] : status.knobs) json["knobs"][knob] = kAvailabilityNames.of(availability);
 }
 
@@ -25,6 +26,7 @@ void from_json(const Json& json, HoldStatus& status) {
   for (const auto& [knob, name] : json.at("knobs").items())
     status.knobs[knob] = kAvailabilityNames.parse(name.get<std::string>());
   read_field(json, "notices", status.notices);
+  read_field(json, "clock_delay_s", status.clock_delay_s);
 }
 
 }  // namespace wattune

@@ -31,6 +31,7 @@ struct HoldStatus {
   Setting ceiling;  // those, and every other limit that someone else has set
   std::map<std::string, Availability> knobs;
   std::vector<std::string> notices;  // for the user, each given once
+  double clock_delay_s = 0;          // the longest that a new clock has been seen to take, if any
 };
 
 void to_json(nlohmann::ordered_json& json, const HoldStatus& status);

@@ -2,7 +2,10 @@
 
 #include <gtest/gtest.h>
 
+#include <array>
+
 #include "control/clock_check.hpp"
+#include "control/limits.hpp"
 #include "device/simulated_device.hpp"
 
 namespace wattune {
@@ -50,6 +53,9 @@ class GuardianBench {
 const Setting kAt900{{kCoreMhz, 900.0}};
 const ControlValue kOurLock{SimulatedDevice::kLowestMhz, 900};
 
+// The fastest and the slowest that were measured on a GH200, a usual one, and one that no known card comes near.
+constexpr std::array kClockDelaysS{0.006, 0.05, 0.48, 1.5};
+
 struct LockCase {
   unsigned boost_mhz, idle_mhz;
   ControlValue lock;
@@ -61,7 +67,7 @@ TEST(HeldGpu, EveryCardGetsBackTheLockThatItHadAndNoOther) {
                                     {1800, 210, {210, 1500}}, {1980, 210, {1980, 1980}}, {1980, 210, {210, 1965}},
                                     {1980, 210, {1005, 1500}}};
   std::mt19937 random(1);
-  for (int round = 0; round < 400; ++round) {
+  for (int round = 0; round < 1200; ++round) {
     const LockCase& example = cases[round % cases.size()];
     GuardianBench bench;
     bench.card->boost_mhz = example.boost_mhz;
@@ -69,10 +75,11 @@ TEST(HeldGpu, EveryCardGetsBackTheLockThatItHadAndNoOther) {
     bench.card->lock = example.lock;
     bench.card->phase_s = std::uniform_real_distribution(0.0, 1.0)(random);
     bench.card->utilization_period_s = random() % 2 == 0 ? 1 : 1 / 6.0;
+    bench.card->clock_delay_s = kClockDelaysS.at(round / cases.size() % kClockDelaysS.size());
     bench.hold();
     bench.held->set(kAt900);
-    bench.rest(std::uniform_real_distribution(1.5, 5.0)(random));
-    bench.work(2.5);
+    bench.rest(bench.card->clock_delay_s + std::uniform_real_distribution(1.5, 5.0)(random));
+    bench.work(2.5 + 3 * bench.card->clock_delay_s);
     EXPECT_EQ(bench.card->lock, kOurLock) << round;
     bench.rest(1);
     bench.held->restore();
@@ -97,32 +104,138 @@ TEST(HeldGpu, ALockThatHasNotArrivedYetIsStillFound) {
   }
 }
 
-TEST(HeldGpu, ALockThatRecoveryHasJustPutBackIsFoundAsItWas) {
+TEST(HeldGpu, ALockThatIsOnItsWayOutIsNotPutBack) {
+  for (const double delay_s : kClockDelaysS) {
+    for (const unsigned boost_mhz : {1800U, SimulatedDevice::kTopMhz}) {
+      GuardianBench bench;
+      bench.card->clock_delay_s = delay_s;
+      bench.card->boost_mhz = boost_mhz;
+      bench.card->lock = {210, 1200};
+      bench.card->draw(400);
+      bench.clock.sleep_for_s(2);
+      bench.card->set_lock({});
+      bench.hold();
+      bench.held->set(kAt900);
+      bench.work(6);
+      EXPECT_EQ(bench.card->lock, kOurLock) << delay_s;
+      bench.held->restore();
+      EXPECT_EQ(bench.card->lock, ControlValue{}) << delay_s;
+    }
+  }
+}
+
+TEST(HeldGpu, ALockIsFoundThoughItsRemovalIsFarSlowerThanTheProbe) {
   GuardianBench bench;
-  bench.card->lock = {1200, 1200};
-  for (int guardian = 0; guardian < 2; ++guardian) {
+  bench.card->lock = {210, 1200};
+  bench.hold();
+  bench.held->set(kAt900);
+  while (bench.card->writes == 0) bench.work(0.01);
+  bench.card->clock_delay_s = 0.9;
+  bench.work(3);
+  bench.held->restore();
+  EXPECT_EQ(bench.card->lock, (ControlValue{210, 1200}));
+}
+
+TEST(HeldGpu, AFreeCardAtItsTopClockIsSetAtOnceAndItsDelayIsTimed) {
+  for (const double delay_s : kClockDelaysS) {
+    GuardianBench bench;
+    bench.card->clock_delay_s = delay_s;
+    bench.card->draw(400);
+    bench.clock.sleep_for_s(1);
     bench.hold();
     bench.held->set(kAt900);
-    bench.work(3);
-    bench.rest(2);
+    bench.work(kLockArrivalS + 0.03);
+    EXPECT_EQ(bench.card->lock, kOurLock) << delay_s;
+    bench.work(2);
+    EXPECT_NEAR(bench.held->take_status().clock_delay_s, delay_s, 0.021);
   }
-  bench.held->restore();
-  EXPECT_EQ(bench.card->lock, (ControlValue{1200, 1200}));
+}
+
+TEST(HeldGpu, ALockThatRecoveryHasJustPutBackIsFoundAsItWas) {
+  for (const double delay_s : kClockDelaysS) {
+    GuardianBench bench;
+    bench.card->clock_delay_s = delay_s;
+    bench.card->lock = {1200, 1200};
+    for (int guardian = 0; guardian < 2; ++guardian) {
+      bench.hold();
+      bench.held->set(kAt900);
+      bench.work(6);
+      bench.rest(2);
+    }
+    bench.held->restore();
+    EXPECT_EQ(bench.card->lock, (ControlValue{1200, 1200})) << delay_s;
+  }
 }
 
 TEST(HeldGpu, OurOwnEarlierLockIsNotTakenForAFloor) {
-  GuardianBench bench;
-  bench.card->idle_mhz = 1080;
-  bench.card->lock = {210, 1200};
-  bench.hold();
-  for (const double mhz : {600, 1155, 705, 1110}) {
-    bench.held->set({{kCoreMhz, mhz}});
-    bench.pass(0.4);
-    bench.work(2);
-    bench.rest(0.3);
+  for (const double delay_s : kClockDelaysS) {
+    GuardianBench bench;
+    bench.card->clock_delay_s = delay_s;
+    bench.card->idle_mhz = 1080;
+    bench.card->lock = {210, 1200};
+    bench.hold();
+    for (const double mhz : {600, 1155, 705, 1110}) {
+      bench.held->set({{kCoreMhz, mhz}});
+      bench.pass(2);
+      bench.work(5);
+      bench.rest(0.3);
+    }
+    bench.held->restore();
+    EXPECT_EQ(bench.card->lock, (ControlValue{210, 1200})) << delay_s;
   }
+}
+
+TEST(HeldGpu, OurOwnQuickChangesAreNeverTakenForAnothersLock) {
+  const std::array settings{Setting{}, kAt900, Setting{{kCoreMhz, 600.0}}, Setting{{kCoreMhz, 1500.0}}};
+  std::mt19937 random(3);
+  for (int round = 0; round < 100; ++round) {
+    GuardianBench bench;
+    bench.card->clock_delay_s = kClockDelaysS.at(round % kClockDelaysS.size());
+    bench.hold();
+    bench.held->set(kAt900);
+    bench.work(1);
+    for (int change = 0; change < 50; ++change) {
+      const Setting& setting = settings.at(random() % settings.size());
+      bench.held->set(setting);
+      const int writes = bench.card->writes;
+      bench.work(std::uniform_real_distribution(0.05, 2.5)(random));
+      ASSERT_EQ(bench.card->writes, writes) << round;
+      const HoldStatus status = bench.held->take_status();
+      ASSERT_EQ(status.applied, setting) << round;
+      ASSERT_EQ(join(status.notices, "\n"), "") << round;
+    }
+    bench.held->restore();
+    EXPECT_EQ(bench.card->lock, ControlValue{}) << round;
+  }
+}
+
+TEST(HeldGpu, ASecondSurveyKnowsOurOwnLockThoughTheSettingChangesMeanwhile) {
+  GuardianBench bench;
+  bench.hold();
+  bench.held->set({{kCoreMhz, 1500.0}});
+  bench.work(3);
+  bench.card->boost_mhz = 1350;
+  while (bench.held->take_status().survey_needs == SurveyNeed::nothing) bench.work(0.05);
+  bench.card->boost_mhz = SimulatedDevice::kTopMhz;
+  bench.held->set(kAt900);
+  bench.work(3);
+  EXPECT_EQ(bench.card->lock, kOurLock);
   bench.held->restore();
-  EXPECT_EQ(bench.card->lock, (ControlValue{210, 1200}));
+  EXPECT_EQ(bench.card->lock, ControlValue{});
+}
+
+TEST(HeldGpu, ACardThatNamesItsBoostLimitIsTunedAndNeverSuspected) {
+  GuardianBench bench;
+  bench.card->names_boost_limit = true;
+  bench.card->boost_mhz = 1800;
+  bench.hold();
+  bench.held->set({{kCoreMhz, 1755.0}});
+  bench.work(3);
+  EXPECT_EQ(bench.card->lock, (ControlValue{210, 1755}));
+  const int writes = bench.card->writes;
+  bench.card->boost_mhz = 1650;
+  bench.work(10);
+  EXPECT_EQ(bench.card->writes, writes);
 }
 
 TEST(HeldGpu, NothingIsWrittenBeforeALoadHasShownTheLock) {
@@ -200,28 +313,48 @@ TEST(HeldGpu, AKillAtAnyMomentIsUndoneOrExplained) {
 }
 
 TEST(HeldGpu, AnExperimentUnderWayEndsBeforeTheRestore) {
-  for (int moment = 0; moment < 60; ++moment) {
-    GuardianBench bench;
-    bench.card->lock = {210, 1200};
-    bench.hold();
-    bench.held->set(kAt900);
-    bench.work(0.02 * moment);
-    bench.held->restore();
-    EXPECT_EQ(bench.card->lock, (ControlValue{210, 1200})) << moment;
+  for (const ControlValue& lock : {ControlValue{}, ControlValue{210, 1200}}) {
+    for (int moment = 0; moment < 200; ++moment) {
+      GuardianBench bench;
+      bench.card->clock_delay_s = moment < 100 ? 0.05 : 0.48;
+      bench.card->boost_mhz = 1800;
+      bench.card->lock = lock;
+      bench.hold();
+      bench.held->set(kAt900);
+      bench.work(0.02 * (moment % 100));
+      bench.held->restore();
+      EXPECT_EQ(bench.card->lock, lock) << moment;
+    }
   }
 }
 
 TEST(HeldGpu, ALockOnOneClockSurvivesAJobThatEndsAtAnyMoment) {
-  for (int moment = 0; moment < 100; ++moment) {
+  for (int moment = 0; moment < 400; ++moment) {
     GuardianBench bench;
+    bench.card->clock_delay_s = moment < 200 ? 0.05 : 0.48;
     bench.card->lock = {1200, 1200};
     bench.hold();
     bench.held->set(kAt900);
     bench.rest(0.2);
-    bench.work(0.01 * moment);
+    bench.work(0.01 * (moment % 200));
     bench.card->draw(SimulatedDevice::kIdleW);
     bench.held->restore();
     EXPECT_EQ(bench.card->lock, (ControlValue{1200, 1200})) << moment;
+  }
+}
+
+TEST(HeldGpu, NoProbeIsLeftWhenAJobEndsAtAnyMoment) {
+  for (int moment = 0; moment < 100; ++moment) {
+    GuardianBench bench;
+    bench.card->clock_delay_s = 0.48;
+    bench.card->boost_mhz = 1800;
+    bench.hold();
+    bench.held->survey({kCoreMhz});
+    bench.work(0.02 * moment);
+    bench.card->draw(SimulatedDevice::kIdleW);
+    bench.held->restore();
+    EXPECT_EQ(bench.card->lock, ControlValue{}) << moment;
+    EXPECT_FALSE(bench.journal.entry);
   }
 }
 
@@ -252,15 +385,18 @@ TEST(HeldGpu, ANewerCapSurvivesRecoveryToo) {
 
 TEST(HeldGpu, ANewerLockIsKept) {
   for (const ControlValue& theirs : {ControlValue{210, 600}, ControlValue{210, 1200}, ControlValue{1200, 1200}}) {
-    GuardianBench bench;
-    bench.hold();
-    bench.held->set(kAt900);
-    bench.work(3);
-    bench.card->set_lock(theirs);
-    bench.work(4);
-    EXPECT_EQ(bench.card->lock, theirs);
-    bench.held->restore();
-    EXPECT_EQ(bench.card->lock, theirs);
+    for (const double delay_s : {0.05, 0.48}) {
+      GuardianBench bench;
+      bench.card->clock_delay_s = delay_s;
+      bench.hold();
+      bench.held->set(kAt900);
+      bench.work(3);
+      bench.card->set_lock(theirs);
+      bench.work(4);
+      EXPECT_EQ(bench.card->lock, theirs);
+      bench.held->restore();
+      EXPECT_EQ(bench.card->lock, theirs);
+    }
   }
 }
 

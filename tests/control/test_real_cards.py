@@ -44,6 +44,21 @@ def test_tuning_stays_below_what_the_card_reaches(box, card, top_mhz, no_cuda):
     assert box.knobs() == found
 
 
+@pytest.mark.parametrize("card", ["one clock", "a range", "boosts below its top"])
+def test_a_slow_card_is_left_as_found_and_runs_at_its_setting(box, card):
+    box.set(**CARDS[card] | {"clock_delay_s": 0.48})
+    found = box.knobs()
+    for mhz in (900, 1080):
+        box.run("run", "--gpu", 0, "--set", f"core_mhz={mhz}", "--", *box.training(20))
+        assert box.gpu()["last_core"] == mhz and box.knobs() == found
+
+
+@pytest.mark.parametrize("bit, reason", [(0x200, "board_limit"), (0x400, "reliability")])
+def test_the_newest_reasons_for_a_lower_clock_are_named(box, bit, reason):
+    box.set(throttled_to=1230, throttle_reason=bit)
+    assert box.json("measure", "--gpu", 0, "--", *box.job(seconds=0.5))["devices"][0]["throttle_reasons"] == [reason]
+
+
 def test_what_the_user_says_of_a_lock_is_checked_and_used(box):
     box.set(0, **LOCKED["one clock"], no_cuda=1)
     found = box.knobs()
