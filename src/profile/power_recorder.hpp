@@ -4,16 +4,27 @@
 #include <thread>
 #include <vector>
 
+#include "base/clock.hpp"
 #include "base/power_recording.hpp"
 #include "device/device.hpp"
 #include "meter/power_check.hpp"
 
 namespace wattune {
 
-// Polls GPUs' power quickly on a thread of its own, and keeps every reading.
+// Keeps every reading of some GPUs' power.
 class PowerRecorder {
  public:
-  explicit PowerRecorder(std::vector<Gpu> gpus);
+  static constexpr double kIntervalS = 0.002;
+
+  PowerRecorder(std::vector<Gpu> gpus, Clock& clock);
+
+  const std::vector<Gpu>& gpus() const { return gpus_; }
+  Clock& clock() const { return clock_; }
+
+  // Reads each GPU once.
+  void poll();
+  // Does that at every interval, on a thread of its own, until `finish`.
+  void poll_in_background();
 
   // Forgets what was read since that time.
   void drop_since(double t_s);
@@ -22,9 +33,8 @@ class PowerRecorder {
   std::vector<std::vector<PowerSample>> finish();
 
  private:
-  void poll_until(const std::stop_token& stop);
-
   std::vector<Gpu> gpus_;
+  Clock& clock_;
   std::vector<PowerCheck> checks_;
   std::mutex mutex_;
   std::vector<std::vector<PowerSample>> samples_;

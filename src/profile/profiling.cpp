@@ -8,7 +8,6 @@
 #include "logs/timestamp.hpp"
 #include "os/host.hpp"
 #include "os/interrupt.hpp"
-#include "profile/power_recorder.hpp"
 #include "rerun/command_runner.hpp"
 
 namespace wattune {
@@ -31,30 +30,31 @@ void note_phases(std::string& line, std::string_view bytes, std::vector<PhaseMar
   }
 }
 
-std::vector<MarkedRun> repeat_work(const Repetition& repetition, const std::vector<Gpu>& gpus,
-                                   PowerRecorder& recorder) {
+std::vector<MarkedRun> repeat_work(const Repetition& repetition, PowerRecorder& recorder) {
+  const std::vector<Gpu>& gpus = recorder.gpus();
+  Clock& clock = recorder.clock();
   const double memory_s = sensor_memory_s(gpus);
   double period_s = 0;
   for (const Gpu& gpu : gpus) period_s = std::max(period_s, gpu.sensors.timing.period_s);
   std::mt19937_64 generator(repetition.seed);
   std::vector<MarkedRun> runs;
-  sleep_for_s(kIdleLeadS);
-  for (const double end_s = monotonic_s() + repetition.duration_s; monotonic_s() < end_s || runs.empty();) {
+  clock.sleep_for_s(kIdleLeadS);
+  for (const double end_s = clock.now_s() + repetition.duration_s; clock.now_s() < end_s || runs.empty();) {
     runs.push_back(repetition.work());
-    if (repetition.reset) sleep_for_s(memory_s);
-    const double pause_s = monotonic_s();
+    if (repetition.reset) clock.sleep_for_s(memory_s);
+    const double pause_s = clock.now_s();
     if (repetition.reset) repetition.reset();
     const bool heated = repetition.heater != nullptr && repetition.heater->keep_warm();
     // An update may come late, and the first that is kept must not show the reset.
-    if (repetition.reset) sleep_for_s(memory_s + period_s);
+    if (repetition.reset) clock.sleep_for_s(memory_s + period_s);
     if (repetition.reset || heated) recorder.drop_since(pause_s);
     // Random, so that runs fall on every phase of the sensor's clock; short, so that short runs are not lost in idling.
     const double run_s = runs.back().end_s - runs.back().start_s;
     const double longest_gap_s = repetition.energy_only && run_s < period_s / 4 ? 0 : std::min(period_s, 2 * run_s);
-    sleep_for_s(longest_gap_s * std::uniform_real_distribution()(generator));
+    clock.sleep_for_s(longest_gap_s * std::uniform_real_distribution()(generator));
     throw_if_interrupted();
   }
-  sleep_for_s(memory_s + kIdleLeadS);
+  clock.sleep_for_s(memory_s + kIdleLeadS);
   return runs;
 }
 
@@ -102,8 +102,14 @@ std::vector<PowerProfile> profile_live(const std::vector<Gpu>& gpus, const Repet
   if (repetition.reset) repetition.reset();
   sleep_for_s(sensor_memory_s(gpus) + kIdleLeadS);
 
-  PowerRecorder recorder(gpus);
-  PowerRecording recording{.runs = repeat_work(repetition, gpus, recorder)};
+  PowerRecorder recorder(gpus, real_clock());
+  recorder.poll_in_background();
+  return profile_recorded(recorder, repetition);
+}
+
+std::vector<PowerProfile> profile_recorded(PowerRecorder& recorder, const Repetition& repetition) {
+  const std::vector<Gpu>& gpus = recorder.gpus();
+  PowerRecording recording{.runs = repeat_work(repetition, recorder)};
   auto samples = recorder.finish();
   std::vector<PowerProfile> profiles;
   for (std::size_t i = 0; i < gpus.size(); ++i) {

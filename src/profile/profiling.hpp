@@ -8,6 +8,7 @@
 #include "device/selection.hpp"
 #include "logs/power_log.hpp"
 #include "meter/heater.hpp"
+#include "profile/power_recorder.hpp"
 #include "profile/reconstruction.hpp"
 
 namespace wattune {
@@ -30,6 +31,8 @@ void add_phase(std::vector<PhaseMark>& phases, std::string_view name);
 
 // Repeats the work with random gaps. One profile for each GPU, without a workload's name.
 std::vector<PowerProfile> profile_live(const std::vector<Gpu>& gpus, const Repetition& repetition);
+// The same after the warm-up, with a recorder that is being polled, and on its clock.
+std::vector<PowerProfile> profile_recorded(PowerRecorder& recorder, const Repetition& repetition);
 
 // The one whose power rose most above idle.
 const PowerProfile& busiest_of(const std::vector<PowerProfile>& profiles);

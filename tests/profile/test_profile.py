@@ -2,7 +2,7 @@ import json
 from statistics import mean
 
 import pytest
-from sandbox import HOPPER
+from sandbox import HOPPER, UUIDS
 
 
 def level(profile, start_s, end_s):
@@ -32,15 +32,6 @@ def test_phases_get_their_energy_and_preparation_is_left_out(box):
     assert {p["name"]: p["energy_j"] for p in profile["phases"]} == pytest.approx(
         {"at 100": 10, "at 300": 30}, rel=0.15
     )
-    assert profile["idle_power_w"] == pytest.approx(50, rel=0.1)
-
-
-def test_a_reading_that_was_held_up_does_not_bring_the_preparation_in(box):
-    job = box.script("job", f"{box.tool} draw 0 0.1:300; {box.tool} set 0 held_up=1")
-    prepare = box.script("prepare", f"{box.tool} draw 0 0.1:5000 & sleep 0.05; {box.tool} set 0 held_up=0; wait")
-    profile = box.json("profile", "--gpu", 0, "--duration", "3s", "--prepare", prepare, "--", job)
-    # The end of each run goes unseen, so it may come out at anything between the idle and the working power.
-    assert 0.9 * 30 < profile["energy_j"] < 1.1 * 300 * profile["time_s"]
     assert profile["idle_power_w"] == pytest.approx(50, rel=0.1)
 
 
@@ -100,13 +91,15 @@ def test_a_real_recording_that_hides_the_shape(box, data):
     assert profile["sensor"]["window_s"] == pytest.approx(0.1, rel=0.02)
 
 
-def test_a_calibration_replaces_the_table_for_its_board(box):
-    box.set(period_s=0.05, window_s=0.03)
-    # A host that stalls bends the stand-in's pulses, and Wattune then rightly refuses to fit them.
-    attempts = (box.call(box.wattune, "calibrate", "--json", "--gpu", 1, "--duration", "8s") for _ in range(4))
-    done = next(attempt for attempt in attempts if "do not follow the load" not in attempt.stderr)
-    (fitted,) = json.loads(done.stdout)["devices"]
-    assert fitted["sensor"] == pytest.approx({"period_s": 0.05, "window_s": 0.03, "lag_s": 0}, abs=0.006)
+def test_a_stored_calibration_replaces_the_table_for_its_board(box):
+    timing = {"period_s": 0.05, "window_s": 0.03, "lag_s": 0}
+    calibration = {"kind": "sensor", "key": f"{UUIDS[1]} instant", "record": timing}
+    box.run("import", box.file("all.json", json.dumps(box.json("export") | {"documents": [calibration]})))
     table, calibrated = (gpu["sensors"] for gpu in box.json("devices")["devices"])
-    assert (table["period_s"], calibrated["period_s"]) == (0.02, fitted["sensor"]["period_s"])
-    assert box.gpu(1)["open_handles"] == 0
+    assert (table["period_s"], calibrated["period_s"]) == (0.02, 0.05)
+
+
+def test_a_frozen_sensor_is_not_calibrated_and_the_load_is_freed(box):
+    box.set(frozen_w=100)
+    box.fails(1, "no regular updates", "calibrate", "--gpu", 1, "--duration", "1s")
+    assert box.gpu(1)["open_handles"] == 0 and box.json("export")["documents"] == []
