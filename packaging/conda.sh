@@ -1,6 +1,7 @@
 # Functions for building with conda-forge's packages, which need no root. The pinned lists are in packaging/conda/.
 
 CONDA_FOLDER=$PWD/build-conda
+PROCESSOR=$(uname -m)
 
 conda_program() {
   command -v "${MAMBA_EXE:-micromamba}" || command -v mamba || command -v "${CONDA_EXE:-conda}" || {
@@ -34,7 +35,7 @@ conda_install() {
 conda_use() {
   local prefix=$CONDA_FOLDER/$1
   export PATH=$prefix/bin:$PATH CMAKE_PREFIX_PATH=$prefix PKG_CONFIG_PATH=$prefix/lib/pkgconfig
-  export CXX=$prefix/bin/x86_64-conda-linux-gnu-c++
+  export CXX=$prefix/bin/$PROCESSOR-conda-linux-gnu-c++
   export CUDAHOSTCXX=$CXX
   # conda-forge's libraries may use a newer C++ library than the compiler's own, which is there when they run.
   export LDFLAGS=-Wl,-rpath,$prefix/lib,-rpath-link,$prefix/lib,--allow-shlib-undefined

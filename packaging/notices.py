@@ -4,12 +4,13 @@ import json
 import sys
 from pathlib import Path
 
-BUNDLED = """cli11 eigen fmt libboost-headers libsqlite libstdcxx-devel_linux-64 nlohmann_json opencl-headers pybind11
+BUNDLED = """cli11 eigen fmt libboost-headers libsqlite libstdcxx-devel nlohmann_json opencl-headers pybind11
 re2 sqlitecpp tomlplusplus"""
 RULE = "=" * 79
 
 records = [json.loads(path.read_text()) for folder in sys.argv[1:] for path in Path(folder).glob("conda-meta/*.json")]
-installed = {record["name"]: record for record in reversed(records)}
+# The compiler's packages have the processor in their names.
+installed = {record["name"].partition("_linux-")[0]: record for record in reversed(records)}
 print("Wattune's packages contain the following software, unmodified. Its source is available from its authors.")
 for name in BUNDLED.split():
     record = installed[name]

@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Builds the tarball, and a wheel for each version of Python in the arguments, into dist/. They need only glibc 2.28.
+# Builds the tarball, and a wheel for each version of Python in the arguments, into dist/. They are for this machine's
+# processor, x86-64 or 64-bit ARM, and need only glibc 2.28.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 source packaging/conda.sh
@@ -11,7 +12,7 @@ VERSION=$(sed -n 's/^project(wattune VERSION \([0-9.]*\).*/\1/p' CMakeLists.txt)
 
 prepare() {
   local python
-  conda_install release build.txt
+  conda_install release build.txt "$PROCESSOR.txt"
   conda_install package package.txt
   for python; do conda_install "python$python" "python=$python" wheel.txt; done
   # Nothing of the caller's own environment may get into a release.
@@ -26,6 +27,10 @@ prepare() {
   export LDFLAGS=-static-libstdc++
   # conda-forge's SQLiteCpp names SQLite by its whole path.
   patchelf --replace-needed "$LIBRARIES/libsqlite3.so" libsqlite3.so.0 "$LIBRARIES/libSQLiteCpp.so.0"
+  if [[ $(patchelf --print-needed "$LIBRARIES/libsqlite3.so.0") == *libicu* ]]; then
+    echo "This SQLite needs ICU, which is not bundled. Pin a build without it in packaging/conda/$PROCESSOR.txt." >&2
+    exit 1
+  fi
   mkdir -p "$WORK" dist
   rm -f dist/wattune-*
   python packaging/notices.py "$CONDA_FOLDER/release" "$CONDA_FOLDER/python$1" >"$WORK/notices.txt"
@@ -33,7 +38,7 @@ prepare() {
 
 build_tarball() {
   local name library file
-  name=wattune-$VERSION-linux-$(uname -m)
+  name=wattune-$VERSION-linux-$PROCESSOR
   local root=$WORK/$name
   rm -rf "$WORK/cmake" "$root"
   cmake -S . -B "$WORK/cmake" --log-level=WARNING -DWATTUNE_BUILD_EXAMPLES=OFF -DWATTUNE_NOTICES="$WORK/notices.txt" \
@@ -44,7 +49,7 @@ build_tarball() {
   local renames=()
   for library in libre2.so.9 libSQLiteCpp.so.0 libsqlite3.so.0; do
     install -D "$LIBRARIES/$library" "$root/lib/wattune/wattune-$library"
-    x86_64-conda-linux-gnu-strip "$root/lib/wattune/wattune-$library"
+    "$PROCESSOR-conda-linux-gnu-strip" "$root/lib/wattune/wattune-$library"
     patchelf --set-soname "wattune-$library" "$root/lib/wattune/wattune-$library"
     renames+=(--replace-needed "$library" "wattune-$library")
   done
@@ -59,7 +64,7 @@ build_wheel() {
   rm -rf "$WORK/cmake" "$WORK/wheel"
   "$CONDA_FOLDER/python$1/bin/python" -m pip wheel . --quiet --no-build-isolation --no-deps --wheel-dir "$WORK/wheel" \
     --config-settings build-dir="$WORK/cmake" --config-settings cmake.define.WATTUNE_NOTICES="$WORK/notices.txt"
-  AUDITWHEEL_LD_LIBRARY_PATH=$LIBRARIES auditwheel repair --plat "manylinux_2_28_$(uname -m)" --only-plat --wheel-dir dist "$WORK"/wheel/*.whl
+  AUDITWHEEL_LD_LIBRARY_PATH=$LIBRARIES auditwheel repair --plat "manylinux_2_28_$PROCESSOR" --only-plat --wheel-dir dist "$WORK"/wheel/*.whl
 }
 
 prepare "$@"

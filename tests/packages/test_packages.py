@@ -1,6 +1,7 @@
 """What `./dev package` has left in the folder that WATTUNE_DIST names, installed away from the checkout."""
 
 import os
+import platform
 import shutil
 import sys
 import tarfile
@@ -14,7 +15,9 @@ pytestmark = pytest.mark.skipif("WATTUNE_DIST" not in os.environ, reason="WATTUN
 DIST = Path(os.environ.get("WATTUNE_DIST", "")).resolve()
 TOOLS = ROOT / "build-conda/package/bin"
 RELEASE = ROOT / "build-conda/release"
-OLD_GLIBC = RELEASE / "x86_64-conda-linux-gnu/sysroot/lib64"
+TARGET = f"{platform.machine()}-conda-linux-gnu"
+OLD_GLIBC = RELEASE / TARGET / "sysroot/lib64"
+LOADER = "ld-linux-aarch64.so.1" if platform.machine() == "aarch64" else "ld-linux-x86-64.so.2"
 LOOP = """
 import subprocess, sys, wattune
 with wattune.Tuner(gpu=0, warmup_steps=0) as tuner:
@@ -86,7 +89,7 @@ def test_the_wheels_module_tunes_a_loop_and_survives_a_damaged_store(box, venv):
 def test_the_guardian_needs_only_the_c_library(box, unpacked):
     lines = [line.split() for line in succeed(box, "objdump", "-p", unpacked / "bin/wattune-guardian").splitlines()]
     needed = {words[1].split(".")[0] for words in lines if words[:1] == ["NEEDED"]}
-    assert needed <= {"libc", "libm", "libdl", "libpthread", "librt", "ld-linux-x86-64"}
+    assert needed <= {"libc", "libm", "libdl", "libpthread", "librt", LOADER.split(".")[0]}
     assert not any(words[:1] in (["RPATH"], ["RUNPATH"]) for words in lines)
 
 
@@ -94,7 +97,7 @@ def test_the_tarball_tunes_a_job_under_glibc_2_28(box, unpacked):
     # The stand-in driver has to be as old as the machine.
     driver = box.driver / "libnvidia-ml.so.1"
     sources = [ROOT / f"tests/stand_in/{name}.cpp" for name in ("nvml", "cuda", "machine")]
-    compiler = RELEASE / "bin/x86_64-conda-linux-gnu-c++"
+    compiler = RELEASE / f"bin/{TARGET}-c++"
     succeed(box, compiler, "-std=c++20", "-shared", "-fPIC", *sources, "-ldl", "-lpthread", "-o", "old.so")
     for link in box.driver.glob("lib*"):
         link.unlink()
@@ -106,7 +109,7 @@ def test_the_tarball_tunes_a_job_under_glibc_2_28(box, unpacked):
     for path in [*(unpacked / "bin").iterdir(), *(unpacked / "lib/wattune").iterdir(), driver.resolve()]:
         succeed(box, TOOLS / "patchelf", "--add-rpath", old, path)
     for path in (unpacked / "bin").iterdir():
-        succeed(box, TOOLS / "patchelf", "--set-interpreter", old / "ld-linux-x86-64.so.2", path)
+        succeed(box, TOOLS / "patchelf", "--set-interpreter", old / LOADER, path)
     box.wattune = unpacked / "bin/wattune"
     assert f"{old}/libc-2.28.so" in box.run("measure", "--", "sh", "-c", "cat /proc/$PPID/maps").stdout
     tunes_a_job(box, box.wattune)
