@@ -1,6 +1,6 @@
 """Fits the estimate that `auto` gives without permission, and scores it on programs that the fit has not seen.
 
-The rows that it prints are those of src/live/advice.cpp.
+The rows that it prints are those of src/live/record/advice.cpp.
 """
 
 import csv

@@ -5,7 +5,6 @@
 #include <random>
 
 #include "base/statistics.hpp"
-#include "live/step_tally.hpp"
 #include "rerun/parameter_tuning.hpp"
 #include "rerun/run_driver.hpp"
 #include "rerun/simulated_runner.hpp"
@@ -16,12 +15,11 @@ enum class NoiseKind { steady, gaussian, heavy_tailed, bimodal, drifting, varyin
 inline constexpr Names<NoiseKind, 7> kNoiseNames{
     "", {"steady", "Gaussian", "heavy-tailed", "bimodal", "drifting", "varying start-up", "varying steps"}};
 
-enum class Driver { command, kernel, cluster, loop };
-inline constexpr Names<Driver, 4> kDriverNames{"", {"command", "kernel", "Slurm", "loop"}};
+enum class Driver { command, kernel, cluster };
+inline constexpr Names<Driver, 3> kDriverNames{"", {"command", "kernel", "Slurm"}};
 
 inline const Goal kGoal{.max_slowdown = 0.05};
-inline constexpr int kStepsBeforeTuning = 30;
-inline constexpr double kIdlePowerW = 55, kLoopS = 180, kStepS = 0.15;
+inline constexpr double kIdlePowerW = 55;
 
 class Dice {
  public:
@@ -89,8 +87,8 @@ class JobCurve {
 // What one tuning said, and what is true.
 struct Result {
   bool aborted = false;
-  double slowdown = 0;              // of the result; for a loop, also of the whole run if that is worse
-  double saving = 0, possible = 0;  // for a loop, over the whole run
+  double slowdown = 0;
+  double saving = 0, possible = 0;
   std::optional<bool> slowdown_covered, saving_covered;
   double runs = 0;
 };
@@ -193,105 +191,6 @@ inline Result tune_by_runs(const JobCurve& job, Driver driver, NoiseKind noise, 
   return tuned;
 }
 
-// A loop of 150 ms steps behind a sensor that needs 0.8 s for a window, and 0.2 s before and after it.
-class SimulatedLoop {
- public:
-  SimulatedLoop(const JobCurve& job, NoiseKind noise, std::uint64_t seed, std::optional<Setting> earlier_best = {})
-      : controller(problem_for(job, seed, std::move(earlier_best))),
-        job_(&job),
-        noise_(noise),
-        dice_(seed),
-        setting_(job.top()) {}
-
-  Controller controller;
-  bool reports_work = false;
-  double jitter = 0.01;  // of a steady step
-  double seconds = 0, joules = 0, default_s = 0, default_j = 0;
-  double worst_slowdown = 0;  // at any moment after the first 20 s at which the job might have ended
-
-  // `step_size` is that of its steps at the default, against those at the start.
-  void change_to(const JobCurve& job, double step_size = 1) { job_ = &job, step_size_ = step_size; }
-
-  void run_until(double work_s) {
-    // The driver skips the first steps, and spends a few more on finding the GPU and its locks.
-    while (steps_ < kStepsBeforeTuning) step();
-    while (default_s < work_s) {
-      const Plan plan = controller.next().value();
-      const double start_s = seconds;
-      const bool changes = std::exchange(setting_, plan.settings[0]) != plan.settings[0];
-      double outside = steps_for(changes ? 0.19 : 0);
-      StepTally tally(plan, 0.8);
-      const double start_j = joules;
-      for (bool done = false; !done;) {
-        const auto [step_s, work] = step();
-        done = tally.add(step_s, reports_work ? work : 1);
-      }
-      const double power_w = (joules - start_j) / tally.seconds() * std::exp(0.005 * dice_.gaussian());
-      outside += steps_for(0.2);
-      Window window{plan.phase, row_of(setting_, tally.seconds() / tally.work(), power_w), tally.steps()};
-      window.disturbed = pauses_.is_disturbed(tally.pause_s() > 0);
-      window.measured_s = tally.seconds() - (window.disturbed ? tally.pause_s() : 0);
-      window.held_s = window.measured_s * (1 + outside / tally.steps());
-      controller.observe(window);
-      if (start_s > 20) worst_slowdown = std::max(worst_slowdown, seconds / default_s - 1);
-    }
-  }
-
- private:
-  static TuningProblem problem_for(const JobCurve& job, std::uint64_t seed, std::optional<Setting> earlier_best) {
-    TuningProblem problem =
-        knob_tuning(TuningProblem::Kind::live, job.settings(), job.top(), {.goal = kGoal, .seed = seed}, {});
-    problem.earlier_best = std::move(earlier_best);
-    return problem;
-  }
-
-  double steps_for(double wait_s) {
-    double count = 0;
-    for (const double end_s = seconds + wait_s; count == 0 || seconds < end_s; ++count) step();
-    return count;
-  }
-
-  std::pair<double, double> step() {
-    double work = std::exp(jitter * dice_.gaussian()), pause_s = 0;
-    const double roll = dice_.uniform();
-    if (noise_ == NoiseKind::gaussian) work = std::exp(0.05 * dice_.gaussian());
-    if (noise_ == NoiseKind::heavy_tailed)
-      work = std::exp(std::clamp(0.02 * dice_.student_t3(), -1.0, 1.0)) * (roll < 0.003 ? 6 : 1);
-    if (noise_ == NoiseKind::bimodal && roll < 0.3) work *= 1.08;
-    if (noise_ == NoiseKind::drifting) work *= 1 + 0.15 * default_s / kLoopS;
-    if (noise_ == NoiseKind::varying_steps) work = std::exp(0.3 * dice_.gaussian());
-    // The first steps compile, and a checkpoint is saved now and then.
-    if (noise_ == NoiseKind::varying_start_up) pause_s = steps_ < 12 ? 0.3 * roll : roll < 0.004 ? 2 : 0;
-    ++steps_;
-    work *= step_size_;
-    const JobCurve::Point here = job_->at(setting_);
-    default_s += work * kStepS + pause_s;
-    default_j += work * kStepS * job_->at({}).power_w + pause_s * kIdlePowerW;
-    seconds += work * kStepS * here.time + pause_s;
-    joules += work * kStepS * here.time * here.power_w + pause_s * kIdlePowerW;
-    return {work * kStepS * here.time + pause_s, work};
-  }
-
-  const JobCurve* job_;
-  NoiseKind noise_;
-  Dice dice_;
-  Setting setting_;
-  PauseHabit pauses_;
-  int steps_ = 0;
-  double step_size_ = 1;
-};
-
-inline Result tune_loop(const JobCurve& job, NoiseKind noise, std::uint64_t seed) {
-  SimulatedLoop loop(job, noise, seed);
-  loop.run_until(kLoopS);
-  TuningResult result;
-  result.take(loop.controller.verdict());
-  Result tuned{false, std::max(job.slowdown(result.best), loop.worst_slowdown), 1 - loop.joules / loop.default_j,
-               job.possible_saving(job.settings())};
-  check_intervals(tuned, job, result);
-  return tuned;
-}
-
 struct Score {
   double tunings = 0, aborted = 0, over = 0, saved = 0, possible = 0, runs = 0;
   double intervals = 0, slowdowns_covered = 0, savings_covered = 0;
@@ -316,7 +215,7 @@ inline Score run_campaign(const std::vector<JobCurve>& jobs, Driver driver, Nois
   for (std::uint64_t seed = 0; seed < tunings; ++seed) {
     const JobCurve& job = jobs[seed % jobs.size()];
     try {
-      score.add(driver == Driver::loop ? tune_loop(job, noise, seed) : tune_by_runs(job, driver, noise, seed));
+      score.add(tune_by_runs(job, driver, noise, seed));
     } catch (const Error&) {
       score.add({.aborted = true});
     }

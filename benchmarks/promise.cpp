@@ -48,7 +48,7 @@ int main(int argc, char** argv) {
       fmt::print("| {} | {} | {:.1f}% | {:.1f}% | {} | {:.1f}% | {:.0f}% | {} |\n", driver, kNoiseNames.names[i],
                  100 * score.over / score.tunings, 100 * score.coverage(), score.aborted,
                  100 * score.saved / score.tunings, 100 * score.saved / score.possible,
-                 score.runs > 0 ? fmt::format("{:.0f}", score.runs / score.tunings) : "1");
+                 std::lround(score.runs / score.tunings));
       std::fflush(stdout);
     }
   }

@@ -121,13 +121,8 @@ PYBIND11_MODULE(_core, module) {
                       {found, force},
                       ranks_of(rank, ranks, start, poll)});
       }))
-      .def("step",
-           [](Tuner& tuner, double work) {
-             // Getting the GIL back can take milliseconds, which a settled step must not cost.
-             std::optional<py::gil_scoped_release> release;
-             if (tuner.searching()) release.emplace();
-             tuner.step(work);
-           })
+      // Getting the GIL back can take milliseconds, which a step must not cost. It never waits for another thread.
+      .def("step", [](Tuner& tuner, double work) { tuner.step(work); })
       .def("pause", &Tuner::pause, WithoutGil())
       .def("resume", &Tuner::resume, WithoutGil())
       .def("close", &Tuner::close, WithoutGil())

@@ -3,6 +3,7 @@
 
 #include <array>
 
+#include "base/statistics.hpp"
 #include "sim/simulated_gpu.hpp"
 
 namespace wattune {
@@ -12,8 +13,8 @@ namespace wattune {
 // watt. The paper fits a line with one bend through the probes; this joins them with straight lines.
 class Geepafs {
  public:
-  Geepafs(const WorkCurve& clocks, SimulatedGpu& gpu, double wanted_speed)
-      : clocks_(clocks), gpu_(gpu), wanted_speed_(wanted_speed) {
+  Geepafs(const WorkCurve& clocks, SimulatedGpu& gpu, double wanted_speed, std::uint64_t seed)
+      : clocks_(clocks), gpu_(gpu), wanted_speed_(wanted_speed), random_(seed) {
     const double lowest = kLowestShare * clocks.top_mhz();
     for (std::size_t i = 0; i < probes_.size(); ++i)
       probes_.at(i).mhz = supported(std::lerp(lowest, clocks.top_mhz(), static_cast<double>(i) / 3));
@@ -23,12 +24,12 @@ class Geepafs {
   void tick() {
     const std::size_t probe = ticks_ / kTicksInProbe, step = ticks_ % kTicksInProbe;
     if (step == 0 && probe >= 1 && probe <= probes_.size()) {
-      const WorkCurve::Point& point = clocks_.at(probes_.at(probe - 1).mhz);
-      probes_.at(probe - 1).speed = std::round(point.memory_percent * (1 + 0.01 * gpu_.gaussian()));
+      const WorkCurve::Point point = clocks_.at(probes_.at(probe - 1).mhz);
+      probes_.at(probe - 1).speed = std::round(100 * point.memory * (1 + 0.01 * gaussian_from(random_)));
       probes_.at(probe - 1).power_w = point.power_w;
     }
     if (step == 0 && probe <= probes_.size())
-      gpu_.set({{kCoreMhz, probe < probes_.size() ? probes_.at(probe).mhz : choice()}});
+      gpu_.set_ceiling(probe < probes_.size() ? probes_.at(probe).mhz : choice());
     ticks_ = (ticks_ + 1) % kTicksInRound;
   }
 
@@ -58,6 +59,7 @@ class Geepafs {
   const WorkCurve& clocks_;
   SimulatedGpu& gpu_;
   double wanted_speed_;
+  std::mt19937_64 random_;
   std::array<Probe, 4> probes_;
   std::size_t ticks_ = 0;
 };

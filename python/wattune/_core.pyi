@@ -26,7 +26,7 @@ class Tuner:
     def __init__(
         self,
         gpu: str,
-        sync: _Callback,
+        sync: _Callback | None,
         objective: str,
         max_slowdown: float | None,
         host_power_w: float,

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple, ParamSpec, SupportsFloat, TypeVar
 
 from . import _core
-from ._devices import Callback, Gpu, gpu_names, synchroniser
+from ._devices import Callback, Gpu, gpu_names
 from ._team import Team, launched_ranks, spans_machines
 
 P = ParamSpec("P")
@@ -97,8 +97,8 @@ class Tuner:
             return guarded
 
         def make(team: Team | None, rank: int = 0, ranks: int = 1) -> _core.Tuner:
-            # A rank waits only for its own device, since waiting for another would open a context there.
-            wait = keeping_exits(synchroniser("" if team else names, sync))
+            # A loop that launches kernels is held to its GPU's pace by their queue, so no step has to wait for it.
+            wait = keeping_exits(sync) if sync else None
             plan = (objective, max_slowdown, host_power_w, warmup_steps, name, found, force, rank, ranks)
             if team is None:
                 return _core.Tuner(names, wait, *plan, None, None)

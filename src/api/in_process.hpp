@@ -25,6 +25,13 @@ class ProcessBound {
   // Null in a forked child.
   T* get() const { return owner_ == getpid() ? object_ : nullptr; }
 
+  // Null in a forked child.
+  std::unique_ptr<T> release() {
+    std::unique_ptr<T> own(get());
+    object_ = nullptr;
+    return own;
+  }
+
   void reset(std::unique_ptr<T> object = nullptr) {
     delete get();
     object_ = object.release();

@@ -1,12 +1,11 @@
-#include <atomic>
 #include <cmath>
 #include <filesystem>
 #include <mutex>
 
 #include "api/in_process.hpp"
 #include "base/log.hpp"
-#include "live/loop_driver.hpp"
-#include "live/ranks/held_rank_gpus.hpp"
+#include "live/loop/own_loop.hpp"
+#include "live/ranks/held_rank_machine.hpp"
 #include "live/ranks/team_driver.hpp"
 #include "os/host.hpp"
 #include "rerun/open_gpus.hpp"
@@ -33,52 +32,54 @@ Reduction reduction_over(const Ranks& ranks) {
 }
 
 std::unique_ptr<Loop> loop_for(const TunerPlan& plan, const Goal& goal) {
-  LoopJob job{key_of_this_process(plan.name),
-              goal,
-              {},
-              hold_options_for(plan.permission),
-              [target = plan.target] { synchronise(target); },
-              plan.warmup_steps};
+  LoopJob job{key_of_this_process(plan.name), goal, {}, hold_options_for(plan.permission), plan.warmup_steps};
   if (plan.ranks.count > 1 && plan.ranks.start && plan.ranks.poll) {
-    const auto make_gpus = [job]() mutable {
+    const auto make_machine = [job]() mutable {
       job.visible = {open_gpus("all").gpus};
-      return std::make_unique<HeldRankGpus>(job);
+      return hold_rank_machine(job);
     };
-    return std::make_unique<TeamDriver>(reduction_over(plan.ranks), make_gpus, real_clock(), plan.warmup_steps);
+    return std::make_unique<TeamDriver>(reduction_over(plan.ranks), make_machine, goal, real_clock(),
+                                        plan.warmup_steps);
   }
   job.visible = open_gpus(plan.target.gpu);
   job.has_unknown_ranks = plan.ranks.count > 1;
-  return std::make_unique<LoopDriver>(std::move(job));
+  return std::make_unique<OwnLoop>(std::move(job));
 }
+
+TunerStatus status_of(const LoopProgress& progress) {
+  TunerStatus status{kPhaseNames.of(progress.phase), progress.setting};
+  status.overall_energy_saving = progress.energy_saving;
+  status.overall_slowdown = progress.slowdown;
+  status.gpu_energy_j = progress.energy_j;
+  if (const auto& best = progress.best) {
+    status.best = best->setting;
+    status.slowdown = {best->slowdown.value, best->slowdown.low, best->slowdown.high};
+    status.energy_saving = {best->energy_saving.value, best->energy_saving.low, best->energy_saving.high};
+  }
+  return status;
+}
+
+// A loop that runs far ahead of its GPU is made to wait for it this often, if it has said how.
+constexpr double kSyncEveryS = 0.5;
 
 }  // namespace
 
 struct Tuner::State {
   ProcessBound<Loop> driver;
+  Target target;
+  double next_sync_s = 0;
+  // It keeps the driver alive while another thread asks for its progress.
   std::mutex mutex;
-  TunerStatus status;
-  std::atomic<bool> searching = false;
-
-  void publish(bool is_off) {
-    const LoopProgress& progress = driver.get()->progress();
-    TunerStatus next{is_off ? "off" : kPhaseNames.of(progress.phase), is_off ? Setting{} : progress.setting};
-    next.overall_energy_saving = progress.energy_saving;
-    next.overall_slowdown = progress.slowdown;
-    next.gpu_energy_j = progress.energy_j;
-    if (const auto& verdict = progress.verdict) {
-      const Effect effect = verdict->effect.value_or(Effect{});
-      next.best = verdict->best;
-      next.slowdown = {effect.slowdown.value, effect.slowdown.low, effect.slowdown.high};
-      if (const auto& saving = effect.energy_saving) next.energy_saving = {saving->value, saving->low, saving->high};
-    }
-    searching = !is_off && !progress.is_settled;
-    const std::lock_guard lock(mutex);
-    status = std::move(next);
-  }
+  TunerStatus last{"off"};
 
   void stop() {
-    if (driver.get() != nullptr) publish(true);
-    driver.reset();
+    std::unique_lock lock(mutex);
+    if (driver.get() != nullptr) last = status_of(driver.get()->progress());
+    last.phase = "off";
+    last.setting.clear();
+    const std::unique_ptr<Loop> stopped = driver.release();
+    // Putting the GPUs back may log, which can wait for the thread that asks.
+    lock.unlock();
   }
 
   template <class Work>
@@ -103,11 +104,8 @@ Tuner::Tuner(const TunerPlan& plan) : state_(std::make_unique<State>()) {
   if (plan.ranks.rank < 0 || plan.ranks.rank >= plan.ranks.count)
     throw bad_input("there is no rank {} of {}", plan.ranks.rank, plan.ranks.count);
   const Goal goal{kObjectiveNames.parse(plan.objective), plan.max_slowdown, plan.host_power_w};
-  state_->status.phase = "off";
-  state_->or_give_up([&] {
-    state_->driver.reset(loop_for(plan, goal));
-    state_->publish(false);
-  });
+  state_->target = plan.target;
+  state_->or_give_up([&] { state_->driver.reset(loop_for(plan, goal)); });
 }
 Tuner::Tuner(Tuner&&) noexcept = default;
 Tuner& Tuner::operator=(Tuner&&) noexcept = default;
@@ -123,7 +121,11 @@ void Tuner::step(double work) noexcept {
   if (driver == nullptr) return;
   state_->or_give_up([&] {
     if (!(work >= 0) || std::isinf(work)) throw bad_input("a step's work is {}, which is no amount", work);
-    if (driver->step(work)) driver->progress().has_ended ? close() : state_->publish(false);
+    if (state_->target.sync && monotonic_s() >= state_->next_sync_s) {
+      state_->target.sync();
+      state_->next_sync_s = monotonic_s() + kSyncEveryS;
+    }
+    if (driver->step(work) && driver->progress().has_ended) close();
   });
 }
 
@@ -142,10 +144,14 @@ void Tuner::close() noexcept {
 
 TunerStatus Tuner::status() const {
   const std::lock_guard lock(state_->mutex);
-  return state_->status;
+  const Loop* driver = state_->driver.get();
+  return driver != nullptr ? status_of(driver->progress()) : state_->last;
 }
 
-bool Tuner::searching() const { return state_->searching; }
+bool Tuner::searching() const {
+  const TunerStatus now = status();
+  return now.phase != "off" && !now.best;
+}
 
 std::optional<Setting> Tuner::best() const { return status().best; }
 

@@ -1,7 +1,5 @@
 #include "auto/watcher.hpp"
 
-#include <filesystem>
-
 #include "base/log.hpp"
 #include "base/text.hpp"
 #include "control/ownership.hpp"
@@ -11,7 +9,6 @@
 namespace wattune {
 namespace {
 
-constexpr double kMeterCpuShare = 0.002, kLeaseS = 5;
 constexpr double kPublishEveryS = 0.5;
 // A job whose processes cannot be seen is taken to have ended after this long without work.
 constexpr double kUnseenJobEndsS = 30;
@@ -26,20 +23,12 @@ std::optional<pid_t> visible_process_on(const GpuUse& use) {
 
 }  // namespace
 
-void follow_output_of(pid_t pid, JobWatch& watch) {
-  const std::string errors = fmt::format("/proc/{}/fd/2", pid), output = fmt::format("/proc/{}/fd/1", pid);
-  watch.follow_file(errors);
-  if (std::error_code ignored; !std::filesystem::equivalent(errors, output, ignored)) watch.follow_file(output);
-}
-
 Watcher::Watcher(WatchOptions options, const Selection& selection)
-    : options_(std::move(options)), selection_(selection), meter_(selection.gpus, kMeterCpuShare) {
+    : options_(std::move(options)), selection_(selection), meter_(selection.gpus, Ticker::kMeterCpuShare) {
   options_.hold.kept_guardian = &guardian_;
-  options_.hold.lease_s = kLeaseS;
+  options_.hold.lease_s = JobMachine::kLeaseS;
   options_.hold.earlier_rest = rest_clocks_of(selection.gpus);
 }
-
-Watcher::~Watcher() { stop(); }
 
 void Watcher::prepare_for_command() {
   const HoldOptions options = options_.hold;
@@ -54,62 +43,48 @@ void Watcher::prepare_for_command() {
   }
 }
 
-JobWatch& Watcher::add(Subject subject, Around start) {
-  JobWatch& watch = watches_.emplace_back(options_, meter_, std::move(subject), start);
-  watch.use_hold(std::move(hold_ahead_));
-  if (!options_.progress_file.empty()) watch.follow_file(options_.progress_file);
-  return watch;
+WatchedJob& Watcher::add(Subject subject, Around start) {
+  return jobs_.emplace_back(options_, meter_, std::move(subject), start, std::move(hold_ahead_));
 }
 
 void Watcher::start() {
-  thread_ = std::thread([this] {
-    try {
-      work();
-    } catch (const std::exception& error) {
-      for (JobWatch& watch : watches_) watch.give_up(error.what());
-    }
-  });
+  ticker_.emplace(
+      meter_, [this](const std::vector<GpuUse>& uses) { tick(uses); },
+      [this](const std::string& why) {
+        for (WatchedJob& job : jobs_) job.watch().machine().give_up(why);
+      });
 }
 
-void Watcher::work() {
-  // The meter reads the GPUs' state only while a span is open.
-  meter_.open(Around::more_work);
-  GpuUseWatch use_watch(meter_);
-  for (double next_publish_s = 0;;) {
-    const double now_s = monotonic_s();
-    const std::vector<GpuUse>& uses = use_watch.look(now_s);
-    for (JobWatch& watch : watches_) {
-      if (must_stop_tuning_) watch.give_up("");
-      watch.tick(monotonic_s(), uses);
-    }
-    std::optional<std::vector<WatchView>> views;
-    if (now_s >= next_publish_s) {
-      next_publish_s = now_s + kPublishEveryS;
-      if (serves_every_job_) follow_jobs(uses, now_s);
-      std::ranges::transform(watches_, std::back_inserter(views.emplace()), &JobWatch::view);
-    }
-    std::unique_lock lock(mutex_);
-    if (views) views_ = std::move(*views);
-    const std::chrono::duration<double> pause(now_s + WatchDriver::kTickS - monotonic_s());
-    if (wake_.wait_for(lock, pause, [&] { return is_stopping_; })) return;
+void Watcher::tick(const std::vector<GpuUse>& uses) {
+  for (WatchedJob& job : jobs_) {
+    if (must_stop_tuning_) job.watch().machine().give_up("");
+    job.tick(monotonic_s(), uses);
   }
+  const double now_s = monotonic_s();
+  if (now_s < next_publish_s_) return;
+  next_publish_s_ = now_s + kPublishEveryS;
+  if (serves_every_job_) follow_jobs(uses, now_s);
+  std::vector<WatchView> views;
+  for (const WatchedJob& job : jobs_) views.push_back(job.watch().view());
+  const std::lock_guard lock(mutex_);
+  views_ = std::move(views);
 }
 
 void Watcher::follow_jobs(const std::vector<GpuUse>& uses, double now_s) {
-  watches_.remove_if([&](JobWatch& watch) {
-    const JobGpus& gpus = watch.job_gpus();
+  jobs_.remove_if([&](WatchedJob& watched) {
+    const JobGpus& gpus = watched.gpus();
     const auto shows_its_job = [&](const GpuUse& use) { return gpus.has(use.gpu) && visible_process_on(use); };
     const ProcessId root = gpus.subject().job.root;
-    const bool has_ended = root.pid != 0
-                               ? !is_running(root)
-                               : watch.rested_s() > kUnseenJobEndsS || std::ranges::any_of(uses, shows_its_job);
-    if (has_ended) end(watch);
+    const bool has_ended =
+        root.pid != 0 ? !is_running(root)
+                      : watched.watch().rested_s() > kUnseenJobEndsS || std::ranges::any_of(uses, shows_its_job);
+    if (has_ended) end(watched);
     return has_ended;
   });
   for (const GpuUse& use : uses) {
     double& unseen_since_s = unseen_since_s_.try_emplace(use.gpu.uuid, now_s).first->second;
     // This comes first, since finding whose a process is reads all its ancestors' files.
-    if (std::ranges::any_of(watches_, [&](const JobWatch& watch) { return watch.job_gpus().has(use.gpu); })) {
+    if (std::ranges::any_of(jobs_, [&](const WatchedJob& watched) { return watched.gpus().has(use.gpu); })) {
       unseen_since_s = now_s;
       continue;
     }
@@ -117,15 +92,15 @@ void Watcher::follow_jobs(const std::vector<GpuUse>& uses, double now_s) {
     const bool is_desktop = !use.processes.empty() && std::ranges::all_of(use.processes, &GpuProcess::graphics);
     const bool is_working = use.is_in_use() && use.glance.state.is_working() && !is_desktop;
     if (pid || !use.is_in_use()) unseen_since_s = now_s;
-    const auto is_its = [&](const JobWatch& watch) {
-      const Job& job = watch.job_gpus().subject().job;
+    const auto is_its = [&](const WatchedJob& watched) {
+      const Job& job = watched.gpus().subject().job;
       return pid ? belongs_to(*pid, job) : job.root.pid == 0;
     };
-    if (!is_working || std::ranges::any_of(watches_, is_its)) continue;
+    if (!is_working || std::ranges::any_of(jobs_, is_its)) continue;
     if (pid) {
       const Job job = job_around(*pid);
       note("{} has begun on {}.", describe_process(job.root.pid), use.gpu.label());
-      follow_output_of(job.root.pid, add({job, shell_line(command_of(job.root.pid))}, Around::more_work));
+      add({job, shell_line(command_of(job.root.pid))}, Around::more_work).output().follow_process(job.root.pid);
     } else if (now_s > unseen_since_s + kToShowUnseenJobS) {
       const std::vector<std::string> uuids = uuids_of(selection_.gpus);
       add({.workload = "a job whose processes cannot be seen", .trusted_uuids = {uuids.begin(), uuids.end()}},
@@ -134,8 +109,8 @@ void Watcher::follow_jobs(const std::vector<GpuUse>& uses, double now_s) {
   }
 }
 
-void Watcher::end(JobWatch& watch) {
-  WatchView view = watch.finish();
+void Watcher::end(WatchedJob& job) {
+  WatchView view = job.watch().finish();
   const std::lock_guard lock(mutex_);
   std::erase_if(views_, [&](const WatchView& one) { return one.record.id == view.record.id; });
   ended_saved_j_ += view.record.saved_j.value_or(Estimate{}).value;
@@ -159,18 +134,9 @@ double Watcher::saved_j() const {
   return joules;
 }
 
-void Watcher::stop() {
-  {
-    const std::lock_guard lock(mutex_);
-    is_stopping_ = true;
-  }
-  wake_.notify_all();
-  if (thread_.joinable()) thread_.join();
-}
-
 std::vector<WatchView> Watcher::finish() {
   stop();
-  for (; !watches_.empty(); watches_.pop_front()) end(watches_.front());
+  for (; !jobs_.empty(); jobs_.pop_front()) end(jobs_.front());
   return take_ended();
 }
 

@@ -2,26 +2,32 @@
 
 #include <atomic>
 #include <list>
-#include <thread>
 
-#include "auto/job_watch.hpp"
+#include "auto/watched_job.hpp"
+#include "live/machine/ticker.hpp"
 
 namespace wattune {
 
-// Runs `auto` on a thread of its own, so that nothing which the job's output waits for can hold a GPU at a trial.
+// Watches any number of jobs on some GPUs, from a thread of its own.
 class Watcher {
  public:
   Watcher(WatchOptions options, const Selection& selection);
   Watcher(const Watcher&) = delete;
   Watcher& operator=(const Watcher&) = delete;
-  ~Watcher();
 
   // Gets permission while the terminal is still ours, and looks for locks while the GPUs are still free. Throws if
   // there is no permission. It comes before `add`.
   void prepare_for_command();
 
+  // For a caller that takes the first hold itself.
+  const HoldOptions& hold_options() const { return options_.hold; }
+
   // These come before `start`.
-  JobWatch& add(Subject subject, Around start);
+  void use_hold(std::unique_ptr<GpuHold> hold) {
+    hold_ahead_ = std::move(hold);
+    options_.hold.may_prompt = false;
+  }
+  WatchedJob& add(Subject subject, Around start);
   void serve_every_job() { serves_every_job_ = true; }
 
   void start();
@@ -33,34 +39,31 @@ class Watcher {
   double saved_j() const;
   const Meter& meter() const { return meter_; }
 
+  // No job is ticked after this.
+  void stop() { ticker_.reset(); }
   // Ends every watch, and gives those that `take_ended` has not.
   std::vector<WatchView> finish();
 
  private:
-  void work();
+  void tick(const std::vector<GpuUse>& uses);
   void follow_jobs(const std::vector<GpuUse>& uses, double now_s);
-  void end(JobWatch& watch);
-  void stop();
+  void end(WatchedJob& job);
 
   std::shared_ptr<GuardianClient> guardian_;
   WatchOptions options_;
   Selection selection_;
   Meter meter_;
   std::unique_ptr<GpuHold> hold_ahead_;
-  std::list<JobWatch> watches_;
+  std::list<WatchedJob> jobs_;
   bool serves_every_job_ = false;
   std::map<std::string, double> unseen_since_s_;  // by UUID
 
   std::atomic<bool> must_stop_tuning_ = false;
   mutable std::mutex mutex_;
-  std::condition_variable wake_;
-  bool is_stopping_ = false;
   std::vector<WatchView> views_, ended_;
   double ended_saved_j_ = 0;
-  std::thread thread_;
+  double next_publish_s_ = 0;
+  std::optional<Ticker> ticker_;
 };
-
-// Has the watch read the process's output, where that goes to a file.
-void follow_output_of(pid_t pid, JobWatch& watch);
 
 }  // namespace wattune

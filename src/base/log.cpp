@@ -16,12 +16,16 @@ struct KeptSink {
 };
 std::atomic<const KeptSink*> message_sink = nullptr;
 std::atomic<void (*)(const std::string&)> log_writer = nullptr;
+thread_local MessageSink thread_message_sink;
 
 }  // namespace
 
 void set_message_sink(MessageSink sink) { message_sink = new KeptSink{std::move(sink), message_sink}; }
 
+void set_thread_message_sink(MessageSink sink) { thread_message_sink = std::move(sink); }
+
 void log_message(bool is_warning, const std::string& text) {
+  if (thread_message_sink) return thread_message_sink(is_warning, text);
   const KeptSink* sink = message_sink;
   sink != nullptr && sink->call ? sink->call(is_warning, text) : write_log_line(is_warning ? "warning: " : "", text);
 }

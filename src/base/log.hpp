@@ -16,6 +16,8 @@ void set_log_writer(void (*write)(const std::string& lines));
 // Where `note` and `warn` go instead of standard error. An empty one brings that back.
 using MessageSink = std::function<void(bool is_warning, const std::string& text)>;
 void set_message_sink(MessageSink sink);
+// The same for this thread's messages alone. It comes first.
+void set_thread_message_sink(MessageSink sink);
 void log_message(bool is_warning, const std::string& text);
 
 // Progress, on standard error.

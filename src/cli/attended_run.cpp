@@ -63,10 +63,9 @@ void show_and_store(const Measurement& measurement, int status, Store* store, co
 int attended_run(GpuSetup& setup, AttendedJob job, Store* store, bool json) {
   job.options.attended = true;
   if (json) job.options.output = RunOptions::Output::on_stderr;
-  if (job.watch != nullptr) job.options.while_running = [&](const Job& running) { job.watch->look(running); };
   CommandRunner runner(setup, job.key.workload(), {job.key.command}, job.options);
   Measurement measurement = runner.run({job.setting});
-  if (job.watch != nullptr && !job.watch->has_always_held()) measurement.setting = without_knobs(measurement.setting);
+  if (job.has_held_knobs && !job.has_held_knobs()) measurement.setting = without_knobs(measurement.setting);
   if (setup.hold) setup.hold->release_or_warn();
 
   const bool timed_out = measurement.status == Status::timeout;

@@ -2,7 +2,7 @@
 
 #include "base/best.hpp"
 #include "cli/arguments.hpp"
-#include "rerun/run_watch.hpp"
+#include "rerun/command_runner.hpp"
 #include "store/store.hpp"
 
 namespace wattune {
@@ -37,7 +37,8 @@ struct AttendedJob {
   Setting setting;  // its knobs are in force already
   RunOptions options;
   std::string why_no_gpu;
-  RunWatch* watch = nullptr;
+  // Optional. It is called when the job has ended, and says whether the knobs were in force throughout.
+  std::function<bool()> has_held_knobs;
 };
 
 // What `measure` and `run` share: runs the job once, puts the GPUs back, stores and prints the measurement, and

@@ -7,8 +7,9 @@
 #include "cli/output.hpp"
 #include "cli/report_option.hpp"
 #include "cli/shared_options.hpp"
-#include "live/watch_report.hpp"
+#include "live/record/watch_report.hpp"
 #include "os/interrupt.hpp"
+#include "os/line_file.hpp"
 #include "sim/simulation.hpp"
 
 namespace wattune {
@@ -17,7 +18,7 @@ namespace {
 struct AutoRequest {
   WatchOptions watch;
   AutoSession::Options session;
-  std::string gpu, name, simulated;
+  std::string gpu, name, simulated, trace;
   std::optional<pid_t> pid;
   OwnTrouble trouble;
   ReportOption report;
@@ -50,8 +51,8 @@ void read_auto_request(Arguments& arguments, AutoRequest& request) {
   arguments.section("A job's progress");
   arguments.text("--progress-file", "FILE", watch.progress_file, "The log to which a running job prints its progress");
   arguments.option("--progress-regex", "REGEX",
-                   "A pattern whose first group is the step number, for output that Wattune does not recognise",
-                   [&](const std::string& text) { watch.pattern = ProgressPattern(text); });
+                   "A pattern whose first group is the count of work (default: try every number that rises)",
+                   [&](const std::string& text) { watch.finder = finder_for_regex(text); });
   arguments.section("An inference server");
   arguments.option("--metrics", "URL", "The Prometheus page of vLLM, SGLang, Triton or llama.cpp",
                    [&](const std::string& text) { watch.metrics = parse_url(text); });
@@ -65,6 +66,8 @@ void read_auto_request(Arguments& arguments, AutoRequest& request) {
   add_rate_option(arguments, "--carbon", "GRAMS", "How many grams of CO2 a kWh emits", watch.tariff.carbon_g);
   arguments.text("--name", "NAME", request.name, "Store the result under this name, not under the command");
   arguments.flag("--quiet", request.session.is_quiet, "Print no status lines, only the summary");
+  arguments.text("--trace", "FILE", request.trace,
+                 "Write one line of JSON for each window: what was seen, charged and chosen");
   arguments.section("Rarely needed");
   add_hold_options(arguments, watch.hold);
   request.trouble.declare(arguments);
@@ -87,6 +90,9 @@ void read_auto_request(Arguments& arguments, AutoRequest& request) {
     throw bad_input("a server runs for as long at any clock, so --objective and --host-power do not apply");
   if (!watch.targets.empty() && !arguments.given("--max-slowdown")) watch.goal.max_slowdown.reset();
   request.report.check({watch.progress_file});
+  if (request.trace.empty()) return;
+  check_destination(request.trace, {watch.progress_file});
+  watch.trace = [file = std::make_shared<LineFile>(request.trace)](const std::string& line) { file->add(line); };
 }
 
 void show_records(AutoRequest& request, const std::deque<WatchRecord>& records, std::optional<int> status) {
@@ -101,7 +107,8 @@ void show_records(AutoRequest& request, const std::deque<WatchRecord>& records, 
 }
 
 int simulate_auto(AutoRequest& request) {
-  SimulatedWatch result = simulate_watch(request.simulated, request.watch.goal, request.watch.targets);
+  SimulatedWatch result =
+      simulate_watch(request.simulated, request.watch.goal, request.watch.targets, request.watch.trace);
   result.record.tariff = request.watch.tariff;
   if (!request.session.is_json) {
     print(

@@ -6,7 +6,7 @@
 
 #include "auto/metrics_export.hpp"
 #include "base/log.hpp"
-#include "live/watch_report.hpp"
+#include "live/record/watch_report.hpp"
 #include "os/host.hpp"
 #include "os/interrupt.hpp"
 
@@ -17,7 +17,7 @@ namespace {
 constexpr double kFirstStatusS = 30, kLongestStatusIntervalS = 3600;
 // A run that is killed outright loses no more than this of its record.
 constexpr double kStoreEveryS = 300;
-constexpr double kAttendEveryS = 0.25;
+constexpr double kAttendEveryS = 0.25, kEvidenceEveryS = 10;
 constexpr std::size_t kMostRecordsKept = 100, kMostWaitingMessages = 1000;
 
 }  // namespace
@@ -79,16 +79,15 @@ int AutoSession::run_command(const Words& command, const std::string& workload) 
     if (trouble_.is_strict()) throw;
     why_not = error.what();
   }
-  JobWatch& watch = watcher_.add(std::move(subject), Around::rest);
-  if (!why_not.empty()) watch.give_up(why_not);
-  if (is_regular_file(STDERR_FILENO)) watch.follow_file("/proc/self/fd/2");
-  if (is_regular_file(plan.streams.out) && !is_same_file(plan.streams.out, STDERR_FILENO))
-    watch.follow_file("/proc/self/fd/1");
+  WatchedJob& job = watcher_.add(std::move(subject), Around::rest);
+  if (!why_not.empty()) job.watch().machine().give_up(why_not);
+  job.output().follow_process(getpid());
   say_what_waits();
-  shares_stream_with_ = &watch.printed();
-  plan.on_output = [&](int stream, std::string_view bytes) { watch.printed().add(stream, bytes, monotonic_s()); };
+  PrintedProgress& printed = job.output().printed();
+  shares_stream_with_ = &printed;
+  plan.on_output = [&](int stream, std::string_view bytes) { printed.add(stream, bytes, monotonic_s()); };
   plan.on_start = [&](pid_t pid) {
-    watch.set_root(identify_process(pid).value_or(ProcessId{}));
+    job.set_job({plan.marker, identify_process(pid).value_or(ProcessId{})});
     watcher_.start();
   };
   plan.should_stop = [&] {
@@ -104,8 +103,7 @@ int AutoSession::run_command(const Words& command, const std::string& workload) 
 }
 
 int AutoSession::follow_process(const ProcessId& process, const std::string& workload) {
-  JobWatch& watch = watcher_.add({{"", process}, workload, free_uuids(false)}, Around::more_work);
-  if (!watch.follows_a_file()) follow_output_of(process.pid, watch);
+  watcher_.add({{"", process}, workload, free_uuids(false)}, Around::more_work).output().follow_process(process.pid);
   wait_while([&] { return is_running(process); });
   return 0;
 }
@@ -138,11 +136,35 @@ void AutoSession::attend() {
     next_status_s_ = now_s + std::min(now_s - start_s_, kLongestStatusIntervalS);
     for (const WatchView& view : watcher_.views()) note("{}", watch_status(view.record, view.phase));
   }
+  if (now_s >= start_s_ + kFirstStatusS && !options_.is_quiet) say_new_evidence();
   if (now_s >= next_store_s_) {
     next_store_s_ = now_s + kStoreEveryS;
     for (const WatchView& view : watcher_.views()) store(view.record);
   }
   say_what_waits();
+}
+
+// EvidenceNote can come and go while a witness is being challenged, so a change is said only once it has lasted.
+void AutoSession::say_new_evidence() {
+  const double now_s = monotonic_s();
+  if (now_s < next_evidence_s_) return;
+  next_evidence_s_ = now_s + kEvidenceEveryS;
+  std::map<std::string, std::string> seen;
+  for (const WatchView& view : watcher_.views()) {
+    if (view.phase != WatchPhase::tuning && view.phase != WatchPhase::baseline) continue;
+    std::map<std::string, std::vector<std::string>> indices;  // by their evidence
+    for (std::size_t gpu = 0; gpu < view.evidence.size(); ++gpu) {
+      const std::string key = view.record.id + view.gpus[gpu].uuid;
+      const std::string& text = seen[key] = evidence_text(view.evidence[gpu].source, view.evidence[gpu].detail);
+      const auto said = said_evidence_.find(key);
+      if (said != said_evidence_.end() && (said->second == text || seen_evidence_[key] != text)) continue;
+      said_evidence_[key] = text;
+      indices[text].push_back(std::to_string(view.gpus[gpu].index));
+    }
+    for (const auto& [text, gpus] : indices) note("GPU {} is judged by {}.", join(gpus, ", "), text);
+  }
+  std::erase_if(said_evidence_, [&](const auto& entry) { return !seen.contains(entry.first); });
+  seen_evidence_ = std::move(seen);
 }
 
 void AutoSession::say_what_waits() {

@@ -31,6 +31,7 @@ class AutoSession {
   std::set<std::string> free_uuids(bool must_be_idle) const;
   void wait_while(const std::function<bool()>& goes_on);
   void attend();
+  void say_new_evidence();
   void say_what_waits();
   void conclude(const std::vector<WatchView>& ended);
   void store(const WatchRecord& record);
@@ -46,7 +47,9 @@ class AutoSession {
 
   Watcher watcher_;
   std::optional<PageServer> page_server_;
-  double start_s_, next_status_s_, next_store_s_;
+  double start_s_, next_status_s_, next_store_s_, next_evidence_s_ = 0;
+  // By the job and the GPU.
+  std::map<std::string, std::string> said_evidence_, seen_evidence_;
   std::deque<WatchRecord> records_;
 };
 

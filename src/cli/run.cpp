@@ -1,8 +1,14 @@
+#include <unistd.h>
+
+#include <csignal>
+
+#include "auto/watcher.hpp"
 #include "base/log.hpp"
 #include "cli/attended_run.hpp"
 #include "cli/commands.hpp"
 #include "cli/shared_options.hpp"
 #include "control/limits.hpp"
+#include "os/host.hpp"
 #include "os/interrupt.hpp"
 #include "rerun/stored_best.hpp"
 
@@ -37,6 +43,33 @@ std::unique_ptr<GpuHold> hold_at(Setting& knobs, const Selection& selection, con
   return hold;
 }
 
+// The job starts at its stored setting, at which the hold is, and is then tuned as under `auto`.
+void steer_from(const Best& best, std::unique_ptr<GpuHold> hold, Watcher& watcher, AttendedJob& job) {
+  const std::vector<std::string> uuids = uuids_of(hold->gpus());
+  watcher.use_hold(std::move(hold));
+  WatchedJob& watched = watcher.add({{}, job.key.workload(), {uuids.begin(), uuids.end()}}, Around::more_work);
+  watched.watch().start_from(best);
+  // With a pattern for the time, files are read for that, and their lines come here too.
+  if (!job.options.time_pattern) watched.output().follow_process(getpid());
+  job.options.on_output = [&watched](int stream, std::string_view bytes) {
+    watched.output().printed().add(stream, bytes, monotonic_s());
+  };
+  job.options.on_start = [&](const Job& started) {
+    watched.set_job(started);
+    watcher.start();
+  };
+  // A container or a scheduler follows SIGTERM with SIGKILL for everything, perhaps before the job has ended.
+  job.options.while_running = [&] {
+    if (interrupt_signal() == SIGTERM) watcher.stop_tuning();
+  };
+  job.has_held_knobs = [&] {
+    watcher.stop();
+    const bool has_held = watched.watch().holds_stored_setting();
+    watched.watch().machine().give_up("");
+    return has_held;
+  };
+}
+
 }  // namespace
 
 int run_command(Arguments& arguments) {
@@ -61,7 +94,7 @@ int run_command(Arguments& arguments) {
   job.why_no_gpu = selection.why_none;
   GpuSetup setup{.variables = selection.variables};
   std::optional<StoredBest> stored;
-  std::optional<RunWatch> watch;
+  std::optional<Watcher> watcher;
   if (!job.setting.empty()) {
     setup.hold = hold_at(job.setting, selection, hold, true);
   } else if (store) {
@@ -75,8 +108,12 @@ int run_command(Arguments& arguments) {
     Setting knobs = best.changes;
     std::erase_if(knobs, [](const auto& entry) { return !is_knob(entry.first); });
     const Selection tuned{stored->gpus, selection.variables, selection.why_none};
-    if (knobs.empty() || trouble.tolerate(kRunsUntuned, [&] { setup.hold = hold_at(knobs, tuned, hold, false); })) {
-      if (setup.hold) job.watch = &watch.emplace(best, knobs, *setup.hold, selection.gpus);
+    const auto start_tuned = [&] {
+      watcher.emplace(WatchOptions{best.goal, hold}, selection);
+      auto held = hold_at(knobs, tuned, watcher->hold_options(), false);
+      steer_from(best, std::move(held), *watcher, job);
+    };
+    if (knobs.empty() || trouble.tolerate(kRunsUntuned, start_tuned)) {
       job.setting.merge(knobs);
       note("Running at {}, tuned on {:.10} for {}.", job.setting.empty() ? "the default setting" : to_text(job.setting),
            best.tuned_at, best.goal.text());

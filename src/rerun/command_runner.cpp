@@ -149,6 +149,13 @@ ProcessResult CommandRunner::run_watched(ProcessPlan& plan, OutputWatcher& outpu
   if (options_.time_pattern || options_.output == RunOptions::Output::hidden) {
     plan.on_output = [&](int stream, std::string_view bytes) { output.add(stream, bytes); };
   }
+  if (options_.on_output) {
+    plan.leaves_files_alone = !plan.on_output;
+    plan.on_output = [&](int stream, std::string_view bytes) {
+      if (options_.time_pattern) output.add(stream, bytes);
+      options_.on_output(stream, bytes);
+    };
+  }
   GpuHold* hold = setup_.hold.get();
   // A trial is ended if we die, but a job that runs for its own sake goes on. The marker goes first, so that there is
   // no moment at which the guardian could not find the trial.
@@ -160,12 +167,13 @@ ProcessResult CommandRunner::run_watched(ProcessPlan& plan, OutputWatcher& outpu
   plan.on_start = [&](pid_t pid) {
     job.root = identify_process(pid).value_or(ProcessId{});
     have_ended_with_us(job);
+    if (options_.on_start) options_.on_start(job);
   };
   plan.should_stop = [&] {
     try {
       if (users != nullptr) users->look(setup_.meter->gpus(), job, monotonic_s());
       if (hold != nullptr) hold->check_in();
-      if (options_.while_running) options_.while_running(job);
+      if (options_.while_running) options_.while_running();
     } catch (const std::exception& error) {
       if (!options_.attended) throw;
       warn("{}", error.what());

@@ -42,7 +42,10 @@ struct RunOptions {
   bool failures_are_results = false;
   bool digest_output = false;
   bool ends_leftovers = false;  // whatever a run leaves running, which would load the GPU during the next
-  std::function<void(const Job&)> while_running;  // optional; called a few times a second
+  // For whoever steers an attended job. The last is called a few times a second.
+  std::function<void(const Job&)> on_start;
+  std::function<void(int stream, std::string_view bytes)> on_output;
+  std::function<void()> while_running;
 
   // Runs can be pooled only if this is the same.
   std::string key() const;

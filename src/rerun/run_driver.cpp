@@ -7,7 +7,6 @@
 #include "os/host.hpp"
 #include "os/interrupt.hpp"
 #include "rerun/simulated_runner.hpp"
-#include "tune/search/slack_search.hpp"
 
 namespace wattune {
 namespace {
@@ -30,12 +29,7 @@ TuningProblem knob_tuning(TuningProblem::Kind kind, std::vector<Setting> candida
                           kind != TuningProblem::Kind::replay};
   return {.kind = kind,
           .goal = plan.goal,
-          .make_searcher =
-              [knobs, kind] {
-                std::unique_ptr<Searcher> search = std::make_unique<KnobSearch>(knobs);
-                const bool is_live = kind == TuningProblem::Kind::live || kind == TuningProblem::Kind::watched;
-                return is_live ? with_slack(std::move(search), knobs.goal) : std::move(search);
-              },
+          .make_searcher = [knobs] { return std::make_unique<KnobSearch>(knobs); },
           .most_settings = plan.budget,
           .starts_cold = kind == TuningProblem::Kind::runs};
 }
@@ -44,8 +38,8 @@ RunDriver::RunDriver(TuningProblem problem, Options options)
     : options_(options), result_{.goal = problem.goal}, controller_(std::move(problem)) {}
 
 void RunDriver::recall(Phase phase, const Measurement& run) {
-  const Window window = window_of(phase, run);
-  remember(window, controller_.recall(window));
+  const TakenRun taken = taken_as(phase, run);
+  remember(taken, controller_.recall(taken));
 }
 
 bool RunDriver::is_out_of_time() const { return options_.deadline_s && monotonic_s() >= *options_.deadline_s; }
@@ -96,25 +90,25 @@ void RunDriver::take(Phase phase, Measurement run, const RunSink& on_run) {
   if (run.status == Status::device_lost) throw device_error("{}", run.detail);
   if (run.status == Status::interrupted && !was_ended_by_deadline)
     throw work_failed("{}; --resume continues the tuning", run.detail);
-  const Window window = window_of(phase, std::move(run));
-  remember(window, !was_ended_by_deadline && controller_.observe(window));
+  const TakenRun taken = taken_as(phase, std::move(run));
+  remember(taken, !was_ended_by_deadline && controller_.observe(taken));
   for (const Event& event : controller_.take_events()) {
-    if (options_.shows_progress && event.kind != Event::Kind::confirmed) note("        {}", event.text);
+    if (options_.shows_progress) note("        {}", event.text);
   }
 }
 
 // On a cluster, a run comes with what an agreed setting took on its board, and is scaled as if on the first board.
-Window RunDriver::window_of(Phase phase, Measurement run) {
+TakenRun RunDriver::taken_as(Phase phase, Measurement run) {
   for (const auto& [name, figure] : {std::pair{kAnchorTime, &run.time_s}, {kAnchorEnergy, &run.energy_j}}) {
     if (*figure && run.counters.contains(name))
       **figure *= first_anchor_.emplace(name, run.counters[name]).first->second / run.counters[name];
   }
   const bool was_suspended = run.counters.contains(kSuspended);
-  return {.phase = phase, .run = std::move(run), .disturbed = was_suspended};
+  return {.phase = phase, .run = std::move(run), .was_suspended = was_suspended};
 }
 
-void RunDriver::remember(const Window& window, bool is_believed) {
-  const Measurement& run = window.run;
+void RunDriver::remember(const TakenRun& taken, bool is_believed) {
+  const Measurement& run = taken.run;
   ++result_.total_runs;
   if (!is_believed) return;
   result_.device = run.device;
@@ -124,7 +118,7 @@ void RunDriver::remember(const Window& window, bool is_believed) {
   if (options_.deadline_s || options_.cut_short) {
     if (run.ok() && run.setting == controller_.reference()) default_wall_s_ = run.wall_s.value_or(0);
   }
-  if (window.phase != Phase::warm_up) result_.runs.push_back(run);
+  if (taken.phase != Phase::warm_up) result_.runs.push_back(run);
 }
 
 void show_run(std::size_t number, Phase phase, const Measurement& run) {

@@ -10,7 +10,7 @@
 
 namespace wattune {
 
-// Turns a runner's runs into the controller's windows, whether they are a command's, a kernel's, a cluster's, a
+// Hands a runner's runs to the controller, whether they are a command's, a kernel's, a cluster's, a
 // simulation's or a recording's.
 class RunDriver {
  public:
@@ -33,8 +33,8 @@ class RunDriver {
  private:
   std::vector<Trial> trials_for(const Plan& plan, std::size_t batch_size) const;
   void take(Phase phase, Measurement run, const RunSink& on_run);
-  Window window_of(Phase phase, Measurement run);
-  void remember(const Window& window, bool is_believed);
+  TakenRun taken_as(Phase phase, Measurement run);
+  void remember(const TakenRun& taken, bool is_believed);
   bool is_out_of_time() const;
 
   Options options_;

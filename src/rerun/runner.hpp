@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "tune/window.hpp"
+#include "tune/taken_run.hpp"
 
 namespace wattune {
 

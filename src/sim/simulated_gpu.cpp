@@ -1,83 +1,101 @@
 #include "sim/simulated_gpu.hpp"
 
+#include <algorithm>
 #include <cmath>
 
 #include "base/statistics.hpp"
-#include "rerun/simulated_runner.hpp"
 
 namespace wattune {
+namespace {
 
-WorkCurve::WorkCurve(const Recording& recording) {
-  const double top_s = recording.rows.rbegin()->second.time_s.value();
-  for (const auto& [setting, row] : recording.rows) {
-    Counters counters = row.counters;
-    points_[number_in(setting, kCoreMhz).value()] = {row.time_s.value() / top_s, row.power_w.value(),
-                                                     counters["mem_util_pct"], counters["dram_active"]};
+constexpr unsigned kClockStepMhz = 15, kSlowestMhz = 210;
+constexpr double kPowerPeriodS = 0.1, kTrafficPeriodS = 0.3, kRememberedS = 2.5, kSensorNoise = 0.015;
+
+}  // namespace
+
+Card CardModel::card() const {
+  std::vector<unsigned> clocks;
+  for (unsigned mhz = kSlowestMhz; mhz <= top_mhz; mhz += kClockStepMhz) clocks.push_back(mhz);
+  return {Ladder(clocks), kPowerPeriodS + power_window_s, std::max(1.0, kPowerPeriodS + power_window_s)};
+}
+
+double CardModel::idle_w_at(double mhz) const {
+  return std::lerp(lowest_idle_w, idle_w, std::pow(std::max(0.0, 2 * mhz / top_mhz - 1), 2));
+}
+
+double CardModel::mhz_for(const WorkCurve& curve, double ceiling_mhz, double most_w) const {
+  double mhz = ceiling_mhz;
+  while (mhz > kSlowestMhz && curve.at(mhz).power_w > std::min(most_w, limit_w)) mhz -= kClockStepMhz;
+  return mhz;
+}
+
+SimulatedGpu::SimulatedGpu(const CardModel& model, std::uint64_t seed)
+    : model_(model), random_(seed), limits_{static_cast<double>(model.top_mhz), model.limit_w}, earlier_(limits_) {}
+
+void SimulatedGpu::change(const Limits& limits) {
+  if (limits == limits_) return;
+  earlier_ = in_force();
+  limits_ = limits;
+  set_at_s_ = now_s();
+}
+
+void SimulatedGpu::set_ceiling(double mhz) { change({mhz, limits_.most_w}); }
+void SimulatedGpu::set_power_limit(std::optional<double> watts) {
+  change({limits_.ceiling_mhz, std::max(0.3 * model_.limit_w, std::round(watts.value_or(model_.limit_w)))});
+}
+
+const WorkCurve::Point& SimulatedGpu::running(const WorkCurve& curve) {
+  const bool is_same_work = std::exchange(curve_, &curve) == &curve;
+  if (std::exchange(worked_under_, in_force()) != worked_under_ || !is_same_work) {
+    reached_mhz_ = model_.mhz_for(curve, worked_under_.ceiling_mhz, worked_under_.most_w);
+    point_ = curve.at(reached_mhz_);
   }
-}
-
-WorkCurve WorkCurve::simulated(std::string_view name) {
-  const SimulatedJob job = simulated_job(name);
-  double memory_s = 0;
-  for (const SimulatedKernel& kernel : job.kernels) memory_s += kernel.memory_s;
-  Recording recording;
-  for (const Setting& setting : SimulatedRunner::settings()) {
-    Measurement& row = recording.rows[setting] = SimulatedRunner(job, 0).truth(setting);
-    row.counters = {{"mem_util_pct", 100 * memory_s / row.time_s.value()},
-                    {"dram_active", 0.85 * memory_s / *row.time_s}};
-  }
-  return WorkCurve(recording);
-}
-
-std::vector<Setting> WorkCurve::settings() const {
-  std::vector<Setting> all;
-  for (auto point = points_.rbegin(); point != points_.rend(); ++point) all.push_back({{kCoreMhz, point->first}});
-  return all;
-}
-
-double WorkCurve::saving_at(double mhz) const { return 1 - at(mhz).time * at(mhz).power_w / at(top_mhz()).power_w; }
-
-double WorkCurve::possible_saving(double limit) const {
-  double best = 0;
-  for (const auto& [mhz, point] : points_) best = std::max(best, point.time <= 1 + limit ? saving_at(mhz) : 0);
-  return best;
-}
-
-void SimulatedGpu::set(const Setting& setting) {
-  earlier_mhz_ = mhz();
-  mhz_ = number_in(setting, kCoreMhz).value();
-  set_at_s_ = now_.t_s;
-}
-
-void SimulatedGpu::open_span() { opened_ = now_; }
-void SimulatedGpu::close_span() { closed_ = now_; }
-
-std::optional<Measurement> SimulatedGpu::take_span() {
-  if (now_.t_s < closed_.t_s + 0.1) return std::nullopt;
-  const double seconds = closed_.t_s - opened_.t_s;
-  const auto mean_of = [&](double Sums::*sum) {
-    return (closed_.*sum - opened_.*sum) / seconds * (1 + 0.004 * gaussian() / std::sqrt(seconds));
-  };
-  Measurement span{.time_s = seconds, .wall_s = seconds, .origin = Origin::simulated};
-  span.gpus.push_back({.energy_j = mean_of(&Sums::joules) * seconds, .energy_error_j = 0, .core_mhz = mhz()});
-  total_gpu_energy(span);
-  Counters& counters = span.gpus.back().counters;
-  counters["mem_util_pct"] = std::round(mean_of(&Sums::memory));
-  if (has_dram_activity_) counters["dram_active"] = mean_of(&Sums::dram);
-  return span;
+  return point_;
 }
 
 void SimulatedGpu::work(double seconds, const WorkCurve::Point& point) {
-  now_ = {now_.t_s + seconds, now_.joules + seconds * point.power_w, now_.memory + seconds * point.memory_percent,
-          now_.dram + seconds * point.dram_activity};
-  worked_until_s_ = now_.t_s;
+  const Sums& last = sums_.back();
+  sums_.push_back({last.t_s + seconds, last.joules + seconds * point.power_w, last.busy + seconds * point.busy,
+                   last.memory + seconds * point.memory, last.dram + seconds * point.dram});
+  while (sums_[1].t_s < now_s() - kRememberedS) sums_.pop_front();
+  is_idle_ = point.busy == 0;
 }
 
-void SimulatedGpu::rest(double seconds) {
-  now_.t_s += seconds;
-  now_.joules += seconds * kIdleW;
+void SimulatedGpu::spin(double seconds) {
+  work(seconds, {.power_w = spinning_w(model_, ceiling_mhz())});
+  curve_ = nullptr;
 }
 
-double SimulatedGpu::gaussian() { return gaussian_from(random_); }
+void SimulatedGpu::rest(double seconds) { work(seconds, {.power_w = model_.idle_w_at(ceiling_mhz()), .busy = 0}); }
+
+double SimulatedGpu::mean_of(double Sums::*sum, double period_s, double window_s) const {
+  const auto until = [&](double t_s) {
+    const auto after = std::ranges::lower_bound(sums_, t_s, {}, &Sums::t_s);
+    if (after == sums_.begin() || after == sums_.end()) return (after == sums_.end() ? sums_.back() : *after).*sum;
+    const Sums& before = *(after - 1);
+    return std::lerp(before.*sum, *after.*sum, (t_s - before.t_s) / (after->t_s - before.t_s));
+  };
+  const double updated_s = std::floor(now_s() / period_s) * period_s;
+  return (until(updated_s) - until(updated_s - window_s)) / window_s;
+}
+
+GpuSignals SimulatedGpu::signals() {
+  const auto percent = [&](double Sums::*sum) {
+    return std::round(100 * mean_of(sum, model_.utilization_period_s, model_.utilization_period_s)) / 100;
+  };
+  const auto noisy = [&](double value) { return value * (1 + kSensorNoise * (2 * uniform_from(random_) - 1)); };
+  const bool is_capped = !is_idle_ && curve_ != nullptr && reached_mhz_ < worked_under_.ceiling_mhz;
+  // A card at its power limit hunts around the clock that it can afford.
+  const double hunt_mhz = is_capped ? kClockStepMhz * std::round(6 * uniform_from(random_) - 3) : 0;
+  GpuSignals signals{{.utilization = percent(&Sums::busy),
+                      .memory_utilization = percent(&Sums::memory),
+                      .core_mhz = std::min(ceiling_mhz(), is_capped ? reached_mhz_ + hunt_mhz : ceiling_mhz()),
+                      .idle = is_idle_},
+                     noisy(mean_of(&Sums::joules, kPowerPeriodS, model_.power_window_s))};
+  if (is_capped) signals.state.throttle_reasons = {"power"};
+  if (model_.has_dram_activity) signals.dram_activity = noisy(mean_of(&Sums::dram, kTrafficPeriodS, kTrafficPeriodS));
+  signals.drawn_j = joules();
+  return signals;
+}
 
 }  // namespace wattune

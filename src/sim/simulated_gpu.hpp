@@ -1,71 +1,75 @@
-// A GPU with a job on it, in simulated time. The demo, the tests and the benchmark run the real driver on it.
+// A GPU in simulated time. The demo, the tests and the benchmarks run the real tuner on it.
 #pragma once
 
-#include <random>
+#include <deque>
 
-#include "base/recording.hpp"
-#include "live/driver.hpp"
+#include "live/gpu_sense.hpp"
+#include "sim/work_curve.hpp"
 
 namespace wattune {
 
-// What one kind of work does at each core clock.
-class WorkCurve {
- public:
-  struct Point {
-    double time = 1;  // against that at the top clock
-    double power_w = 0, memory_percent = 0, dram_activity = 0;
-  };
+struct CardModel {
+  unsigned top_mhz = 1500;
+  double limit_w = 500;
+  double idle_w = 60, lowest_idle_w = 60;  // at the top clock, and at half of it
+  double power_window_s = 0.025, utilization_period_s = 1.0 / 6, clock_delay_s = 0.05;
+  bool has_dram_activity = false;
+  bool has_only_power_limit = false;
 
-  explicit WorkCurve(const Recording& recording);
-  // "stencil", "gemm" or "training".
-  static WorkCurve simulated(std::string_view name);
+  // With the sensors of an A100, and of an H100.
+  static CardModel ampere(unsigned top_mhz = 1410) { return {top_mhz, 480}; }
+  static CardModel hopper() { return {1980, 700, 120, 75, 1, 1.0 / 6, 0.05, true}; }
 
-  const std::map<double, Point>& points() const { return points_; }
-  const Point& at(double mhz) const { return points_.at(mhz); }
-  double top_mhz() const { return points_.rbegin()->first; }
-  // The default comes first.
-  std::vector<Setting> settings() const;
-  double saving_at(double mhz) const;
-  // At the best single clock within the limit.
-  double possible_saving(double limit) const;
-
- private:
-  std::map<double, Point> points_;
+  Card card() const;
+  double idle_w_at(double mhz) const;
+  // The highest clock up to the ceiling at which the work keeps the power limit.
+  double mhz_for(const WorkCurve& curve, double ceiling_mhz, double most_w) const;
 };
 
-// A card that takes 50 ms to reach a new clock, and whose sensors are a little noisy.
-class SimulatedGpu : public Instruments {
+// Its sensors update now and then, show the past, round, and are a little noisy.
+class SimulatedGpu {
  public:
-  static constexpr Delays kDelays{.clock_s = 0.06, .power_s = 0.125, .utilization_s = 1, .shortest_span_s = 0.6};
-  static constexpr double kIdleW = 60;
+  SimulatedGpu(const CardModel& model, std::uint64_t seed);
 
-  SimulatedGpu(double top_mhz, bool has_dram_activity, std::uint64_t seed)
-      : has_dram_activity_(has_dram_activity), mhz_(top_mhz), earlier_mhz_(top_mhz), random_(seed) {}
+  // Each takes effect after the card's delay.
+  void set_ceiling(double mhz);
+  void set_power_limit(std::optional<double> watts);
 
-  void set(const Setting& setting) override;
-  void open_span() override;
-  void close_span() override;
-  std::optional<Measurement> take_span() override;
-
-  double mhz() const { return now_.t_s < set_at_s_ + 0.05 ? earlier_mhz_ : mhz_; }
+  // How the work runs at this moment.
+  const WorkCurve::Point& running(const WorkCurve& curve);
   void work(double seconds, const WorkCurve::Point& point);
+  // It waits for a peer in a collective, and looks fully busy.
+  void spin(double seconds);
   void rest(double seconds);
-  Glance glance() const { return {now_.t_s, now_.t_s < worked_until_s_ + 0.15, now_.joules, mhz()}; }
+  static double spinning_w(const CardModel& model, double mhz) { return 1.4 * model.idle_w_at(mhz); }
 
-  double gaussian();
+  GpuSignals signals();
+  double now_s() const { return sums_.back().t_s; }
+  double joules() const { return sums_.back().joules; }
+  double ceiling_mhz() const { return in_force().ceiling_mhz; }
 
  private:
   struct Sums {
-    double t_s = 0, joules = 0, memory = 0, dram = 0;
+    double t_s = 0, joules = 0, busy = 0, memory = 0, dram = 0;
+  };
+  struct Limits {
+    double ceiling_mhz, most_w;
+    bool operator==(const Limits&) const = default;
   };
 
-  bool has_dram_activity_;
-  double mhz_, earlier_mhz_, set_at_s_ = -1, worked_until_s_ = -1;
-  Sums now_, opened_, closed_;
-  std::mt19937_64 random_;
-};
+  const Limits& in_force() const { return now_s() < set_at_s_ + model_.clock_delay_s - 1e-9 ? earlier_ : limits_; }
+  void change(const Limits& limits);
+  double mean_of(double Sums::*sum, double period_s, double window_s) const;
 
-// Sees each tick of a simulation.
-using TickSink = std::function<void(const SimulatedGpu&, const WatchDriver&)>;
+  CardModel model_;
+  std::mt19937_64 random_;
+  std::deque<Sums> sums_{{}};
+  Limits limits_, earlier_, worked_under_{};
+  double set_at_s_ = -1;
+  const WorkCurve* curve_ = nullptr;
+  WorkCurve::Point point_;
+  double reached_mhz_ = 0;
+  bool is_idle_ = true;
+};
 
 }  // namespace wattune

@@ -1,5 +1,6 @@
 #include "sim/simulated_server.hpp"
 
+#include <array>
 #include <cmath>
 #include <deque>
 
@@ -23,22 +24,21 @@ class BatchingServer {
     for (double next_tick_s = 0; !future_.empty() || !waiting_.empty() || !running_.empty();) {
       for (; !future_.empty() && future_.front().arrives_s <= now_s(); future_.pop_front())
         waiting_.push_back(future_.front());
-      waiting_.empty() && running_.empty()
-          ? gpu_.rest(std::min(WatchDriver::kTickS, future_.front().arrives_s - now_s() + 1e-9))
-          : iterate();
+      waiting_.empty() && running_.empty() ? gpu_.rest(std::min(kTickS, future_.front().arrives_s - now_s() + 1e-9))
+                                           : iterate();
       if (now_s() < next_tick_s) continue;
-      next_tick_s += WatchDriver::kTickS;
+      next_tick_s += kTickS;
       tick();
     }
     truth_.seconds = now_s();
-    truth_.joules = gpu_.glance().drawn_j;
+    truth_.joules = gpu_.joules();
     return truth_;
   }
 
   const ServerReading& page() const { return page_; }
 
  private:
-  double now_s() const { return gpu_.glance().t_s; }
+  double now_s() const { return gpu_.now_s(); }
 
   void iterate() {
     const int most = plan_.iterations.rbegin()->first;
@@ -53,7 +53,7 @@ class BatchingServer {
       waiting_.pop_front();
     }
     const ServingPlan::Iteration& iteration = plan_.iterations.lower_bound(std::min(most, most - room))->second;
-    const WorkCurve::Point& point = iteration.curve.at(gpu_.mhz());
+    const WorkCurve::Point& point = gpu_.running(iteration.curve);
     gpu_.work(iteration.seconds * point.time, point);
     for (std::size_t i = 0; i < running_.size(); ++i) {
       const double stayed_s = now_s() - running_[i].arrives_s;
@@ -121,25 +121,34 @@ double ServingTruth::worst_share_within(const LatencyTarget& target, double phas
 }
 
 ServingTruth serve_at(const ServingPlan& plan, double mhz) {
-  SimulatedGpu gpu(mhz, false, 0);
+  SimulatedGpu gpu({.top_mhz = static_cast<unsigned>(mhz)}, 0);
   return BatchingServer(plan, gpu).run([] {});
 }
 
-std::pair<ServingTruth, DriverStatus> tune_serving(const ServingPlan& plan, const ServerGoal& goal,
-                                                   const TickSink& watch, const PageSpoiler& spoil) {
-  const WorkCurve& clocks = plan.iterations.begin()->second.curve;
-  SimulatedGpu gpu(clocks.top_mhz(), false, 0);
+std::pair<ServingTruth, WatchRecord> tune_serving(const ServingPlan& plan, const ServerGoal& goal,
+                                                  const WindowSink& on_window, const PageSpoiler& spoil) {
+  const CardModel model{.top_mhz = static_cast<unsigned>(plan.iterations.begin()->second.curve.top_mhz())};
+  SimulatedGpu gpu(model, 0);
   BatchingServer server(plan, gpu);
-  ServerDriver driver(goal, clocks.settings(), gpu, SimulatedGpu::kDelays, [&] {
+  const auto read_page = [&] {
     ServerReading page = server.page();
-    if (spoil) spoil(gpu.glance().t_s, page);
+    if (spoil) spoil(gpu.now_s(), page);
     return page;
-  });
+  };
+  const Goal limit{.max_slowdown = goal.max_slowdown};
+  Steering steering(model.card(), limit, 0,
+                    [&](const Card& card) { return std::make_unique<LatencyPolicy>(card, goal, read_page); });
+  WatchTally tally({.origin = Origin::simulated, .goal = limit});
   ServingTruth truth = server.run([&] {
-    driver.tick(gpu.glance());
-    if (watch) watch(gpu, driver);
+    const GpuSignals signals = gpu.signals();
+    if (steering.tick(gpu.now_s(), {&signals, 1}, {}, {})) {
+      follow_rungs(steering.tuner(), model, std::array{&gpu});
+      tally.update(steering.tuner(), {});
+      if (on_window) on_window(steering.tuner());
+    }
+    tally.add(gpu.now_s(), {&signals, 1}, gpu.joules());
   });
-  return {std::move(truth), driver.status()};
+  return {std::move(truth), tally.record()};
 }
 
 }  // namespace wattune

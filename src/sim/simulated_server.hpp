@@ -1,8 +1,8 @@
 // A language-model server with continuous batching, on the simulated GPU.
 #pragma once
 
-#include "live/policy/server_driver.hpp"
-#include "sim/simulated_gpu.hpp"
+#include "live/policy/latency_policy.hpp"
+#include "sim/scene.hpp"
 
 namespace wattune {
 
@@ -39,9 +39,9 @@ struct ServingTruth {
 
 ServingTruth serve_at(const ServingPlan& plan, double mhz);
 
-// Serves under the real driver. `spoil` may change the page, or throw in its place.
+// Serves under the real tuner. `spoil` may change the page, or throw in its place.
 using PageSpoiler = std::function<void(double t_s, ServerReading&)>;
-std::pair<ServingTruth, DriverStatus> tune_serving(const ServingPlan& plan, const ServerGoal& goal,
-                                                   const TickSink& watch = {}, const PageSpoiler& spoil = {});
+std::pair<ServingTruth, WatchRecord> tune_serving(const ServingPlan& plan, const ServerGoal& goal,
+                                                  const WindowSink& on_window = {}, const PageSpoiler& spoil = {});
 
 }  // namespace wattune

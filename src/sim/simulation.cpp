@@ -1,40 +1,48 @@
 #include "sim/simulation.hpp"
 
-#include "live/watch_tally.hpp"
+#include "live/record/trace.hpp"
 #include "os/host.hpp"
+#include "sim/scene.hpp"
 #include "sim/simulated_server.hpp"
-#include "sim/simulated_training.hpp"
 
 namespace wattune {
+namespace {
 
-SimulatedWatch simulate_watch(const std::string& name, const Goal& goal, const std::vector<LatencyTarget>& targets) {
-  constexpr double kLengthS = 600;
-  WatchTally tally({.id = random_token(),
-                    .workload = name,
-                    .device = "a simulated GPU",
-                    .started_at = utc_now(),
-                    .origin = Origin::simulated,
-                    .goal = goal});
-  const TickSink watch = [&](const SimulatedGpu& gpu, const WatchDriver& driver) {
-    tally.update(driver.status());
-    tally.add(gpu.glance());
-  };
-  if (name != "server") {
-    const TrainingPlan plan{
-        .stages = {WorkCurve::simulated(name)}, .seconds = kLengthS, .print_every = 1, .pause_every = 1000};
-    const TrainingTruth truth = tune_training(plan, goal, watch).first;
-    const WatchRecord record = tally.record();
-    // The checkpoints take as long at any clock.
-    const double paused_s = record.time_s - truth.seconds, paused_j = record.energy_j.value() - truth.joules;
-    return {record, 1 - *record.energy_j / (truth.default_j + paused_j),
-            record.time_s / (truth.default_s + paused_s) - 1};
-  }
-  const ServingPlan plan = ServingPlan::simulated({1, 4, 2}, kLengthS / 3, 0);
-  const ServingTruth truth = tune_serving(plan, {targets, goal.max_slowdown}, watch).first;
+constexpr double kSimulatedS = 600;
+
+SimulatedWatch simulate_job(const std::string& name, const Goal& goal, const WindowSink& on_window) {
+  const JobPhase steps{std::make_shared<const WorkCurve>(WorkCurve::simulated(name)), kSimulatedS / 4};
+  const JobPhase checkpoint{.seconds = 2, .step_s = 2, .is_pause = true};
+  const SceneResult result = play(
+      {.jobs = {{.phases = {steps, checkpoint}, .seconds = kSimulatedS, .print_every = 1}}, .goal = goal}, on_window);
+  return {result.record, result.saving(), result.slowdown};
+}
+
+SimulatedWatch simulate_server(const ServerGoal& goal, const WindowSink& on_window) {
+  const ServingPlan plan = ServingPlan::simulated({1, 4, 2}, kSimulatedS / 3, 0);
+  const auto [truth, record] = tune_serving(plan, goal, on_window);
   const ServingTruth at_default = serve_at(plan, plan.iterations.begin()->second.curve.top_mhz());
-  SimulatedWatch result{tally.record(), 1 - truth.joules / at_default.joules};
+  SimulatedWatch result{record, 1 - truth.joules / at_default.joules};
   for (const auto& [kind, latencies] : truth.latencies)
     result.true_slowdown = std::max(result.true_slowdown, truth.mean_s(kind) / at_default.mean_s(kind) - 1);
+  return result;
+}
+
+}  // namespace
+
+SimulatedWatch simulate_watch(const std::string& name, const Goal& goal, const std::vector<LatencyTarget>& targets,
+                              const std::function<void(const std::string& line)>& trace) {
+  const WindowSink on_window = [&](const LiveTuner& tuner) {
+    if (trace)
+      trace(trace_line(tuner.lanes().front(), tuner.choices().front(), tuner.card().ladder, {0}, 0,
+                       [](Source) { return "step N"; }));
+  };
+  SimulatedWatch result =
+      name == "server" ? simulate_server({targets, goal.max_slowdown}, on_window) : simulate_job(name, goal, on_window);
+  result.record.id = random_token();
+  result.record.workload = name;
+  result.record.device = "a simulated GPU";
+  result.record.started_at = utc_now();
   return result;
 }
 

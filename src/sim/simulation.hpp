@@ -1,6 +1,6 @@
 #pragma once
 
-#include "live/policy/server_driver.hpp"
+#include "live/policy/latency_policy.hpp"
 
 namespace wattune {
 
@@ -9,7 +9,8 @@ struct SimulatedWatch {
   double true_saving = 0, true_slowdown = 0;
 };
 
-// `auto` on the built-in simulated GPU: ten minutes of "training", "stencil", "gemm" or "server".
-SimulatedWatch simulate_watch(const std::string& name, const Goal& goal, const std::vector<LatencyTarget>& targets);
+// `auto` on the built-in simulated GPU: ten minutes of "training", "stencil", "gemm" or "server". `trace` may be empty.
+SimulatedWatch simulate_watch(const std::string& name, const Goal& goal, const std::vector<LatencyTarget>& targets,
+                              const std::function<void(const std::string& line)>& trace);
 
 }  // namespace wattune

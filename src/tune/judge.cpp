@@ -15,11 +15,10 @@ constexpr double kIntervalConfidence = 0.99;
 constexpr double kLimitConfidence = 0.975;
 // A wrong yes here would claim a saving that does not exist, and every block is another chance for one.
 constexpr double kGainConfidence = 0.998;
-constexpr double kGiveUpConfidence = 0.85, kChangeConfidence = 0.9995, kLedgerConfidence = 0.9, kGuessConfidence = 0.95;
+constexpr double kGiveUpConfidence = 0.85, kChangeConfidence = 0.9995;
 // The measured slowdown always keeps the limit. Its upper bound may pass it by this much: proving more would take many
 // runs, for a difference that nobody could see.
 constexpr double kLimitTolerance = 0.005;
-constexpr double kLeastChange = 0.015;
 // Below this, no machine draws enough to undo a saving, and the figure for it would be only noise.
 constexpr double kLeastVisibleSlowdown = 0.001;
 // Recorded programs stay within the clock's bound, and above no slowdown at all, to about this.
@@ -96,13 +95,13 @@ std::string range_text(const Estimate& estimate) {
 
 }  // namespace
 
-void Judge::choose_span(const std::vector<Window>& baseline) {
+void Judge::choose_span(const std::vector<TakenRun>& baseline) {
   std::vector<double> idle_s, idle_shares;
-  for (const Window& window : baseline) {
-    const auto span = working_span_of(window.run);
-    if (!span || window.held_s > 0) return;
-    idle_s.push_back(window.run.wall_s.value() - span->time_s);
-    idle_shares.push_back(idle_s.back() / *window.run.wall_s);
+  for (const TakenRun& taken : baseline) {
+    const auto span = working_span_of(taken.run);
+    if (!span) return;
+    idle_s.push_back(taken.run.wall_s.value() - span->time_s);
+    idle_shares.push_back(idle_s.back() / *taken.run.wall_s);
   }
   judges_working_span_ = !idle_s.empty() && median(idle_s) > kLeastIdleS && median(idle_shares) > kLeastIdleShare;
 }
@@ -110,8 +109,6 @@ void Judge::choose_span(const std::vector<Window>& baseline) {
 Figures Judge::figures_of(const Measurement& run) const {
   const double wall_s = run.wall_s.value_or(run.time_s.value());
   Figures figures{.time_s = *run.time_s, .gpu_energy_j = run.energy_j, .span_s = wall_s};
-  if (const auto percent = run.counters.find("mem_util_pct"); percent != run.counters.end())
-    figures.memory_utilization = percent->second / 100;
   if (const auto span = judges_working_span_ ? working_span_of(run) : std::nullopt) {
     // A time that the job reports itself is sharper than ours.
     const bool has_own_time = *run.time_s != wall_s;
@@ -141,50 +138,47 @@ std::size_t Judge::number_of(const Setting& setting) const {
   return found == numbers_.end() ? numbers_.size() : found->second;
 }
 
-void Judge::add(const Window& window) {
-  is_live_ = window.held_s > 0;
-  if (numbers_.empty()) signal_ = window.signal;
-  const std::size_t number = numbers_.try_emplace(window.run.setting, numbers_.size()).first->second;
-  windows_.add({number, window.phase == Phase::search, window.steps, figures_of(window.run)});
+void Judge::add(const TakenRun& taken) {
+  const std::size_t number = numbers_.try_emplace(taken.run.setting, numbers_.size()).first->second;
+  runs_.add({number, taken.phase == Phase::search, figures_of(taken.run)});
 }
 
-Scatter Judge::time_scatter() const { return windows_.scatter(time_of); }
-Scatter Judge::power_scatter() const { return windows_.scatter(product_of(1, 0)); }
+Scatter Judge::time_scatter() const { return runs_.scatter(time_of); }
+Scatter Judge::power_scatter() const { return runs_.scatter(product_of(1, 0)); }
 
-double Judge::room_needed(double steps_each) const {
-  return std::max(0.0, 2.5 * time_scatter().deviation * std::sqrt(2 / steps_each) - kLimitTolerance);
+double Judge::room_needed(double runs_each) const {
+  return std::max(0.0, 2.5 * time_scatter().deviation * std::sqrt(2 / runs_each) - kLimitTolerance);
 }
 
-LogRatio Judge::time_ratio(const PairedWindows::Pairing& pairing) const {
-  LogRatio ratio = windows_.ratio(pairing, time_of).value();
-  const double resolution = windows_.mean(pairing.candidate, [](const Figures& one) { return one.time_error; }).value();
+LogRatio Judge::time_ratio(const PairedRuns::Pairing& pairing) const {
+  LogRatio ratio = runs_.ratio(pairing, time_of).value();
+  const double resolution = runs_.mean(pairing.candidate, [](const Figures& one) { return one.time_error; }).value();
   // The resolution is a bound, and so stands for about two deviations.
   ratio.standard_error = std::hypot(ratio.standard_error, resolution / 2);
   return ratio;
 }
 
-// Whole runs all start just after a sensor's update, so its error can repeat. A live job's windows start anywhere.
-double Judge::meter_error(const PairedWindows::Pairing& pairing) const {
+// Whole runs all start just after a sensor's update, so its error can repeat.
+double Judge::meter_error(const PairedRuns::Pairing& pairing) const {
   const auto error_of = [&](const std::map<std::size_t, double>& side) {
-    const double repeats = is_live_ ? static_cast<double>(side.size()) : 1;
-    return windows_.mean(side, [](const Figures& one) { return one.energy_error; }).value_or(0) / std::sqrt(repeats);
+    return runs_.mean(side, [](const Figures& one) { return one.energy_error; }).value_or(0);
   };
   return std::hypot(error_of(pairing.candidate), error_of(pairing.reference));
 }
 
-std::optional<Estimate> Judge::product_ratio(const PairedWindows::Pairing& pairing, const Case& which,
+std::optional<Estimate> Judge::product_ratio(const PairedRuns::Pairing& pairing, const Case& which,
                                              double power_exponent, double time_exponent, double confidence) const {
   const LogRatio log_time = time_ratio(pairing);
   const Estimate measured_time = interval_of(log_time, confidence),
                  time = within_physics(log_time, confidence, which.bound);
   if (power_exponent == 0) return time;
-  const auto direct = windows_.ratio(pairing, product_of(power_exponent, time_exponent));
+  const auto direct = runs_.ratio(pairing, product_of(power_exponent, time_exponent));
   if (!direct) return std::nullopt;
   Estimate product = interval_of(*direct, confidence);
   // Power varies far less than time. Where the clock's bound says more about the time than the runs do, the two
   // together say more about the energy too.
   if (time_exponent != 0 && (time.low > measured_time.low || time.high < measured_time.high)) {
-    const Estimate power = interval_of(windows_.ratio(pairing, product_of(power_exponent, 0)).value(), confidence);
+    const Estimate power = interval_of(runs_.ratio(pairing, product_of(power_exponent, 0)).value(), confidence);
     const double spread = power.high - power.value;
     product = {power.value + time_exponent * time.value, 0, 0};
     product.low = product.value - std::hypot(spread, time_exponent * (time.value - time.low));
@@ -195,24 +189,24 @@ std::optional<Estimate> Judge::product_ratio(const PairedWindows::Pairing& pairi
                   std::max(product.high, product.value + error)};
 }
 
-Effect Judge::effect_of(const PairedWindows::Pairing& pairing, const Case& which) const {
+Effect Judge::effect_of(const PairedRuns::Pairing& pairing, const Case& which) const {
   const Estimate time = product_ratio(pairing, which, 0, 1, kIntervalConfidence).value();
   Effect effect{.slowdown = {std::expm1(time.value), std::expm1(time.low), std::expm1(time.high)},
                 .windows = pairing.candidate.size()};
   const auto energy = product_ratio(pairing, which, 1, 1, kIntervalConfidence);
   if (!energy) return effect;
   effect.energy_saving = as_saving(*energy);
-  if (const auto whole = windows_.ratio(pairing, &Figures::whole_energy_j))
+  if (const auto whole = runs_.ratio(pairing, &Figures::whole_energy_j))
     effect.whole_run_saving = as_saving(interval_of(*whole, kIntervalConfidence));
-  const double saved_j = effect.energy_saving->value * windows_.mean(pairing.reference, &Figures::energy_j).value();
-  const double longer_s = effect.slowdown.value * windows_.mean(pairing.reference, time_of).value();
+  const double saved_j = effect.energy_saving->value * runs_.mean(pairing.reference, &Figures::energy_j).value();
+  const double longer_s = effect.slowdown.value * runs_.mean(pairing.reference, time_of).value();
   if (saved_j > 0 && effect.slowdown.value >= kLeastVisibleSlowdown)
     effect.break_even_host_w = goal_.host_power_w + saved_j / longer_s;
   return effect;
 }
 
 Judge::Ruling Judge::rule(const Case& which, std::optional<std::size_t> most_blocks) const {
-  const auto pairing = windows_.pair_strictly(number_of(which.candidate), number_of(which.reference), {});
+  const auto pairing = runs_.pair(number_of(which.candidate), number_of(which.reference));
   if (pairing.blocks == 0) return {};
   Ruling ruling{.effect = effect_of(pairing, which), .blocks = pairing.blocks};
   const auto decide = [&](Decision decision, std::string reason) {
@@ -226,7 +220,7 @@ Judge::Ruling Judge::rule(const Case& which, std::optional<std::size_t> most_blo
   const bool is_within_bound = which.bound && goal_.allows(*which.bound);
   if (time.bound(1 - (is_within_bound ? kChangeConfidence : kGiveUpConfidence)) > limit)
     return decide(Decision::too_slow, slowdown + ", which is over the limit");
-  const auto other = windows_.ratio(pairing, &Figures::other_time_s);
+  const auto other = runs_.ratio(pairing, &Figures::other_time_s);
   if (other && other->bound(1 - kIntervalConfidence) > limit + kLimitTolerance) {
     return decide(Decision::too_slow,
                   fmt::format("the whole run or the GPU's work takes {} longer, which is over the limit",
@@ -260,48 +254,6 @@ Judge::Ruling Judge::rule(const Case& which, std::optional<std::size_t> most_blo
   if (share_done >= 1 || (is_within_meter_error && pairing.blocks > 1))
     return decide(Decision::unproven, gain_text + ", which is not clearly more than nothing");
   return ruling;
-}
-
-bool Judge::has_changed(const Case& which) const {
-  const std::size_t candidate = number_of(which.candidate), reference = number_of(which.reference);
-  for (const std::size_t recent : {1, 4}) {
-    const auto newer = windows_.ratio(windows_.pair_strictly(candidate, reference, {0, recent}), time_of);
-    const auto older = windows_.ratio(windows_.pair_strictly(candidate, reference, {recent}), time_of);
-    if (!newer || !older) break;
-    const double noise =
-        newer->scatter.factor(kChangeConfidence) * std::hypot(newer->standard_error, older->standard_error);
-    if (std::abs(newer->value - older->value) > std::max(kLeastChange, noise)) return true;
-  }
-  return false;
-}
-
-// Power falls no faster than the cube of the clock.
-Judge::Guess Judge::Guess::unmeasured(double worst_slowdown) {
-  return {{worst_slowdown, 0, worst_slowdown}, {0, 0, 1 - std::pow(1 + worst_slowdown, -3)}, worst_slowdown};
-}
-
-std::optional<Judge::Guess> Judge::guess(const Case& which, double worst_slowdown) const {
-  const auto pairing = windows_.pair_loosely(number_of(which.candidate), number_of(which.reference));
-  if (pairing.blocks == 0) return std::nullopt;
-  // A signal that can hide a slowdown is first taken as it is, and what it may hide is added afterwards.
-  const Case shown{which.candidate, which.reference, signal_.is_exact() ? which.bound : std::nullopt};
-  const Estimate time = product_ratio(pairing, shown, 0, 1, kGuessConfidence).value();
-  const double at_most = std::expm1(product_ratio(pairing, shown, 0, 1, kLedgerConfidence).value().high);
-  const double cap = which.bound && time.value <= std::log1p(*which.bound) ? worst_slowdown : INFINITY;
-  Guess guess{.slowdown = {signal_.likeliest(std::expm1(time.value), worst_slowdown), std::expm1(time.low),
-                           signal_.at_most(std::expm1(time.high), worst_slowdown)},
-              .slowdown_at_most = std::clamp(signal_.at_most(at_most, worst_slowdown), 0.0, cap)};
-  if (signal_.is_exact()) {
-    guess.energy_saving = as_saving(product_ratio(pairing, shown, 1, 1, kGuessConfidence).value_or(Estimate{}));
-    return guess;
-  }
-  guess.slowdown.value = std::max(0.0, guess.slowdown.value);
-  guess.slowdown.low = std::clamp(guess.slowdown.low - signal_.resolution - kBoundSlack, 0.0, guess.slowdown.value);
-  if (auto power = product_ratio(pairing, shown, 1, 0, kGuessConfidence)) {
-    *power += {std::log1p(guess.slowdown.value), std::log1p(guess.slowdown.low), std::log1p(guess.slowdown.high)};
-    guess.energy_saving = as_saving(*power);
-  }
-  return guess;
 }
 
 Effect Judge::exact_effect(const Measurement& row, const Measurement& reference) const {

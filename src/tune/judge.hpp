@@ -2,15 +2,15 @@
 
 #include "base/goal.hpp"
 #include "tune/pairing.hpp"
+#include "tune/taken_run.hpp"
 #include "tune/verdict.hpp"
-#include "tune/window.hpp"
 
 namespace wattune {
 
 // A saving below this is not worth changing a GPU for.
 inline constexpr double kLeastGain = 0.005;
 
-// The only code that accepts a setting or states a saving. It compares the setting with the GPU as found, in windows
+// The only code that accepts a setting or states a saving. It compares the setting with the GPU as found, in runs
 // that alternate between the two and that played no part in picking it.
 class Judge {
  public:
@@ -32,56 +32,39 @@ class Judge {
   explicit Judge(Goal goal) : goal_(goal) {}
 
   // Decides from runs at the default whether the job idles enough for its working span to be judged on its own.
-  void choose_span(const std::vector<Window>& baseline);
+  void choose_span(const std::vector<TakenRun>& baseline);
   Figures figures_of(const Measurement& run) const;
   // The run with the time and energy that are judged.
   Measurement as_judged(Measurement run) const;
 
-  void add(const Window& window);
-  void interrupt() { windows_.interrupt(); }
+  void add(const TakenRun& taken);
+  void interrupt() { runs_.interrupt(); }
 
   // With `most_blocks` it gives up once that many cannot settle the case.
   Ruling rule(const Case& which, std::optional<std::size_t> most_blocks) const;
 
-  // Whether the newest blocks show another slowdown than those before.
-  bool has_changed(const Case& which) const;
-
-  // From all its windows, for the ledger. Nothing if there is none.
-  struct Guess {
-    Estimate slowdown, energy_saving;
-    double slowdown_at_most = 0;
-
-    // For time of which nothing is known but the clock's bound.
-    static Guess unmeasured(double worst_slowdown);
-  };
-  // `worst_slowdown` is what the setting could do, even where no clock bounds that.
-  std::optional<Guess> guess(const Case& which, double worst_slowdown) const;
-
   // For rows that are taken as exact.
   Effect exact_effect(const Measurement& row, const Measurement& reference) const;
 
-  const WorkSignal& signal() const { return signal_; }
   Scatter time_scatter() const;
   Scatter power_scatter() const;
 
-  // How far below the limit a slowdown must lie to be likely to pass, with this many steps or runs on each side.
-  double room_needed(double steps_each) const;
+  // How far below the limit a slowdown must lie to be likely to pass, with this many runs on each side.
+  double room_needed(double runs_each) const;
 
  private:
   std::size_t number_of(const Setting& setting) const;
   // Of power and time, each raised to its exponent.
-  std::optional<Estimate> product_ratio(const PairedWindows::Pairing& pairing, const Case& which, double power_exponent,
+  std::optional<Estimate> product_ratio(const PairedRuns::Pairing& pairing, const Case& which, double power_exponent,
                                         double time_exponent, double confidence) const;
-  LogRatio time_ratio(const PairedWindows::Pairing& pairing) const;
-  double meter_error(const PairedWindows::Pairing& pairing) const;
-  Effect effect_of(const PairedWindows::Pairing& pairing, const Case& which) const;
+  LogRatio time_ratio(const PairedRuns::Pairing& pairing) const;
+  double meter_error(const PairedRuns::Pairing& pairing) const;
+  Effect effect_of(const PairedRuns::Pairing& pairing, const Case& which) const;
 
   Goal goal_;
   bool judges_working_span_ = false;
-  bool is_live_ = false;
-  WorkSignal signal_;
   std::map<Setting, std::size_t> numbers_;
-  PairedWindows windows_;
+  PairedRuns runs_;
 };
 
 }  // namespace wattune

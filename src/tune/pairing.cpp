@@ -9,12 +9,10 @@
 namespace wattune {
 namespace {
 
-// A job that runs for weeks is judged by its recent windows.
-constexpr std::size_t kMostEntries = 1000;
-// The noise is that of the latest windows, since a job is often unsteady only at first.
+// The noise is that of the latest runs, since a job is often unsteady only at first.
 constexpr double kMostDifferences = 40;
 constexpr std::size_t kInterruption = SIZE_MAX;
-// Neighbouring differences share a window, so each is worth less than a whole degree of freedom.
+// Neighbouring differences share a run, so each is worth less than a whole degree of freedom.
 constexpr double kFreedomOfSharedDifference = 2.0 / 3;
 
 }  // namespace
@@ -23,39 +21,35 @@ double Scatter::factor(double probability) const {
   return student_t_quantile(probability, std::max(1.0, degrees_of_freedom));
 }
 
-void PairedWindows::add(Entry entry) {
-  entries_.push_back(entry);
-  if (entries_.size() > kMostEntries) entries_.pop_front();
-}
+void PairedRuns::add(Entry entry) { entries_.push_back(entry); }
 
-void PairedWindows::interrupt() { add({.setting = kInterruption}); }
+void PairedRuns::interrupt() { add({.setting = kInterruption}); }
 
-std::vector<PairedWindows::Stretch> PairedWindows::stretches() const {
+std::vector<PairedRuns::Stretch> PairedRuns::stretches() const {
   std::vector<Stretch> all;
   for (std::size_t i = 0; i < entries_.size(); ++i) {
     const Entry& entry = entries_[i];
     if (all.empty() || all.back().setting != entry.setting || all.back().picks != entry.picks)
-      all.push_back({entry.setting, i, i, entry.picks, 0});
+      all.push_back({entry.setting, i, i, entry.picks});
     ++all.back().end;
-    all.back().steps += entry.steps;
   }
   return all;
 }
 
-void PairedWindows::add_block(Pairing& pairing, const Stretch& at_candidate,
-                              const std::vector<const Stretch*>& flanks) const {
+void PairedRuns::add_block(Pairing& pairing, const Stretch& at_candidate,
+                           const std::vector<const Stretch*>& flanks) const {
   const auto count = static_cast<double>(flanks.size());
-  double variance = 1 / at_candidate.steps;
-  for (const Stretch* flank : flanks) variance += 1 / (count * flank->steps);
+  double variance = 1 / at_candidate.runs();
+  for (const Stretch* flank : flanks) variance += 1 / (count * flank->runs());
   const auto spread = [&](std::map<std::size_t, double>& side, const Stretch& stretch, double weight) {
-    for (std::size_t i = stretch.first; i < stretch.end; ++i) side[i] += weight * entries_[i].steps / stretch.steps;
+    for (std::size_t i = stretch.first; i < stretch.end; ++i) side[i] += weight / stretch.runs();
   };
   spread(pairing.candidate, at_candidate, 1 / variance);
   for (const Stretch* flank : flanks) spread(pairing.reference, *flank, 1 / variance / count);
   ++pairing.blocks;
 }
 
-PairedWindows::Pairing PairedWindows::normalised(Pairing pairing) {
+PairedRuns::Pairing PairedRuns::normalised(Pairing pairing) {
   for (auto* side : {&pairing.candidate, &pairing.reference}) {
     double total = 0;
     for (const auto& [entry, weight] : *side) total += weight;
@@ -64,41 +58,21 @@ PairedWindows::Pairing PairedWindows::normalised(Pairing pairing) {
   return pairing;
 }
 
-PairedWindows::Pairing PairedWindows::pair_strictly(std::size_t candidate, std::size_t reference, Range range) const {
+PairedRuns::Pairing PairedRuns::pair(std::size_t candidate, std::size_t reference) const {
   const std::vector<Stretch> all = stretches();
   const auto is_at = [](const Stretch& stretch, std::size_t setting) {
     return stretch.setting == setting && !stretch.picks;
   };
   Pairing pairing;
-  for (std::size_t after = all.size(); after-- > 2 && pairing.blocks < range.most;) {
+  for (std::size_t after = all.size(); after-- > 2;) {
     if (!is_at(all[after - 2], reference) || !is_at(all[after - 1], candidate) || !is_at(all[after], reference))
       continue;
-    if (range.skip > 0) {
-      --range.skip;
-    } else {
-      add_block(pairing, all[after - 1], {&all[after - 2], &all[after]});
-    }
+    add_block(pairing, all[after - 1], {&all[after - 2], &all[after]});
   }
   return normalised(std::move(pairing));
 }
 
-PairedWindows::Pairing PairedWindows::pair_loosely(std::size_t candidate, std::size_t reference) const {
-  const std::vector<Stretch> all = stretches();
-  Pairing pairing;
-  const Stretch* before = nullptr;
-  for (auto stretch = all.begin(); stretch != all.end(); ++stretch) {
-    if (stretch->setting == reference) before = &*stretch;
-    if (stretch->setting != candidate) continue;
-    std::vector<const Stretch*> flanks;
-    if (before != nullptr) flanks.push_back(before);
-    const auto after = std::ranges::find(stretch, all.end(), reference, &Stretch::setting);
-    if (after != all.end()) flanks.push_back(&*after);
-    if (!flanks.empty()) add_block(pairing, *stretch, flanks);
-  }
-  return normalised(std::move(pairing));
-}
-
-std::optional<double> PairedWindows::mean(const std::map<std::size_t, double>& side, const Series& series) const {
+std::optional<double> PairedRuns::mean(const std::map<std::size_t, double>& side, const Series& series) const {
   double sum = 0;
   for (const auto& [entry, weight] : side) {
     const auto value = series(entries_[entry].figures);
@@ -108,21 +82,21 @@ std::optional<double> PairedWindows::mean(const std::map<std::size_t, double>& s
   return side.empty() ? std::nullopt : std::optional(sum);
 }
 
-std::optional<LogRatio> PairedWindows::ratio(const Pairing& pairing, const Series& series) const {
+std::optional<LogRatio> PairedRuns::ratio(const Pairing& pairing, const Series& series) const {
   // The means are arithmetic, since a job's total time is the sum of its slow and its quick parts.
   const auto at_candidate = mean(pairing.candidate, series), at_reference = mean(pairing.reference, series);
   if (!at_candidate || !at_reference) return std::nullopt;
   double variance = 0;
   for (const auto* side : {&pairing.candidate, &pairing.reference}) {
-    for (const auto& [entry, weight] : *side) variance += weight * weight / entries_[entry].steps;
+    for (const auto& [entry, weight] : *side) variance += weight * weight;
   }
   const Scatter noise = scatter(series);
   return LogRatio{std::log(*at_candidate / *at_reference), noise.deviation * std::sqrt(variance), noise, *at_reference};
 }
 
-Scatter PairedWindows::scatter(const Series& series) const {
+Scatter PairedRuns::scatter(const Series& series) const {
   struct Last {
-    double log_value, steps;
+    double log_value;
     bool has_difference;
   };
   std::map<std::size_t, Last> last;
@@ -133,10 +107,10 @@ Scatter PairedWindows::scatter(const Series& series) const {
     if (entry.setting == kInterruption) last.clear();
     const auto value = entry.setting == kInterruption ? std::nullopt : series(entry.figures);
     if (!value) continue;
-    const auto [found, is_first] = last.try_emplace(entry.setting, Last{std::log(*value), entry.steps, false});
+    const auto [found, is_first] = last.try_emplace(entry.setting, Last{std::log(*value), false});
     if (is_first) continue;
-    const Last before = std::exchange(found->second, {std::log(*value), entry.steps, true});
-    squares += std::pow(found->second.log_value - before.log_value, 2) / (1 / entry.steps + 1 / before.steps);
+    const Last before = std::exchange(found->second, {std::log(*value), true});
+    squares += std::pow(found->second.log_value - before.log_value, 2) / 2;
     ++differences;
     result.degrees_of_freedom += before.has_difference ? kFreedomOfSharedDifference : 1;
   }

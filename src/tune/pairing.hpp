@@ -1,7 +1,6 @@
-// The statistics of comparing a setting with the default from windows that alternate between them.
+// The statistics of comparing a setting with the default from runs that alternate between them.
 #pragma once
 
-#include <deque>
 #include <functional>
 #include <map>
 #include <optional>
@@ -9,13 +8,12 @@
 
 namespace wattune {
 
-// One window's figures, for one unit of work.
+// One run's figures, for one unit of work.
 struct Figures {
   double time_s = 0;                   // the time that decides
   std::optional<double> other_time_s;  // the whole run's where that is the working span's, and the other way round
   std::optional<double> energy_j;      // with the host's share
   std::optional<double> gpu_energy_j, whole_energy_j;
-  std::optional<double> memory_utilization;
   double span_s = 0;  // over which the energy was drawn
   // Errors of the meter, as shares. They may repeat from run to run.
   double time_error = 0, energy_error = 0;
@@ -23,7 +21,7 @@ struct Figures {
 
 using Series = std::function<std::optional<double>(const Figures&)>;
 
-// The deviation of a figure's logarithm over one step or run.
+// The deviation of a figure's logarithm over one run.
 struct Scatter {
   double deviation = 0;
   double degrees_of_freedom = 0;
@@ -43,12 +41,11 @@ struct LogRatio {
   double bound(double probability) const { return value + scatter.factor(probability) * standard_error; }
 };
 
-class PairedWindows {
+class PairedRuns {
  public:
   struct Entry {
     std::size_t setting = 0;
     bool picks = false;  // the search used it to pick a winner, so it cannot also prove that winner
-    double steps = 1;
     Figures figures;
   };
 
@@ -58,39 +55,33 @@ class PairedWindows {
     std::size_t blocks = 0;
   };
 
-  // Of the blocks, counted from the newest, those from `skip` on, and `most` of them.
-  struct Range {
-    std::size_t skip = 0, most = SIZE_MAX;
-  };
-
   void add(Entry entry);
-  // The windows on either side of this are no neighbours in time.
+  // The runs on either side of this are no neighbours in time.
   void interrupt();
 
   // A block is a stretch at the candidate with the reference just before and after it, so that steady drift cancels.
-  Pairing pair_strictly(std::size_t candidate, std::size_t reference, Range range) const;
-  // Every stretch at the candidate, with whatever stretches at the reference are nearest.
-  Pairing pair_loosely(std::size_t candidate, std::size_t reference) const;
+  Pairing pair(std::size_t candidate, std::size_t reference) const;
 
   std::optional<LogRatio> ratio(const Pairing& pairing, const Series& series) const;
   // The weighted mean over one side.
   std::optional<double> mean(const std::map<std::size_t, double>& side, const Series& series) const;
 
-  // From the differences between each window and the one before it at the same setting, which drift hardly touches.
+  // From the differences between each run and the one before it at the same setting, which drift hardly touches.
   Scatter scatter(const Series& series) const;
 
  private:
   struct Stretch {
     std::size_t setting, first, end;
     bool picks;
-    double steps;
+
+    double runs() const { return static_cast<double>(end - first); }
   };
 
   std::vector<Stretch> stretches() const;
   void add_block(Pairing& pairing, const Stretch& at_candidate, const std::vector<const Stretch*>& flanks) const;
   static Pairing normalised(Pairing pairing);
 
-  std::deque<Entry> entries_;
+  std::vector<Entry> entries_;
 };
 
 }  // namespace wattune

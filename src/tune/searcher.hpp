@@ -8,7 +8,7 @@
 
 namespace wattune {
 
-// Deviations of the logarithm over one run or step. Zero in a replay, whose rows are exact.
+// Deviations of the logarithm over one run. Zero in a replay, whose rows are exact.
 struct Noise {
   double time = 0;
   double energy = 0;
@@ -21,7 +21,6 @@ struct Prospect {
   double chance_allowed = 0;
   double gain = 0;  // the expected share of the default's cost that it saves, counting 0 where it breaks the limit
   bool was_tried = true;
-  double power = 1;  // as a share of the default's
 };
 
 // Whether the run finished and has every figure that the goal needs.
@@ -30,8 +29,6 @@ bool is_usable(const Measurement& measurement, const Goal& goal);
 // Proposes settings, and is told their measurements. It never accepts one: that is the judge's work.
 class Searcher {
  public:
-  using Filter = std::function<bool(const Setting&)>;
-
   virtual ~Searcher() = default;
 
   // What the others are compared with: the GPU as found. A search of parameters may have none, or know it only late.
@@ -43,14 +40,12 @@ class Searcher {
 
   // Whether it has nothing more to propose.
   virtual bool is_done() = 0;
-  // Settings that may run at the same time; none once it is done. With a filter it may also propose none, to wait for
-  // one that the filter does not allow yet.
-  virtual std::vector<Setting> propose(std::size_t most, const Filter& allowed) = 0;
+  // Settings that may run at the same time; none once it is done.
+  virtual std::vector<Setting> propose(std::size_t most) = 0;
   // Whether the last proposal has to run on one board, to be compared closely.
   virtual bool wants_one_board() const { return false; }
 
-  // `steps` is the number of independent pieces that the measurement is the mean of.
-  virtual void tell(const Measurement& measurement, double steps) = 0;
+  virtual void tell(const Measurement& measurement) = 0;
   // How much measurements scatter, and how far below the slowdown limit to aim.
   virtual void expect_noise(Noise /*noise*/, double /*margin*/) {}
 

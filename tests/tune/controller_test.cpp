@@ -20,9 +20,9 @@ struct Tuning {
 
   Verdict run() {
     while (const auto plan = controller.next()) {
-      Window window{phase = plan->phase, gpu.run({plan->settings.front()})};
+      TakenRun window{phase = plan->phase, gpu.run({plan->settings.front()})};
       tamper(window.run);
-      window.disturbed = window.run.counters.contains(kSuspended);
+      window.was_suspended = window.run.counters.contains(kSuspended);
       log.emplace_back(phase, window.run);
       controller.observe(window);
     }

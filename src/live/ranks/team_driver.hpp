@@ -1,6 +1,7 @@
 #pragma once
 
 #include "base/clock.hpp"
+#include "live/loop/loop.hpp"
 #include "live/ranks/team_leader.hpp"
 
 namespace wattune {
@@ -9,10 +10,11 @@ namespace wattune {
 // leader's plan for the next, which names its steps. No call ever waits for another rank.
 class TeamDriver : public Loop {
  public:
-  using GpuMaker = std::function<std::unique_ptr<RankGpus>()>;
+  // Gives null for a rank that has no GPUs to look after.
+  using MachineMaker = std::function<std::shared_ptr<RankMachine>()>;
 
-  // The GPUs are made after the warm-up, so that the other ranks hear of it if that fails.
-  TeamDriver(Reduction reduction, GpuMaker make_gpus, Clock& clock, std::size_t warm_up_steps);
+  // The machine is made after the warm-up, so that the other ranks hear of it if that fails.
+  TeamDriver(Reduction reduction, MachineMaker make_machine, const Goal& goal, Clock& clock, std::size_t warm_up_steps);
   TeamDriver(const TeamDriver&) = delete;
   TeamDriver& operator=(const TeamDriver&) = delete;
   ~TeamDriver() override;
@@ -21,46 +23,32 @@ class TeamDriver : public Loop {
   void pause() override;
   void resume() override;
   void finish() override;
-  const LoopProgress& progress() const override { return progress_; }
+  LoopProgress progress() const override;
 
  private:
-  enum class Stage { warming_up, awaiting_reports, awaiting_plan, scheduled, leading_in, open, settling };
+  enum class Stage { warming_up, awaiting_reports, awaiting_plan, scheduled, following };
 
-  bool advance(double work, double step_s);
+  bool advance();
   bool hear();
   void take_reports(const TeamMessage& reports);
-  void take_plan(const TeamPlan& plan);
-  void follow_schedule();
   void report();
-  void add_own_window(TeamMessage& message);
   void send(TeamMessage message, Stage next);
-  void apply(const Setting& setting);
-  bool is_holder() const { return gpus_ && gpus_->is_holder(); }
-  // It leaves out the pauses.
-  double now_s() const { return paused_at_s_.value_or(clock_.now_s()) - paused_s_; }
 
   Reduction reduction_;
-  GpuMaker make_gpus_;
+  MachineMaker make_machine_;
+  Goal goal_;
   Clock& clock_;
   double warm_up_steps_;
-  std::unique_ptr<RankGpus> gpus_;
+  std::shared_ptr<RankMachine> machine_;
   std::optional<TeamLeader> leader_;
-  GpuClocks clocks_;
-  SlackMap::Signs most_;
 
   Stage stage_ = Stage::warming_up;
-  double step_ = 0, stepped_at_s_, step_s_ = 0;
-  double sent_at_s_ = 0, sent_at_step_ = 0, reported_at_s_, reported_step_ = 0, lag_steps_ = 0;
-  std::optional<double> paused_at_s_;
-  double paused_s_ = 0;
-  bool is_troubled_ = false;
-
+  double step_ = 0, stepped_at_s_, step_s_ = 0, work_ = 0;
+  double sent_at_s_ = 0, sent_at_step_ = 0, reported_at_s_ = 0, reported_step_ = 0, lag_steps_ = 0;
+  bool is_troubled_ = false, is_out_of_step_ = false;
   TeamPlan plan_;
-  Setting wanted_, applied_;
-  std::optional<StepTally> tally_;
-  std::optional<Measurement> own_;
-  bool is_disturbed_ = false;
-  int spans_without_energy_ = 0;
+
+  mutable std::mutex mutex_;
   LoopProgress progress_;
 };
 

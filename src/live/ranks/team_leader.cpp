@@ -2,104 +2,108 @@
 
 #include <cmath>
 
-#include "meter/meter.hpp"
+#include "base/error.hpp"
 
 namespace wattune {
 namespace {
 
-constexpr double kFewestTeamSteps = 3;
-// A loop may begin with work on the CPU, so it gets this many looks, ever further apart.
-constexpr int kMostPreparingWindows = 12;
-// A plan has to reach every rank before its first step, so that step lies this much beyond the last plan's delay.
-constexpr double kSpareLagS = 0.05, kSpareLagShare = 0.2, kLagMemory = 0.8;
+// A plan has to reach every rank before its first step, so that step lies a little beyond the last plans' delay.
+constexpr double kSpareLagShare = 0.2, kLagMemory = 0.8;
 
 }  // namespace
 
-TeamPlan TeamLeader::plan_after(const TeamMessage& report, const std::optional<Measurement>& own, RankGpus& gpus) {
+TeamPlan TeamLeader::plan_after(const TeamMessage& report, double reported_s, const RankMachine& own) {
   const auto& [sums, no_plan, maxima] = report;
-  const Setting before = plan_.setting.setting();
-  step_s_ = own && maxima.is_disturbed == 0
-                ? (sums.span_s / sums.holders - maxima.pause_s) / (plan_.close_step - plan_.open_step)
-                : maxima.step_s;
-  if (tuning_) {
-    tuning_->observe(window_of(report, own.value()));
-  } else if (own && sums.unready_holders == 0) {
-    if (maxima.kind + maxima.kind_complement != TeamMaxima::kKinds)
-      throw device_error("the job's machines differ in their GPUs, or in what may be set on them");
-    const Window first = window_of(report, *own);
-    Measurement as_found = first.run;
-    for (GpuReading& gpu : as_found.gpus) gpu.core_mhz = maxima.core_mhz;
-    tuning_.emplace(gpus.begin_tuning(as_found, prepared_s_));
-    tuning_->observe(first);
-  } else if (++preparing_windows_ > kMostPreparingWindows) {
-    throw work_failed("the job did not keep a GPU busy on every machine");
-  } else if (own) {
-    prepared_s_ += sums.held_s / sums.holders;
+  const double steps = maxima.step - std::exchange(reported_step_, maxima.step);
+  const bool is_usual = tuner_ && sums.held_back == 0 && steps > 0;
+  step_s_ = std::max(1e-6, is_usual ? (reported_s - reported_s_) / steps : maxima.step_s);
+  lag_steps_ = std::max(maxima.lag_steps, std::floor(kLagMemory * lag_steps_));
+  if (sums.unready_holders == 0 && maxima.kind + maxima.kind_complement != TeamMaxima::kCeiling)
+    throw device_error("the job's machines differ in their GPUs, or in what may be set on them");
+  if (!tuner_ && sums.unready_holders == 0) {
+    traits_ = own.traits();
+    tuner_.emplace(traits_.value().card, goal_, reported_s_);
   }
-
-  plan_ = {.phase = static_cast<double>(Phase::baseline), .is_preparing = tuning_ ? 0.0 : 1.0};
-  if (!tuning_) {
-    schedule(maxima,
-             preparing_windows_ > kMostPreparingWindows / 3
-                 ? std::ldexp(maxima.shortest_span_s, preparing_windows_ - kMostPreparingWindows / 3)
-                 : 0,
-             0, false);
+  if (!tuner_) {
+    plan_.phase = static_cast<double>(Phase::baseline);
+    reported_s_ = reported_s;
+    schedule(maxima, 1);
     return plan_;
   }
-  plan_.phase = static_cast<double>(tuning_->plan().phase);
-  plan_.setting = SettingNumbers::of(tuning_->setting());
-  plan_.as_found = SettingNumbers::of(tuning_->as_found());
-  plan_.safe = SettingNumbers::of(tuning_->safe_setting());
-  plan_.show(tuning_->progress());
-  const bool changes = tuning_->setting() != (before.empty() ? tuning_->as_found() : before);
-  schedule(maxima, tuning_->plan().seconds, changes ? worst_slowdown_at(tuning_->setting(), tuning_->as_found()) : 0,
-           changes);
+
+  show_window(report, reported_s);
+  tuner_->end_window();
+  follow_work_kind(maxima);
+  const Lane& lane = tuner_->lanes().front();
+  const double gpus = std::max(1.0, sums.gpus);
+  rung_before_ = static_cast<Rung>(std::exchange(plan_.rung, static_cast<double>(tuner_->rungs().front())));
+  plan_.safe_rung =
+      static_cast<double>(tuner_->card().ladder.safe_rung(goal_.max_slowdown.value_or(0), lane.highest_mhz()));
+  plan_.power_limit_w = tuner_->power_limit_w(0).value_or(0) / gpus;
+  plan_.show(progress_of(*tuner_, goal_, sums.drawn_j, traits_.value().default_limit_w, gpus));
+  schedule(maxima, tuner_->planned_s());
   return plan_;
 }
 
-void TeamLeader::schedule(const TeamMaxima& maxima, double seconds, double worst_slowdown, bool changes) {
-  const double step_s = std::max(step_s_, 1e-6);
-  lag_steps_ = std::max(maxima.lag_steps, std::floor(kLagMemory * lag_steps_));
-  plan_.change_step = maxima.step + lag_steps_ + std::floor(kSpareLagShare * lag_steps_ + kSpareLagS / step_s);
-  plan_.open_step = plan_.change_step + (changes ? std::ceil(maxima.lead_in_s / step_s) : 0);
-  plan_.close_step =
-      plan_.open_step +
-      std::ceil(std::max({kFewestTeamSteps, maxima.shortest_span_s / step_s, seconds / step_s / (1 + worst_slowdown)}));
-}
-
-// The job's step time, and the sum of all its GPUs' energy.
-Window TeamLeader::window_of(const TeamMessage& report, Measurement own) {
+// The steps cover whatever waiting there is within them, so all the time counts as work.
+void TeamLeader::show_window(const TeamMessage& report, double reported_s) {
   const auto& [sums, no_plan, maxima] = report;
-  const double span_s = sums.span_s / sums.holders, share = sums.work > 0 ? 1 / sums.work : 1;
-  const std::string model = own.gpus.empty() ? "" : own.gpus.front().name;
-  Window window{static_cast<Phase>(plan_.phase), std::move(own), plan_.close_step - plan_.open_step};
-  Measurement& run = window.run;
-  scale_run(run, share);
-  run.device = sums.gpus > 1 ? fmt::format("{} x {}", sums.gpus, model) : model;
-  run.time_s = run.wall_s = share * span_s;
-  run.power_w = sums.power_w;
-  run.energy_j = share * span_s * sums.power_w;
-  run.energy_error_j = share * span_s * sums.power_error_w;
-  run.cpu_energy_j.reset();
-  run.counters = {{"mem_util_pct", sums.memory_percent / sums.gpus}};
-  if (window.phase == Phase::baseline && sums.working_shares > 0)
-    run.counters.insert({{kLeastWorkingShare, 1 - maxima.slack}, {kMeanWorkingShare, sums.working_shares / sums.gpus}});
-  run.status = maxima.has_missed_setting > 0 ? Status::failed : Status::ok;
-  if (!run.ok()) run.detail = "a GPU did not run at the setting";
-
-  const bool has_paused = pauses_.is_disturbed(maxima.pause_s > 0);
-  window.disturbed = has_paused || maxima.is_disturbed > 0 || sums.work <= 0;
-  // A pause is no work, and so earns no credit against the limit.
-  const double idle_s = has_paused ? maxima.pause_s : 0;
-  window.measured_s = std::max(step_s_, span_s - idle_s);
-  window.held_s = std::max(step_s_, sums.held_s / sums.holders - idle_s);
-  return window;
+  const double start_s = std::exchange(reported_s_, reported_s), seconds = reported_s - start_s;
+  const bool is_whole = sums.unready_holders == 0,
+             is_doubtful = !is_whole || sums.held_back > 0 || maxima.is_out_of_step > 0;
+  Glance glance{.t_s = start_s,
+                .gpus = {{.working = 1, .is_unhindered = is_whole && maxima.is_hindered == 0}},
+                .freedom = !is_whole                         ? Freedom::none
+                           : maxima.takes_only_safe_step > 0 ? Freedom::safe_step
+                                                             : Freedom::full,
+                .is_doubtful = is_doubtful,
+                .reaction_s = 2 * (lag_steps_ + 1) * step_s_};
+  Glimpse& gpu = glance.gpus.front();
+  if (is_whole) {
+    gpu.mhz = sums.mhz / sums.gpus;
+    gpu.power_w = sums.power_w;
+    gpu.busy = sums.busy / sums.gpus;
+    gpu.memory = sums.memory / sums.gpus;
+  }
+  const auto rung = static_cast<Rung>(plan_.rung);
+  const double carried = sums.carried / sums.holders, held_back = sums.held_back / sums.holders;
+  // A rank that heard the plan late may have stayed at the one before for any time.
+  const Rung lower = std::max(rung, rung_before_);
+  for (const auto& [share, order] : {std::pair{carried, is_doubtful ? lower : rung_before_},
+                                     {held_back, std::min(lower, static_cast<Rung>(plan_.safe_rung))},
+                                     {1 - carried - held_back, is_doubtful ? lower : rung}}) {
+    glance.t_s = std::min(reported_s, glance.t_s + share * seconds);
+    if (share <= 0) continue;
+    if (glance.t_s > reported_s - 1e-6)
+      glance.marks = {{{}, glance.t_s, is_doubtful ? std::nullopt : std::optional(sums.work)}};
+    gpu.order = gpu.rung = order;
+    if (traits_.value().goes_by_reached_clock && gpu.mhz && order != kDefaultRung)
+      gpu.rung = tuner_->card().ladder.nearest(*gpu.mhz);
+    gpu.joules = share * seconds * sums.power_w;
+    tuner_->see(glance);
+  }
 }
 
-std::optional<Verdict> TeamLeader::finish() {
-  if (!tuning_) return std::nullopt;
-  tuning_->finish();
-  return tuning_->progress().verdict;
+void TeamLeader::follow_work_kind(const TeamMaxima& maxima) {
+  const WorkKind* kind = tuner_.value().lanes().front().kind();
+  if (kind != nullptr && kind->id() > newest_kind_) {
+    newest_kind_ = kind->id();
+    most_ = {maxima.most_power_w, maxima.most_memory};
+    const Signature least{TeamMaxima::kCeiling - maxima.least_power_w, TeamMaxima::kCeiling - maxima.least_memory};
+    // One power limit serves all the GPUs.
+    if (!traits_.value().default_limit_w) tuner_->use_slack(working_share(least, most_));
+  }
+  const SlackMap slack = kind != nullptr ? kind->slack() : SlackMap{};
+  plan_.work_kind = kind != nullptr ? static_cast<double>(kind->id()) : 0;
+  plan_.least_share = slack.least_share;
+  plan_.small_step = static_cast<double>(slack.small_step);
+  plan_.most_power_w = most_.power_w.value_or(0);
+  plan_.most_memory = most_.memory.value_or(0);
+}
+
+void TeamLeader::schedule(const TeamMaxima& maxima, double seconds) {
+  plan_.change_step = maxima.step + lag_steps_ + std::floor(kSpareLagShare * lag_steps_ + kTickS / step_s_);
+  plan_.report_step = plan_.change_step + std::ceil(seconds / step_s_);
 }
 
 }  // namespace wattune

@@ -1,29 +1,30 @@
 #pragma once
 
-#include "live/ranks/rank_gpus.hpp"
-#include "live/ranks/team_messages.hpp"
-#include "live/step_tally.hpp"
+#include "live/ranks/rank_machine.hpp"
 
 namespace wattune {
 
-// Decides for all the ranks of a job. It sees only their sums and maxima.
+// Runs the live tuner for all the ranks of a job. It sees their GPUs as one, and each report as a window.
 class TeamLeader {
  public:
-  // `report` is on the window of the plan before. `own` is that window on this rank's GPUs, if there was one.
-  TeamPlan plan_after(const TeamMessage& report, const std::optional<Measurement>& own, RankGpus& gpus);
+  explicit TeamLeader(const Goal& goal) : goal_(goal) {}
 
-  // Stores what has been confirmed, and gives it.
-  std::optional<Verdict> finish();
+  // The report was sent at `reported_s`. `own` are the GPUs of this rank.
+  TeamPlan plan_after(const TeamMessage& report, double reported_s, const RankMachine& own);
 
  private:
-  Window window_of(const TeamMessage& report, Measurement own);
-  void schedule(const TeamMaxima& maxima, double seconds, double worst_slowdown, bool changes);
+  void show_window(const TeamMessage& report, double reported_s);
+  void follow_work_kind(const TeamMaxima& maxima);
+  void schedule(const TeamMaxima& maxima, double seconds);
 
-  std::optional<LoopController> tuning_;
+  Goal goal_;
+  std::optional<RankMachine::Traits> traits_;
+  std::optional<LiveTuner> tuner_;
   TeamPlan plan_;
-  PauseHabit pauses_;
-  double prepared_s_ = 0, step_s_ = 0, lag_steps_ = 2;
-  int preparing_windows_ = 0;
+  Rung rung_before_ = kDefaultRung;
+  double reported_s_ = 0, reported_step_ = 0, step_s_ = 0, lag_steps_ = 2;
+  Account::Entry newest_kind_ = 0;
+  Signature most_;
 };
 
 }  // namespace wattune

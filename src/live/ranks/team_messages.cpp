@@ -3,7 +3,7 @@
 #include <array>
 #include <bit>
 
-#include "tune/slack_map.hpp"
+#include "base/error.hpp"
 
 namespace wattune {
 namespace {
@@ -25,28 +25,24 @@ Setting SettingNumbers::setting() const {
 }
 
 void TeamPlan::show(const LoopProgress& progress) {
-  shown_phase = static_cast<double>(progress.phase);
-  is_settled = progress.is_settled ? 1 : 0;
+  phase = static_cast<double>(progress.phase);
+  setting = SettingNumbers::of(progress.setting);
   energy_saving = progress.energy_saving;
   slowdown = progress.slowdown;
-  if (!progress.verdict) return;
-  const Effect effect = progress.verdict->effect.value_or(Effect{});
-  has_verdict = 1;
-  has_saving = effect.energy_saving ? 1 : 0;
-  best = SettingNumbers::of(progress.verdict->best);
-  best_saving = effect.energy_saving.value_or(Estimate{});
-  best_slowdown = effect.slowdown;
+  has_best = progress.best ? 1 : 0;
+  const LoopProgress::Best found = progress.best.value_or(LoopProgress::Best{});
+  best = SettingNumbers::of(found.setting);
+  default_setting = SettingNumbers::of(found.default_setting);
+  best_saving = found.energy_saving;
+  best_slowdown = found.slowdown;
+  best_power_w = found.signature.power_w.value_or(WorkSignature::Range{}).high;
 }
 
 LoopProgress TeamPlan::progress() const {
-  LoopProgress progress{.phase = static_cast<Phase>(shown_phase),
-                        .is_settled = is_settled > 0,
-                        .energy_saving = energy_saving,
-                        .slowdown = slowdown};
-  if (setting.setting() != as_found.setting()) progress.setting = setting.setting();
-  if (has_verdict > 0)
-    progress.verdict = {best.setting(),
-                        Effect{best_slowdown, has_saving > 0 ? std::optional(best_saving) : std::nullopt}};
+  LoopProgress progress{static_cast<Phase>(phase), setting.setting(), std::nullopt, energy_saving, slowdown};
+  if (has_best == 0) return progress;
+  progress.best = {best.setting(), default_setting.setting(), best_saving, best_slowdown};
+  if (best_power_w > 0) progress.best->signature.power_w = {best_power_w, best_power_w};
   return progress;
 }
 

@@ -5,7 +5,7 @@
 #include <functional>
 #include <vector>
 
-#include "live/loop.hpp"
+#include "live/loop/loop_progress.hpp"
 
 namespace wattune {
 
@@ -27,12 +27,13 @@ struct SettingNumbers {
   Setting setting() const;
 };
 
-// A window's figures, from the ranks that hold GPUs. Every rank adds its work.
+// The time since the last report, from the ranks that hold GPUs. Every rank adds its work.
 struct TeamSums {
   double work = 0;
   double holders = 0, unready_holders = 0, gpus = 0;
-  double span_s = 0, held_s = 0, power_w = 0, power_error_w = 0, memory_percent = 0, drawn_j = 0;
-  double working_shares = 0;
+  // Shares of the time: still at the plan before, and held back by a pause or by silence.
+  double carried = 0, held_back = 0;
+  double power_w = 0, busy = 0, memory = 0, mhz = 0, drawn_j = 0;
 };
 
 // The same, where only the largest matters.
@@ -40,24 +41,24 @@ struct TeamMaxima {
   double step = 0, step_s = 0, lag_steps = 0;
   double has_left = 0, troubled_rank = 0;  // the second is one more than its number
   double first_holder = 0;                 // the number of ranks, less its own
-  double is_disturbed = 0, pause_s = 0, has_missed_setting = 0;
-  double core_mhz = 0, lead_in_s = 0, shortest_span_s = 0;
-  double kind = 0, kind_complement = 0;  // of the GPUs, which are all alike if these add up to `kKinds`
-  double power_w = 0, dram_activity = 0, memory_percent = 0, slack = 0;
+  double is_out_of_step = 0, is_hindered = 0, takes_only_safe_step = 0;
+  double kind = 0, kind_complement = 0;  // of the GPUs, which are all alike if these add up to `kCeiling`
+  // Of any GPU. The least of a figure is sent as its distance below `kCeiling`.
+  double most_power_w = 0, most_memory = 0, least_power_w = 0, least_memory = 0;
 
-  static constexpr double kKinds = 1 << 24;
+  static constexpr double kCeiling = 1 << 24;
 };
 
 // The next window, and what has been achieved. Only the rank that leads fills it in, so a sum hands it to all.
 struct TeamPlan {
-  // The setting comes into force after the first of these steps, and the span lies between the other two.
-  double change_step = 0, open_step = 0, close_step = 0;
-  double phase = 0, is_preparing = 0;
-  SettingNumbers setting, as_found, safe;
+  // The rung comes into force after the first of these steps, and the next report follows the second.
+  double change_step = 0, report_step = 0;
+  double rung = 0, safe_rung = 0, power_limit_w = 0;
+  // The kind of work, or 0. Each holder works out its GPUs' slack in it from the figures of the busiest GPU.
+  double work_kind = 0, least_share = 0, small_step = 0, most_power_w = 0, most_memory = 0;
 
-  double shown_phase = 0, is_settled = 0, energy_saving = 0, slowdown = 0;
-  double has_verdict = 0, has_saving = 0;
-  SettingNumbers best;
+  double phase = 0, energy_saving = 0, slowdown = 0, has_best = 0, best_power_w = 0;
+  SettingNumbers setting, best, default_setting;
   Estimate best_saving, best_slowdown;
 
   void show(const LoopProgress& progress);

@@ -1,23 +1,18 @@
 #include "live/witness/printed_progress.hpp"
 
 #include <algorithm>
-#include <vector>
+#include <utility>
 
 namespace wattune {
 namespace {
 
 // Only the end of a flood of output is looked at, since only the newest count matters.
-constexpr std::size_t kLongestProgressLine = 2048, kMostLinesAtOnce = 12, kMostCounters = 32;
-constexpr std::size_t kIntervalsToTrust = 2, kRecentGaps = 16;
-constexpr double kLeastTrustedS = 0.5;
-// The GPU has to work for this share of an interval, or the counter is that of a download or a data loader.
-constexpr double kLeastWorkingShare = 0.2;
-// A counter that has stopped is waited for as long as it ran, up to the length of a usual evaluation.
-constexpr double kLongestPatienceS = 120, kPatienceInGaps = 6;
-// Another counter replaces a working one only if it is this much finer, as steps are beside epochs.
-constexpr double kMuchFiner = 4;
-
-double late_after_s(const FollowedCounter& counter) { return 2 * counter.usual_gap_s + 1; }
+constexpr std::size_t kLongestLine = 1024, kMostBytesAtOnce = 4096;
+constexpr std::size_t kMostSeries = 256, kMostFollowedCounters = 12, kMostWaitingMarks = 1024;
+// A counter starts again now and then, as with each epoch, but rises this many times as often.
+constexpr int kRisesForEachFall = 3;
+// A counter that has stood still for this long gives way to a new one, if there is no room for both.
+constexpr double kStaleAfterS = 30;
 
 }  // namespace
 
@@ -25,84 +20,79 @@ void PrintedProgress::add(int stream, std::string_view bytes, double t_s) {
   const std::lock_guard lock(mutex_);
   is_mid_line_ = !bytes.ends_with('\n');
   std::string& unfinished = unfinished_[stream];
+  const bool is_flood = bytes.size() > kMostBytesAtOnce;
   const std::string text =
-      unfinished +
-      std::string(bytes.substr(bytes.size() - std::min(bytes.size(), kMostLinesAtOnce * kLongestProgressLine)));
-  std::map<std::string, CounterReading> newest;
-  std::string_view rest = text;
-  for (std::size_t lines = 0; lines < kMostLinesAtOnce && !rest.empty();) {
-    // Progress bars end their lines with a carriage return alone.
-    const std::size_t end = rest.find_last_of("\r\n");
-    const bool is_finished = rest.size() < text.size();
-    const std::string_view line = rest.substr(end + 1, kLongestProgressLine);
-    rest = rest.substr(0, end == std::string_view::npos ? 0 : end);
-    if (line.empty()) continue;
-    ++lines;
-    if (const auto reading = pattern_.read(line, is_finished)) newest.emplace(reading->counter, *reading);
+      is_flood ? std::string(bytes.substr(bytes.size() - kMostBytesAtOnce)) : unfinished + std::string(bytes);
+  const NumberSink sink = [&](const PrintedNumber& number) { take(number, t_s); };
+  // Progress bars end their lines with a carriage return alone.
+  for (std::size_t start = 0, end = 0; end != std::string::npos; start = end + 1) {
+    end = text.find_first_of("\r\n", start);
+    const std::string_view line = std::string_view(text).substr(start, std::min(end - start, kLongestLine));
+    if (end == std::string::npos) unfinished = line;
+    if (!line.empty() && !(is_flood && start == 0)) finder_(line, end != std::string::npos, sink);
   }
-  unfinished = text.substr(text.find_last_of("\r\n") + 1, kLongestProgressLine);
-  for (const auto& [name, reading] : newest) take(reading, t_s);
 }
 
-void PrintedProgress::take(const CounterReading& reading, double t_s) {
-  if (counters_.size() >= kMostCounters && !counters_.contains(reading.counter)) {
-    const auto worth = [&](const auto& entry) { return std::pair(entry.first == followed_, entry.second.sums.t_s); };
-    counters_.erase(std::ranges::min_element(counters_, {}, worth));
+bool PrintedProgress::make_room_for_counter(double t_s) {
+  Series* stalest = nullptr;
+  std::size_t counters = 0;
+  for (auto& [place, series] : series_) {
+    if (!series.source) continue;
+    ++counters;
+    if (stalest == nullptr || series.rose_at_s < stalest->rose_at_s) stalest = &series;
   }
-  const auto [entry, is_new] = counters_.try_emplace(reading.counter, Counter{{reading.counter}});
-  Counter& counter = entry->second;
-  FollowedCounter& sums = counter.sums;
+  if (counters < kMostFollowedCounters) return true;
+  if (t_s < stalest->rose_at_s + kStaleAfterS) return false;
+  stalest->source.reset();
+  return true;
+}
+
+void PrintedProgress::take(const PrintedNumber& number, double t_s) {
+  if (series_.size() >= kMostSeries && !series_.contains(number.place)) {
+    const auto worth = [](const auto& entry) {
+      return std::pair(entry.second.source.has_value(), entry.second.seen_at_s);
+    };
+    series_.erase(std::ranges::min_element(series_, {}, worth));
+  }
+  Series& series = series_.try_emplace(number.place, Series{.value = number.value}).first->second;
+  series.seen_at_s = t_s;
   // Several ranks may print the same counter, a little out of order.
-  const bool restarts = reading.count < counter.count / 2;
-  if (!is_new && !restarts && reading.count <= counter.count) return;
-
-  const double gap_s = t_s - sums.t_s;
-  const bool is_work = !is_new && !restarts && counter.count > 0 &&
-                       silent_s(counter) + 0.1 >= kLeastWorkingShare * gap_s && worked_s_ > 0;
-  if (is_work && (counter.gaps_s.size() < kIntervalsToTrust || gap_s <= late_after_s(sums))) {
-    sums.work += reading.count - counter.count;
-    sums.seconds += gap_s;
-    counter.intervals += silent_s(counter) > 0 ? 1 : 0;
+  const bool starts_again = number.value < series.value / 2;
+  if (!starts_again && number.value <= series.value) return;
+  const double rise = number.value - std::exchange(series.value, number.value);
+  ++(starts_again ? series.falls : series.rises);
+  series.rose_at_s = t_s;
+  if (series.rises < kRisesForEachFall * series.falls) return series.source.reset();
+  if (!series.source && series.rises >= 2 && make_room_for_counter(t_s)) {
+    series.source = {Source::Kind::counter, counters_found_++};
+    series.name = number.name();
   }
-  if (is_work) {
-    counter.gaps_s.push_back(gap_s);
-    if (counter.gaps_s.size() > kRecentGaps) counter.gaps_s.pop_front();
-    // One long gap is a pause. If there are two, the job normally prints that seldom.
-    std::vector<double> longest(counter.gaps_s.begin(), counter.gaps_s.end());
-    std::ranges::sort(longest, std::greater{});
-    sums.usual_gap_s = longest[std::min<std::size_t>(1, longest.size() - 1)];
+  if (!series.source) return;
+  // Counts that came at one moment are one mark.
+  const auto same_moment = std::find_if(marks_.rbegin(), marks_.rend(), [&](const Mark& mark) {
+    return mark.t_s != t_s || mark.source == series.source;
+  });
+  if (same_moment != marks_.rend() && same_moment->t_s == t_s) {
+    std::optional<double>& work = same_moment->work;
+    work = work && !starts_again ? std::optional(*work + rise) : std::nullopt;
+  } else if (marks_.size() < kMostWaitingMarks) {
+    marks_.push_back({*series.source, t_s, starts_again ? std::nullopt : std::optional(rise)});
   }
-  sums.t_s = t_s;
-  counter.count = reading.count;
-  counter.worked_at_s = worked_s_;
 }
 
-bool PrintedProgress::is_given_up(const Counter& counter) const {
-  const double patience_s =
-      std::max(kPatienceInGaps * counter.sums.usual_gap_s, std::min(counter.sums.seconds, kLongestPatienceS));
-  return silent_s(counter) > std::max(patience_s, late_after_s(counter.sums));
-}
-
-std::optional<FollowedCounter> PrintedProgress::follow(double working_s) {
+std::vector<Mark> PrintedProgress::take_marks() {
   const std::lock_guard lock(mutex_);
-  worked_s_ += working_s;
-  const auto found = counters_.find(followed_);
-  const Counter* best = found == counters_.end() || is_given_up(found->second) ? nullptr : &found->second;
-  for (const auto& [name, counter] : counters_) {
-    const FollowedCounter& sums = counter.sums;
-    if (counter.intervals < kIntervalsToTrust || sums.seconds < kLeastTrustedS ||
-        silent_s(counter) > late_after_s(sums))
-      continue;
-    // An evaluation's bar may be finer too, but it has not run for nearly as long as the job.
-    if (best == nullptr ||
-        (kMuchFiner * sums.usual_gap_s < best->sums.usual_gap_s && 2 * sums.seconds > best->sums.seconds))
-      best = &counter;
+  // Marks that nobody took in time have lost their successors, so the next ones would count too little.
+  if (marks_.size() >= kMostWaitingMarks) {
+    for (Mark& mark : marks_) mark.work.reset();
   }
-  followed_ = best != nullptr ? best->sums.name : "";
-  if (best == nullptr) return std::nullopt;
-  FollowedCounter followed = best->sums;
-  followed.is_late = silent_s(*best) > late_after_s(followed);
-  return followed;
+  return std::exchange(marks_, {});
+}
+
+std::string PrintedProgress::name_of(Source source) const {
+  const std::lock_guard lock(mutex_);
+  const auto found = std::ranges::find(series_, source, [](const auto& entry) { return entry.second.source; });
+  return found == series_.end() ? "" : found->second.name;
 }
 
 }  // namespace wattune

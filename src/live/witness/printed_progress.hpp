@@ -1,58 +1,48 @@
 #pragma once
 
 #include <atomic>
-#include <deque>
 #include <map>
 #include <mutex>
 
+#include "live/glance.hpp"
 #include "live/witness/progress_line.hpp"
 
 namespace wattune {
 
-// The counter that a job's pace is taken from, as of its last step forward.
-struct FollowedCounter {
-  std::string name;
-  double t_s = 0;
-  // Sums over the intervals between its lines. Those that held a restart or an evaluation are left out.
-  double work = 0, seconds = 0;
-  double usual_gap_s = 0;
-  bool is_late = false;  // the GPU has worked for much longer than that gap, so it does something else
-};
-
-// Follows the counters that a job prints, in bounded memory, and picks the one that counts its work. It goes by how
-// they behave and not by their names: a counter has to rise while the GPU works. Any thread may call it.
+// Follows every number that a job prints, in bounded memory, and makes marks of those that keep rising. Whether one of
+// them counts the job's work is for its challenge to show. Any thread may call it.
 class PrintedProgress {
  public:
-  explicit PrintedProgress(ProgressPattern pattern = {}) : pattern_(std::move(pattern)) {}
+  // Without a finder, every number is tried.
+  explicit PrintedProgress(NumberFinder finder = {}) : finder_(finder ? std::move(finder) : find_numbers) {}
 
   // Output that arrived at this time. Each stream has a number of its own.
   void add(int stream, std::string_view bytes, double t_s);
+  std::vector<Mark> take_marks();
 
-  // `working_s` is how long the GPU has worked since the last call.
-  std::optional<FollowedCounter> follow(double working_s);
-
+  // Empty for a counter that has been forgotten.
+  std::string name_of(Source source) const;
+  bool has_found_a_counter() const { return counters_found_ > 0; }
   // The last output did not end its line, as a progress bar's does not.
   bool is_mid_line() const { return is_mid_line_; }
 
  private:
-  struct Counter {
-    FollowedCounter sums;
-    double count = 0;
-    double worked_at_s = 0;  // the GPU's working time at its last step forward
-    std::size_t intervals = 0;
-    std::deque<double> gaps_s;
+  struct Series {
+    std::string name;
+    double value = 0, seen_at_s = 0, rose_at_s = 0;
+    int rises = 0, falls = 0;
+    std::optional<Source> source;  // once it is taken for a counter
   };
 
-  void take(const CounterReading& reading, double t_s);
-  double silent_s(const Counter& counter) const { return worked_s_ - counter.worked_at_s; }
-  bool is_given_up(const Counter& counter) const;
+  void take(const PrintedNumber& number, double t_s);
+  bool make_room_for_counter(double t_s);
 
-  ProgressPattern pattern_;
-  std::mutex mutex_;
+  NumberFinder finder_;
+  mutable std::mutex mutex_;
   std::map<int, std::string> unfinished_;  // by stream
-  std::map<std::string, Counter> counters_;
-  std::string followed_;
-  double worked_s_ = 0;
+  std::map<std::uint64_t, Series> series_;
+  std::vector<Mark> marks_;
+  std::atomic<std::size_t> counters_found_ = 0;
   std::atomic<bool> is_mid_line_ = false;
 };
 

@@ -1,34 +1,33 @@
-// Finds a count of work in one line of a job's output.
+// Finds the numbers in one line of a job's output. It knows no tool's format: any number may be a count of work.
 #pragma once
 
-#include <memory>
+#include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
 
-namespace re2 {
-class RE2;
-}
-
 namespace wattune {
 
-struct CounterReading {
-  std::string counter;  // the same for every line of one counter, and fit to show
-  double count = 0;
+struct PrintedNumber {
+  // The same in every line of one form. It comes from the words before the number and the signs around it.
+  std::uint64_t place = 0;
+  double value = 0;
+  std::string_view word, total;  // before it and, as in "40/500", after it
+
+  // Such as "iteration N/500". It is fit to show.
+  std::string name() const;
 };
 
-class ProgressPattern {
- public:
-  // Knows the progress bars of tqdm, Rich and Keras, and lines such as "step 120" or "iteration 40/500".
-  ProgressPattern() = default;
-  // The user's own pattern, whose first group is the count.
-  explicit ProgressPattern(const std::string& regex);
+using NumberSink = std::function<void(const PrintedNumber&)>;
 
-  // A bar is drawn with no line end, so a line that has none yet can count too, if its number is plainly whole.
-  std::optional<CounterReading> read(std::string_view line, bool is_finished) const;
+// A bar is drawn with no line end, so a line that has none yet counts too, up to its last whole number.
+void find_numbers(std::string_view line, bool is_finished, const NumberSink& sink);
 
- private:
-  std::shared_ptr<const re2::RE2> own_;
-};
+// Finds the counts in a line in some other way.
+using NumberFinder = std::function<void(std::string_view line, bool is_finished, const NumberSink& sink)>;
+
+// For the user's own pattern, whose first group is the count. Throws bad_input if it has none.
+NumberFinder finder_for_regex(const std::string& regex);
 
 }  // namespace wattune

@@ -8,7 +8,7 @@
 #include "base/log.hpp"
 #include "results/results_file.hpp"
 #include "store/store.hpp"
-#include "tune/window.hpp"
+#include "tune/taken_run.hpp"
 
 namespace wattune {
 namespace {

@@ -6,7 +6,7 @@
 #include "tune/prior/physical_prior.hpp"
 #include "tune/search/improvement.hpp"
 #include "tune/search/other_workloads.hpp"
-#include "tune/window.hpp"
+#include "tune/taken_run.hpp"
 
 namespace wattune {
 namespace {
@@ -16,8 +16,6 @@ constexpr double kPhysicsInWorkloads = 4;
 // A trial that is expected to gain less than this is better spent far from the others, where the prior may be wrong.
 constexpr double kWorthATrial = 0.005;
 constexpr double kFarShare = 0.12;
-// A trial that can be afforded now is made if it promises this share of the best one.
-constexpr double kShareWorthNotWaiting = 0.5;
 
 bool positive(std::optional<double> value) { return value && std::isfinite(*value) && *value > 0; }
 
@@ -93,7 +91,7 @@ double KnobSearch::distance_from_tried(std::size_t point) const {
   return nearest;
 }
 
-std::optional<Setting> KnobSearch::ask(const Filter& allowed) {
+std::optional<Setting> KnobSearch::ask() {
   // If the default has failed, there is nothing to compare with.
   if (prior_.empty())
     return tried_.contains(grid_.default_index) ? std::nullopt : std::optional(problem_.default_setting);
@@ -117,18 +115,15 @@ std::optional<Setting> KnobSearch::ask(const Filter& allowed) {
     if (far && is_spent && !went_far && tried_.size() + 1 == problem_.budget && tried_.size() > 3)
       far_trial_ = best = *far;
   }
-  if (!allowed || allowed(problem_.candidates[best])) return problem_.candidates[best];
-  const auto other = best_where([&](std::size_t point) { return allowed(problem_.candidates[point]); });
-  if (!other || score[*other] < kShareWorthNotWaiting * score[best]) return std::nullopt;
-  return problem_.candidates[*other];
+  return problem_.candidates[best];
 }
 
-std::vector<Setting> KnobSearch::propose(std::size_t /*most*/, const Filter& allowed) {
-  const auto setting = ask(allowed);
+std::vector<Setting> KnobSearch::propose(std::size_t /*most*/) {
+  const auto setting = ask();
   return setting ? std::vector{*setting} : std::vector<Setting>{};
 }
 
-void KnobSearch::tell(const Measurement& measurement, double steps) {
+void KnobSearch::tell(const Measurement& measurement) {
   const auto found = index_.find(measurement.setting);
   if (found == index_.end()) return;
   scores_.clear();
@@ -139,11 +134,11 @@ void KnobSearch::tell(const Measurement& measurement, double steps) {
     if (stopped && positive(measurement.wall_s)) tally.stopped_after_s = measurement.wall_s;
     return;
   }
-  tally.runs += steps;
-  tally.log_time += steps * std::log(*measurement.time_s);
+  ++tally.runs;
+  tally.log_time += std::log(*measurement.time_s);
   if (positive(measurement.energy_j)) {
-    tally.metered_runs += steps;
-    tally.log_power += steps * std::log(problem_.goal.energy_j(measurement) / *measurement.time_s);
+    ++tally.metered_runs;
+    tally.log_power += std::log(problem_.goal.energy_j(measurement) / *measurement.time_s);
   }
   if (found->second == grid_.default_index && prior_.empty()) draw_prior(measurement);
 }
@@ -224,14 +219,13 @@ std::vector<Prospect> KnobSearch::prospects() const {
   for (std::size_t point = 0; point < grid_.points.size(); ++point) {
     const bool was_tried = tried_.contains(point);
     if (point == grid_.default_index || (was_tried && tried_.at(point).failed)) continue;
-    double log_time = 0, log_power = 0;
+    double log_time = 0;
     for (const Outcome& outcome : posterior.outcomes(point)) {
       log_time += outcome.probability * outcome.time.mean;
-      log_power += outcome.probability * outcome.power.mean;
     }
     const Promise promise = promise_at(posterior, point, 1);
     result.push_back({problem_.candidates[point], std::expm1(log_time), promise.chance_allowed,
-                      promise.improvement * chance_of_running(point), was_tried, std::exp(log_power)});
+                      promise.improvement * chance_of_running(point), was_tried});
   }
   std::ranges::stable_sort(result, std::greater{}, &Prospect::gain);
   return result;

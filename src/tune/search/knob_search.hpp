@@ -32,14 +32,13 @@ class KnobSearch : public Searcher {
   std::vector<Setting> knob_settings() const override { return problem_.candidates; }
 
   bool is_done() override { return !ask(); }
-  std::vector<Setting> propose(std::size_t most, const Filter& allowed) override;
-  void tell(const Measurement& measurement, double steps) override;
+  std::vector<Setting> propose(std::size_t most) override;
+  void tell(const Measurement& measurement) override;
   void expect_noise(Noise noise, double margin) override;
   std::vector<Prospect> prospects() const override;
 
   // The one setting that it would propose.
-  std::optional<Setting> ask(const Filter& allowed = {});
-  void tell(const Measurement& measurement) { tell(measurement, 1); }
+  std::optional<Setting> ask();
 
  private:
   // Sums of logarithms over the runs of one setting.

@@ -42,7 +42,7 @@ class ParameterSearcher final : public Searcher {
 
   bool is_done() override { return !has_more_to_search() && closing_runs().empty(); }
 
-  std::vector<Setting> propose(std::size_t most, const Filter& /*allowed*/) override {
+  std::vector<Setting> propose(std::size_t most) override {
     std::vector<Setting> batch;
     if (is_live_ && default_ && has_knobs_ && !runs_.contains(*default_)) batch.push_back(*default_);
     while (batch.size() < most && has_more_to_search()) batch.push_back(*std::exchange(asked_, std::nullopt));
@@ -50,7 +50,7 @@ class ParameterSearcher final : public Searcher {
     return batch.empty() ? closing_runs() : batch;
   }
 
-  void tell(const Measurement& measurement, double /*steps*/) override {
+  void tell(const Measurement& measurement) override {
     if (measurement.setting == asked_) asked_.reset();
     std::vector<Measurement>& own = runs_[measurement.setting];
     own.push_back(measurement);

@@ -1,0 +1,67 @@
+#include "auto/watched_job.hpp"
+
+#include "base/log.hpp"
+
+namespace wattune {
+namespace {
+
+constexpr double kScrapeTimeoutS = 1;
+// A job that has printed no counter after this much work is told what would help.
+constexpr double kCounterExpectedByS = 60;
+
+}  // namespace
+
+WatchedJob::WatchedJob(const WatchOptions& options, Meter& meter, Subject subject, Around start,
+                       std::unique_ptr<GpuHold> hold)
+    : options_(options),
+      output_(options.finder),
+      watch_(plan_for(options), meter, std::move(subject), start, std::move(hold)) {
+  if (!options.progress_file.empty()) output_.follow_file(options.progress_file);
+}
+
+WatchPlan WatchedJob::plan_for(const WatchOptions& options) {
+  WatchPlan plan{.goal = options.goal,
+                 .hold = options.hold,
+                 .tariff = options.tariff,
+                 .counter_names = [this](Source source) { return output_.printed().name_of(source); },
+                 .trace = options.trace};
+  if (const auto& address = options.metrics) {
+    plan.make_policy = [&address, goal = ServerGoal{options.targets, options.goal.max_slowdown}](const Card& card) {
+      return std::make_unique<LatencyPolicy>(card, goal, [&address] {
+        return read_metrics_page(http_get(*address, kScrapeTimeoutS, kLargestMetricsPage));
+      });
+    };
+  }
+  return plan;
+}
+
+void WatchedJob::tick(double now_s, const std::vector<GpuUse>& uses) {
+  // A script may send its program's output to a file of its own.
+  if (gpus().processes() != followed_) {
+    followed_ = gpus().processes();
+    for (const pid_t pid : followed_) output_.follow_process(pid);
+  }
+  const bool is_part_of_more = gpus().spans_machines() && !options_.metrics;
+  if (watch_.tick(now_s, uses, output_.take_marks(), is_part_of_more ? Freedom::safe_step : Freedom::full))
+    say_what_is_missing();
+}
+
+void WatchedJob::say_what_is_missing() {
+  if (options_.metrics || watch_.machine().freedom() == Freedom::none) return;
+  if (gpus().spans_machines()) {
+    if (std::exchange(has_said_ranks_, true)) return;
+    return note(
+        "The job also runs on other machines, so the clock is lowered only as far as is safe without measuring. "
+        "A Tuner in the job can save more.");
+  }
+  const bool is_due = watch_.tuner()->lanes().front().account().work_s() >= kCounterExpectedByS;
+  if (!is_due || std::exchange(has_said_counter_, true) || output_.printed().has_found_a_counter()) return;
+  if (options_.finder)
+    return warn("--progress-regex has matched no rising count in the job's output. Check the pattern, or leave it out");
+  note(
+      "No counter was found in the job's output. With one, more might be saved: print the step number, or name the "
+      "job's log with --progress-file. Lightning's default bar prints nothing to a file; its WattuneCallback needs "
+      "none.");
+}
+
+}  // namespace wattune

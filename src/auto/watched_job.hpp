@@ -1,0 +1,33 @@
+#pragma once
+
+#include "auto/job_output.hpp"
+#include "auto/watch_options.hpp"
+#include "live/machine/job_watch.hpp"
+
+namespace wattune {
+
+// A job that knows nothing of Wattune. Its watch gets the counters that it prints, or the page of its server.
+class WatchedJob {
+ public:
+  WatchedJob(const WatchOptions& options, Meter& meter, Subject subject, Around start, std::unique_ptr<GpuHold> hold);
+
+  void tick(double now_s, const std::vector<GpuUse>& uses);
+
+  JobWatch& watch() { return watch_; }
+  const JobWatch& watch() const { return watch_; }
+  JobOutput& output() { return output_; }
+  const JobGpus& gpus() const { return watch_.machine().job_gpus(); }
+  void set_job(Job job) { watch_.machine().job_gpus().set_job(std::move(job)); }
+
+ private:
+  WatchPlan plan_for(const WatchOptions& options);
+  void say_what_is_missing();
+
+  const WatchOptions& options_;
+  JobOutput output_;
+  JobWatch watch_;
+  std::set<pid_t> followed_;
+  bool has_said_ranks_ = false, has_said_counter_ = false;
+};
+
+}  // namespace wattune

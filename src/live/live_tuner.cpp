@@ -1,0 +1,141 @@
+#include "live/live_tuner.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+#include "live/policy/pace_policy.hpp"
+
+namespace wattune {
+
+LiveTuner::LiveTuner(Card card, const Goal& goal, double start_s, const PolicyMaker& make_policy)
+    : card_(std::move(card)),
+      goal_(goal),
+      policy_(make_policy ? make_policy(card_) : std::make_unique<PacePolicy>(card_, goal)),
+      opening_(goal.max_slowdown),
+      now_s_(start_s),
+      until_s_(start_s) {}
+
+void LiveTuner::carry_over(double work_s, const Price& price) {
+  opening_.charge({}, {{{kDefaultRung, work_s}}}, true);
+  opening_.reprice({}, price);
+  opening_.close({});
+}
+
+bool LiveTuner::tick(const Glance& glance) {
+  const bool has_lost_freedom = glance.freedom < freedom_;
+  see(glance);
+  if (!has_lost_freedom && now_s_ < until_s_ - kTickS / 2) return false;
+  end_window();
+  return true;
+}
+
+void LiveTuner::see(const Glance& glance) {
+  if (glance.gpus.size() > rungs_.size()) take_up_gpus(glance.gpus.size());
+  now_s_ = glance.t_s;
+  freedom_ = glance.freedom;
+  reaction_s_ = glance.reaction_s;
+  for (Lane& lane : lanes_) {
+    lane.cutter().add(glance);
+    for (const std::size_t gpu : lane.gpus()) {
+      const Glimpse& seen = glance.gpus[gpu];
+      if (seen.is_unhindered && seen.mhz) lane.see_unthrottled(*seen.mhz);
+    }
+  }
+}
+
+void LiveTuner::end_window() {
+  charge_windows();
+  part_independent_gpus();
+  choose();
+}
+
+void LiveTuner::charge_windows() {
+  for (Lane& lane : lanes_) {
+    if (now_s_ > lane.last_window().end_s) lane.take(lane.cutter().cut());
+  }
+}
+
+void LiveTuner::finish() { charge_windows(); }
+
+void LiveTuner::choose() {
+  const Proposal proposal = policy_->propose({lanes_, choices_, freedom_, now_s_, reaction_s_});
+  choices_ = proposal.choices;
+  until_s_ = now_s_ + proposal.seconds;
+  auto choice = choices_.begin();
+  for (Lane& lane : lanes_) {
+    // A setting is allowed only while the account could pay for the worst that it can do until the next look.
+    const double worst = card_.ladder.worst_loss(choice->lowest(), lane.default_mhz());
+    if (!lane.account().can_pay(worst, proposal.seconds + reaction_s_)) *choice = {kDefaultRung, Reason::refused};
+    if (freedom_ == Freedom::none) *choice = {kDefaultRung, Reason::not_free};
+
+    for (std::size_t place = 0; place < lane.gpus().size(); ++place)
+      rungs_[lane.gpus()[place]] = lane.kind() != nullptr ? lane.kind()->rung_for(place, choice->rung) : choice->rung;
+    if (const auto& dip = choice->dip) {
+      rungs_[dip->gpu] = dip->rung;
+      lane.cutter().expect(*dip, until_s_);
+    }
+    if (tracer_) tracer_(lane, *choice);
+    ++choice;
+  }
+}
+
+// Nothing is known of how a new GPU's work hangs together with the others', so they all share one lane again.
+void LiveTuner::take_up_gpus(std::size_t count) {
+  charge_windows();
+  Account account = lanes_.empty() ? opening_ : lanes_.front().close_account();
+  for (Lane& lane : lanes_) {
+    if (&lane != &lanes_.front()) account.join(lane.close_account());
+  }
+  if (!lanes_.empty()) account.forfeit_credit();
+  std::vector<std::size_t> gpus(count);
+  std::iota(gpus.begin(), gpus.end(), 0);
+  lanes_.clear();
+  lanes_.emplace_back(card_, goal_, gpus, account, now_s_);
+  choices_.assign(1, {});
+  rungs_.assign(count, kDefaultRung);
+  until_s_ = now_s_;
+}
+
+void LiveTuner::part_independent_gpus() {
+  for (auto lane = lanes_.begin(); lane != lanes_.end(); ++lane) {
+    // One job's counter moves with every look at the default, and could pass for another's.
+    for (Lane& other : lanes_) {
+      if (&other == &*lane) continue;
+      for (const Source counter : lane->counters_of(lane->gpus())) other.cutter().ignore(counter);
+    }
+    const std::vector<std::size_t> parting = lane->independent_gpus();
+    if (parting.empty()) continue;
+    std::vector<std::size_t> staying;
+    std::ranges::set_difference(lane->gpus(), parting, std::back_inserter(staying));
+    const Account account = lane->close_account();
+    WindowCutter& one = lanes_.emplace_back(card_, goal_, parting, account.split_off(), now_s_).cutter();
+    WindowCutter& other = lanes_.emplace_back(card_, goal_, staying, account, now_s_).cutter();
+    for (const Source counter : lane->counters_of(staying)) one.ignore(counter);
+    for (const Source counter : lane->counters_of(parting)) other.ignore(counter);
+    lanes_.erase(lane);
+    choices_.assign(lanes_.size(), {});
+    return;
+  }
+}
+
+std::optional<double> LiveTuner::power_limit_w(std::size_t gpu) const {
+  const WorkKind* kind = lane_of(gpu).kind();
+  return kind == nullptr || rungs_[gpu] == kDefaultRung ? std::nullopt : kind->power_w_at(rungs_[gpu]);
+}
+
+const Lane& LiveTuner::lane_of(std::size_t gpu) const {
+  return *std::ranges::find_if(lanes_, [&](const Lane& lane) { return std::ranges::count(lane.gpus(), gpu) > 0; });
+}
+
+Achieved LiveTuner::achieved() const {
+  if (auto own = policy_->achieved()) return std::move(*own);
+  Estimate saved_j, worst;
+  for (const Lane& lane : lanes_) {
+    saved_j += lane.account().total().saved_j;
+    const Estimate own = lane.account().slowdown();
+    worst = {std::max(worst.value, own.value), std::max(worst.low, own.low), std::max(worst.high, own.high)};
+  }
+  return {saved_j, worst};
+}
+
+}  // namespace wattune

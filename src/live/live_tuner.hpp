@@ -1,0 +1,71 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "live/policy/policy.hpp"
+
+namespace wattune {
+
+// Steers a job that runs once. It has no I/O, clock or thread. For each window it charges the account, asks the policy,
+// and lets the account allow or refuse; docs/limit.md says why that keeps the limit.
+class LiveTuner {
+ public:
+  using PolicyMaker = std::function<std::unique_ptr<Policy>(const Card&)>;
+  // Sees each lane once its window has been charged and its next choice made.
+  using Tracer = std::function<void(const Lane&, const Pick&)>;
+
+  // Without a maker, the policy is that for a job with a pace.
+  LiveTuner(Card card, const Goal& goal, double start_s, const PolicyMaker& make_policy = {});
+  LiveTuner(const LiveTuner&) = delete;
+  LiveTuner& operator=(const LiveTuner&) = delete;
+
+  // Comes before the first glance: enters time that the job has already worked, with what that cost.
+  void carry_over(double work_s, const Price& price);
+  void trace_with(Tracer tracer) { tracer_ = std::move(tracer); }
+
+  // True if it has ended a window, so that the rungs may have changed. The job may take up more GPUs, at the end of
+  // the glance's list.
+  bool tick(const Glance& glance);
+  // The two halves of that, for a caller that cannot end a window at any moment.
+  void see(const Glance& glance);
+  void end_window();
+  // Charges what is left of the last window.
+  void finish();
+
+  // For each of the job's GPUs.
+  const std::vector<Rung>& rungs() const { return rungs_; }
+  // The power at which this GPU's present work runs at its rung. Nothing at the default, or for unknown work.
+  std::optional<double> power_limit_w(std::size_t gpu) const;
+  // For how long they are meant to stay.
+  double planned_s() const { return until_s_ - now_s_; }
+
+  // Of several independent jobs, the slowdown is the worst.
+  Achieved achieved() const;
+  const Policy& policy() const { return *policy_; }
+  const Card& card() const { return card_; }
+  const std::list<Lane>& lanes() const { return lanes_; }
+  const Lane& lane_of(std::size_t gpu) const;
+  // For a job whose GPUs it sees only as their sum.
+  void use_slack(double least_share) { lanes_.front().use_slack(least_share); }
+  const std::vector<Pick>& choices() const { return choices_; }
+
+ private:
+  void take_up_gpus(std::size_t count);
+  void charge_windows();
+  void part_independent_gpus();
+  void choose();
+
+  Card card_;
+  Goal goal_;
+  std::unique_ptr<Policy> policy_;
+  Tracer tracer_;
+  Account opening_;
+  std::list<Lane> lanes_;
+  std::vector<Pick> choices_;
+  std::vector<Rung> rungs_;
+  Freedom freedom_ = Freedom::none;
+  double now_s_, until_s_, reaction_s_ = 0;
+};
+
+}  // namespace wattune

@@ -1,0 +1,141 @@
+#include "live/machine/job_watch.hpp"
+
+#include "base/log.hpp"
+#include "device/selection.hpp"
+#include "os/host.hpp"
+#include "rerun/knob_choice.hpp"
+#include "rerun/measurement_report.hpp"
+
+namespace wattune {
+
+JobWatch::JobWatch(WatchPlan plan, Meter& meter, Subject subject, Around start, std::unique_ptr<GpuHold> hold_ahead)
+    : plan_(std::move(plan)),
+      meter_(meter),
+      machine_(std::move(subject), plan_.hold, std::move(hold_ahead)),
+      tally_({.id = random_token(),
+              .workload = machine_.job_gpus().subject().workload,
+              .machine = host_name(),
+              .started_at = utc_now(),
+              .goal = plan_.goal,
+              .tariff = plan_.tariff}),
+      whole_run_(meter.open(start)),
+      at_start_(meter.glances()),
+      start_s_(monotonic_s()),
+      last_s_(start_s_),
+      worked_at_s_(start_s_) {}
+
+void JobWatch::start_from(const Best& best) {
+  stored_.emplace(best, machine_.hold()->gpus().front().sensors);
+  stored_uuids_ = uuids_of(machine_.hold()->gpus());
+  stored_knobs_ = knob_changes(best.changes, {});
+}
+
+bool JobWatch::holds_stored_setting() const {
+  return stored_ && !steering_ && machine_.hold() != nullptr && machine_.hold()->is_intact() &&
+         knobs_in(machine_.hold()->status().applied) == knobs_in(stored_knobs_);
+}
+
+double JobWatch::drawn_j() const {
+  double joules = 0;
+  for (std::size_t i = 0; i < machine_.signals().size(); ++i) {
+    const auto own = std::ranges::find(meter_.gpus(), machine_.job_gpus().gpus()[i].uuid, &Gpu::uuid);
+    joules += machine_.signals()[i].drawn_j - at_start_[own - meter_.gpus().begin()].drawn_j;
+  }
+  return joules;
+}
+
+bool JobWatch::tick(double now_s, const std::vector<GpuUse>& uses, std::vector<Mark> marks, Freedom freedom) {
+  last_s_ = now_s;
+  const bool has_grown = machine_.look(now_s, uses, freedom != Freedom::none);
+  const std::vector<GpuSignals>& gpus = machine_.signals();
+  if (std::ranges::any_of(gpus, [](const GpuSignals& gpu) { return gpu.state.is_working(); })) worked_at_s_ = now_s;
+  if (!steering_ && machine_.job_gpus().is_certain() && !trusts_stored_setting(now_s) && !machine_.has_given_up())
+    start_steering(now_s, uses);
+  const Steering::Circumstances around{std::min(freedom, machine_.freedom()), machine_.is_shared(),
+                                       machine_.goes_by_reached_clock()};
+  const bool has_window = steering_ && steering_->tick(now_s, gpus, std::move(marks), around);
+  if (has_window) {
+    const LiveTuner& tuner = steering_->tuner();
+    std::vector<Setting> settings;
+    for (std::size_t gpu = 0; gpu < gpus.size(); ++gpu)
+      settings.push_back(machine_.setting_for(tuner.rungs()[gpu], tuner.power_limit_w(gpu), tuner.card().ladder));
+    machine_.apply(settings);
+    tally_.update(tuner, plan_.counter_names);
+  }
+  // The energy that a GPU used before it was known to be the job's counts in the total, but must not show as a spike of
+  // power.
+  tally_.add(now_s - start_s_, gpus, drawn_j(), has_grown);
+  return has_window;
+}
+
+bool JobWatch::trusts_stored_setting(double now_s) {
+  if (!stored_) return false;
+  for (const Gpu& gpu : machine_.job_gpus().gpus()) {
+    if (std::ranges::count(stored_uuids_, gpu.uuid) > 0) continue;
+    warn("the job uses {}, on which it was not tuned, so it is tuned afresh as it runs", gpu.label());
+    return false;
+  }
+  if (machine_.hold() != nullptr && stored_->see(now_s, machine_.signals())) return true;
+  if (stored_->has_seen_other_work())
+    warn("the job's power or memory use is not that of the job that was tuned, so it is tuned afresh as it runs");
+  return false;
+}
+
+void JobWatch::start_steering(double now_s, const std::vector<GpuUse>& uses) {
+  LiveTuner& tuner = steering_.emplace(machine_.card(), plan_.goal, now_s, plan_.make_policy).tuner();
+  const auto first = std::ranges::find_if(uses, [&](const GpuUse& use) { return machine_.job_gpus().has(use.gpu); });
+  stored_ ? tuner.carry_over(stored_->work_s(), stored_->price()) : tuner.carry_over(first->worked_s, {});
+  if (!plan_.trace) return;
+  tuner.trace_with([this](const Lane& lane, const Pick& choice) {
+    std::vector<unsigned> indices;
+    for (const std::size_t gpu : lane.gpus()) indices.push_back(machine_.job_gpus().gpus()[gpu].index);
+    plan_.trace(trace_line(lane, choice, this->tuner()->card().ladder, indices, start_s_, plan_.counter_names));
+  });
+}
+
+WatchPhase JobWatch::phase() const {
+  if (machine_.has_given_up() || !machine_.why_untuned().empty()) return WatchPhase::measuring;
+  if (machine_.signals().empty()) return WatchPhase::waiting;
+  return stored_ || tally_.has_left_default() ? WatchPhase::tuning : WatchPhase::baseline;
+}
+
+WatchView JobWatch::view() const {
+  const JobGpus& job = machine_.job_gpus();
+  WatchView view{tally_.record(machine_.why_untuned()),
+                 phase(),
+                 job.gpus(),
+                 tally_.evidence(),
+                 process_name(job.subject().job.root.pid),
+                 machine_.has_given_up()};
+  view.record.device = device_name_of(view.gpus);
+  return view;
+}
+
+WatchView JobWatch::finish() {
+  meter_.close(whole_run_);
+  const double time_s = monotonic_s() - start_s_;
+  machine_.give_up("");
+  if (steering_) {
+    steering_->tuner().finish();
+    tally_.update(steering_->tuner(), plan_.counter_names);
+  }
+  Measurement run = meter_.take(whole_run_);
+  WatchView ended = view();
+  if (ended.gpus.empty()) {
+    // A job too short to be followed is still measured, on whichever GPUs it alone could have used.
+    std::ranges::copy_if(meter_.gpus(), std::back_inserter(ended.gpus), [&](const Gpu& gpu) {
+      return machine_.job_gpus().subject().trusted_uuids.contains(gpu.uuid);
+    });
+    if (ended.record.why_untuned.empty()) ended.record.why_untuned = "the job did not keep a GPU busy";
+  }
+  narrow_run_to(ended.gpus, run);
+  ended.record.device = run.device;
+  ended.record.time_s = time_s;
+  // A sensor that was silent for too long leaves the exact figure unknown, but not what was seen of it.
+  if (run.energy_j || !ended.record.energy_j || ended.gpus.empty()) ended.record.energy_j = run.energy_j;
+  ended.record.energy_error_j = run.energy_error_j;
+  warn_about_energy(run);
+  return ended;
+}
+
+}  // namespace wattune

@@ -1,0 +1,74 @@
+#pragma once
+
+#include "live/machine/job_machine.hpp"
+#include "live/machine/stored_start.hpp"
+#include "live/record/trace.hpp"
+#include "live/record/watch_tally.hpp"
+#include "live/steering.hpp"
+
+namespace wattune {
+
+// What others may see of a job that is being watched.
+struct WatchView {
+  WatchRecord record;
+  WatchPhase phase = WatchPhase::waiting;
+  std::vector<Gpu> gpus;
+  std::vector<EvidenceNote> evidence;  // for each of them, once it is tuned
+  std::string program;
+  bool has_given_up = false;
+};
+
+// How one job is to be tuned.
+struct WatchPlan {
+  Goal goal;
+  HoldOptions hold;
+  Tariff tariff;
+  LiveTuner::PolicyMaker make_policy;
+  CounterNames counter_names;
+  std::function<void(const std::string& line)> trace;
+};
+
+// One job from its start to its end: it tunes the job's GPUs whenever it can, and measures them throughout.
+class JobWatch {
+ public:
+  JobWatch(WatchPlan plan, Meter& meter, Subject subject, Around start, std::unique_ptr<GpuHold> hold_ahead = nullptr);
+
+  // The hold that was taken ahead is at this result's setting. It comes before the first tick.
+  void start_from(const Best& best);
+  // Whether that setting has been in force for all of the job so far.
+  bool holds_stored_setting() const;
+
+  // `freedom` is what the job itself allows. With none, its GPUs are left to others. True if a window
+  // has ended.
+  bool tick(double now_s, const std::vector<GpuUse>& uses, std::vector<Mark> marks, Freedom freedom);
+  // Puts the GPUs back, and waits for the sensors to show the end.
+  WatchView finish();
+
+  WatchView view() const;
+  JobMachine& machine() { return machine_; }
+  const JobMachine& machine() const { return machine_; }
+  // Null until the job has worked.
+  const LiveTuner* tuner() const { return steering_ ? &steering_->tuner() : nullptr; }
+  double rested_s() const { return last_s_ - worked_at_s_; }
+  double drawn_j() const;
+
+ private:
+  bool trusts_stored_setting(double now_s);
+  void start_steering(double now_s, const std::vector<GpuUse>& uses);
+  WatchPhase phase() const;
+
+  WatchPlan plan_;
+  Meter& meter_;
+  JobMachine machine_;
+  WatchTally tally_;
+  SpanId whole_run_;
+  std::vector<GpuGlance> at_start_;
+  double start_s_, last_s_, worked_at_s_;
+
+  std::optional<StoredStart> stored_;
+  std::vector<std::string> stored_uuids_;
+  Setting stored_knobs_;
+  std::optional<Steering> steering_;
+};
+
+}  // namespace wattune

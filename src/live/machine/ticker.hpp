@@ -1,0 +1,34 @@
+#pragma once
+
+#include <condition_variable>
+#include <functional>
+#include <mutex>
+#include <thread>
+
+#include "live/machine/gpu_use.hpp"
+
+namespace wattune {
+
+// Shows what goes on on a meter's GPUs many times a second, from a thread of its own, for as long as it lives. So
+// nothing that the job waits for can hold a GPU at a trial.
+class Ticker {
+ public:
+  using Tick = std::function<void(const std::vector<GpuUse>&)>;
+
+  // The share of a core that a meter is to be given for this.
+  static constexpr double kMeterCpuShare = 0.002;
+
+  // If a tick throws, `on_trouble` is told why, and the ticks go on.
+  Ticker(Meter& meter, Tick tick, std::function<void(const std::string&)> on_trouble);
+  Ticker(const Ticker&) = delete;
+  Ticker& operator=(const Ticker&) = delete;
+  ~Ticker();
+
+ private:
+  std::mutex mutex_;
+  std::condition_variable wake_;
+  bool is_stopping_ = false;
+  std::thread thread_;
+};
+
+}  // namespace wattune

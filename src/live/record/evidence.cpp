@@ -1,0 +1,26 @@
+#include "live/record/evidence.hpp"
+
+namespace wattune {
+
+EvidenceNote evidence_of(Source source, const CounterNames& names) {
+  switch (source.kind) {
+    case Source::Kind::memory_utilization: return {ProgressSource::activity, "memory utilisation"};
+    case Source::Kind::dram_activity: return {ProgressSource::activity, "DRAM activity"};
+    case Source::Kind::counter: return {ProgressSource::printed, names ? names(source) : ""};
+    case Source::Kind::steps: break;
+  }
+  return {ProgressSource::printed, "step()"};
+}
+
+EvidenceNote evidence_for(const LiveTuner& tuner, std::size_t gpu, const CounterNames& names) {
+  if (const std::string server = tuner.policy().server(); !server.empty()) return {ProgressSource::metrics, server};
+  const WorkKind* kind = tuner.lane_of(gpu).main_kind();
+  if (kind == nullptr) return {};
+  std::optional<Source> named;
+  for (const auto& [source, witness] : kind->witnesses()) {
+    if (witness.speaks_for(gpu) && (!named || source.kind > named->kind)) named = source;
+  }
+  return named ? evidence_of(*named, names) : EvidenceNote{};
+}
+
+}  // namespace wattune

@@ -1,0 +1,91 @@
+#include "live/record/watch_report.hpp"
+
+#include "base/json.hpp"
+#include "base/text.hpp"
+#include "base/units.hpp"
+
+namespace wattune {
+namespace {
+
+std::string share_with_range(const Estimate& share) {
+  if (share.error() == 0) return percent_text(share.value);
+  return fmt::format("{} ({} to {})", percent_text(share.value), percent_text(share.low), percent_text(share.high));
+}
+
+std::string latency_text(const LatencyResult& result) {
+  const char* verdict = !result.met ? "not proven" : *result.met ? "met" : "MISSED";
+  if (result.share_within)
+    return fmt::format("{}: {}, with {} within it", result.target, verdict, percent_text(result.share_within));
+  return fmt::format("{}: {}{}", result.target, verdict, result.mean_s ? ", at " + duration_text(result.mean_s) : "");
+}
+
+}  // namespace
+
+std::string evidence_text(ProgressSource source, const std::string& detail) {
+  switch (source) {
+    case ProgressSource::printed: return fmt::format("the job's progress, '{}'", detail);
+    case ProgressSource::activity: return fmt::format("the GPU's {}", detail);
+    case ProgressSource::metrics: return fmt::format("the metrics of {}", detail);
+    case ProgressSource::none: break;
+  }
+  return "the clock alone, since a job slows no more than its clock does";
+}
+
+std::string watch_summary(const WatchRecord& record) {
+  std::string text;
+  const auto line = [&](const char* title, const std::string& value) {
+    text += fmt::format("{:<12}{}\n", title, value);
+  };
+  line("Time", duration_text(record.time_s));
+  line("GPU energy",
+       energy_text(record.energy_j, record.energy_error_j) + (record.energy_j ? " on " + record.device : ""));
+  const auto saving = record.energy_saving();
+  const bool was_tuned = record.progress != ProgressSource::none || !record.saved_j || record.saved_j->error() > 0;
+  if (was_tuned) {
+    line("Saved",
+         saving ? fmt::format("{}, which is {}", energy_text(record.saved_j.value().value), share_with_range(*saving))
+                : "unknown: too little was measured at the default to compare with");
+    const auto& limit = record.goal.max_slowdown;
+    line("Slowdown", (record.slowdown ? share_with_range(*record.slowdown) : "unknown") +
+                         (record.progress == ProgressSource::metrics ? " in mean latency at equal load" : "") +
+                         (limit ? fmt::format(", with a limit of {}", percent_text(limit)) : ""));
+    for (const LatencyResult& result : record.latencies) line("Latency", latency_text(result));
+    line("Judged by", evidence_text(record.progress, record.progress_detail));
+  }
+  const auto at_rate = [&](const char* title, std::optional<double> rate, const char* unit) {
+    if (!rate || !record.energy_j) return;
+    const auto amount = [&](double joules) {
+      return fmt::format("{:.4g}{}", *rate * joules / Tariff::kJoulesInKwh, unit);
+    };
+    line(title, amount(*record.energy_j) +
+                    (saving ? fmt::format(", with {} saved", amount(record.saved_j.value().value)) : ""));
+  };
+  at_rate("Cost", record.tariff.price, "");
+  at_rate("CO2", record.tariff.carbon_g, " g");
+  if (!record.why_untuned.empty()) line(was_tuned ? "Stopped" : "Not tuned", record.why_untuned);
+  if (!was_tuned && record.why_untuned.empty()) line("Saved", "nothing: the GPU never left its default");
+  if (const auto& range = record.estimated_saving) {
+    line("Could save",
+         fmt::format("{} to {}. That is an estimate from the memory's utilisation and 17 programs on an A100,",
+                     percent_text(range->low), percent_text(range->high)));
+    line("", "for which such a range held about four times in five.");
+  }
+  return text;
+}
+
+std::string watch_status(const WatchRecord& record, WatchPhase phase) {
+  std::string text = fmt::format("{} after {}", kWatchPhaseNames.of(phase), duration_text(record.time_s));
+  if (phase == WatchPhase::waiting) return text + ": the job has not kept a GPU busy yet";
+  if (!record.timeline.empty() && record.timeline.back().core_mhz)
+    text += fmt::format(", at {} MHz", *record.timeline.back().core_mhz);
+  if (record.energy_j) text += fmt::format("; {} used", energy_text(record.energy_j));
+  if (const auto saving = record.energy_saving(); saving && phase != WatchPhase::measuring) {
+    text += fmt::format(", {} saved", percent_text(saving->value));
+    if (record.slowdown) text += fmt::format(", {} slower", percent_text(record.slowdown->value));
+  }
+  return text;
+}
+
+Document watch_document(const WatchRecord& record) { return {Document::kWatch, record.id, json_text(record)}; }
+
+}  // namespace wattune

@@ -1,0 +1,29 @@
+#pragma once
+
+#include "live/witness/response.hpp"
+
+namespace wattune {
+
+// Whether one witness has been seen to slow down when one GPU did. It goes by the dips alone, and assumes nothing.
+class Challenge {
+ public:
+  enum class Verdict { open, passed, failed };
+
+  // `share` is by how much the witness slowed in a dip, as a share of what the clock's fall could have done.
+  void see(const Gaussian& share);
+
+  Verdict verdict() const { return verdict_; }
+  // The witness has slowed nearly as much as the clock fell, so it can hardly be hiding anything.
+  bool follows_the_clock() const;
+
+  // How long a dip to half the clock has to last to decide the case of a witness with this noise and these intervals.
+  static double seconds_needed(double noise, double interval_s);
+
+ private:
+  Gaussian pooled() const;
+
+  double weight_ = 0, weighted_sum_ = 0;
+  Verdict verdict_ = Verdict::open;
+};
+
+}  // namespace wattune

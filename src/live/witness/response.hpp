@@ -1,0 +1,93 @@
+#pragma once
+
+#include <deque>
+
+#include "live/window.hpp"
+
+namespace wattune {
+
+// Every interval of the live tuner reaches this many standard errors to either side, and so holds 95% of the time.
+inline constexpr double kErrorsInInterval = 1.96;
+
+struct Gaussian {
+  double mean = 0, deviation = 0;
+};
+
+// What is expected before any evidence: by what share a rate lies below the default's at each rung.
+struct ResponsePrior {
+  std::vector<double> fall;  // of the clock, as a share
+  std::vector<double> mean;
+  double slope_deviation = 0;  // of the rate's fall against the clock's
+
+  Gaussian total(std::span<const Stay> stays) const;
+  double covariance(Rung one, Rung other) const;
+};
+
+// How much a rate scatters, from neighbouring samples at the same clock.
+class RateNoise {
+ public:
+  void see(double log_rate, double seconds, double fall);
+
+  bool is_known() const;
+  // Of the rate's logarithm over one second. It is made larger while few samples stand behind it.
+  double deviation() const { return deviation_; }
+
+ private:
+  struct Seen {
+    double log_rate, seconds, fall;
+  };
+
+  std::optional<Seen> last_;
+  std::deque<double> differences_;
+  double deviation_ = 0;
+};
+
+// Learns how one rate, such as a counter's or the power, depends on the clock. It is a Kalman filter whose state is the
+// rate at the default, which may drift, and the share of it that is lost at each rung. So a sample may span any mix of
+// clocks, and memory does not grow with time.
+class Response {
+ public:
+  explicit Response(ResponsePrior prior) : prior_(std::move(prior)) {}
+
+  // Samples wait here until it is known how much they scatter. Gives those that are ready to be learned.
+  std::vector<RateSample> admit(RateSample sample);
+
+  // By how much the logarithm of the sample's rate lies above what its stays would lead one to expect.
+  std::optional<Gaussian> surprise(const RateSample& sample) const;
+  // False if the sample is left out as a stall.
+  bool learn(const RateSample& sample);
+  // Stalls have kept coming, so the work is no longer the one that was learned.
+  bool has_changed() const;
+  // Keeps the response, and learns the rate at the default afresh.
+  void lose_rate();
+  // Lets the response have drifted for an hour.
+  void age();
+
+  // The sum of the lost shares over these stays.
+  Gaussian total(std::span<const Stay> stays) const;
+  const RateNoise& noise() const { return noise_; }
+  // At the default. Nothing before the first sample.
+  std::optional<double> rate() const;
+
+ private:
+  // The sample's equation, made linear around one state.
+  struct Equation {
+    std::vector<std::pair<Rung, double>> slopes;
+    double residual = 0, variance = 0;
+  };
+
+  Equation equation_of(const RateSample& sample, const std::vector<double>& state) const;
+  double& covariance(Rung one, Rung other) { return covariances_[one * state_.size() + other]; }
+  double covariance(Rung one, Rung other) const { return covariances_[one * state_.size() + other]; }
+  void add_prior_covariance(double share);
+
+  ResponsePrior prior_;
+  RateNoise noise_;
+  std::vector<RateSample> waiting_;
+  // Nothing is lost at the default, so that rung's place holds the logarithm of the rate there.
+  std::vector<double> state_, covariances_;
+  double learned_at_s_ = 0;
+  int stalls_at_default_ = 0, stalls_below_ = 0;  // in a row, and negative for a rate that was too low
+};
+
+}  // namespace wattune

@@ -1,0 +1,97 @@
+#include "live/witness/witness.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace wattune {
+namespace {
+
+// How far a source that has passed its challenge can still be off, in Ali et al.'s recordings of an A100.
+struct Reliability {
+  double least_rate = 0;                     // below this it is useless
+  double hidden_share = 0, most_hidden = 0;  // of the worst loss, and as a loss
+  double resolution = 0;                     // of the rate
+};
+
+Reliability reliability_of(Source::Kind kind) {
+  // The utilisation comes in whole per cent, and shows a memory that is nearly full as full.
+  if (kind == Source::Kind::memory_utilization) return {0.15, 0.2, 1, 0.003};
+  if (kind == Source::Kind::dram_activity) return {0.02, 0.1, 0.005, 0.0006};
+  return {};
+}
+
+constexpr double kFollowingWeight = 0.05;
+
+}  // namespace
+
+Witness::Witness(Source source, ResponsePrior prior, bool has_one_gpu)
+    : source_(source), fall_(prior.fall), has_one_gpu_(has_one_gpu), response_(std::move(prior)) {}
+
+double Witness::see(RateSample sample) {
+  seen_at_s_ = sample.end_s;
+  const double length_s = sample.end_s - sample.start_s;
+  if (!sample.dip) interval_s_ = interval_s_ == 0 ? length_s : (3 * interval_s_ + length_s) / 4;
+  double waited_s = 0;
+  for (RateSample& ready : response_.admit(std::move(sample))) waited_s += learn(std::move(ready));
+  return waited_s;
+}
+
+double Witness::learn(RateSample sample) {
+  // Whether the GPU works is seen only now and then. That noise would pass for evidence that the clock does nothing, so
+  // the usual share of working time stands in for the sample's own.
+  const double share = seconds_in(sample.stays) / sample.seconds;
+  working_share_ = std::lerp(working_share_.value_or(share), share, kFollowingWeight);
+  for (Stay& stay : sample.stays) stay.seconds *= *working_share_ / share;
+  sample.dip_s *= *working_share_ / share;
+  if (!sample.dip) divisor_ = sample.divisor;
+  if (sample.dip && sample.dip_s > 0) {
+    const auto [gpu, rung, base] = *sample.dip;
+    const double could_lose = sample.dip_s / sample.seconds * (fall_[rung] - fall_[base]) / (1 - fall_[base]);
+    // Traffic has to fall by itself, and not merely beside a utilisation that rises.
+    const double undivided = sample.divisor && divisor_ ? std::max(0.0, std::log(*sample.divisor / *divisor_)) : 0;
+    if (const auto off = response_.surprise(sample); off && could_lose > 0)
+      challenges_[gpu].see({-std::expm1(off->mean + undivided) / could_lose, off->deviation / could_lose});
+    if (!has_one_gpu_) return 0;
+    std::ranges::find(sample.stays, base, &Stay::rung)->seconds -= sample.dip_s;
+    std::erase_if(sample.stays, [](const Stay& stay) { return stay.seconds < 1e-9; });
+    add_stay(sample.stays, rung, sample.dip_s);
+  }
+  return response_.learn(sample) ? sample.waited_s : 0;
+}
+
+bool Witness::is_ready() const { return response_.rate() > reliability_of(source_.kind).least_rate; }
+
+Challenge Witness::challenge_on(std::size_t gpu) const {
+  const auto found = challenges_.find(gpu);
+  return found == challenges_.end() ? Challenge() : found->second;
+}
+
+// The job's own calls of `step` need no challenge.
+bool Witness::speaks_for(std::size_t gpu) const {
+  return is_ready() && may_speak_for(gpu) &&
+         (source_.kind == Source::Kind::steps || challenge_on(gpu).verdict() == Challenge::Verdict::passed);
+}
+
+bool Witness::is_believed() const {
+  return speaks_for(source_.number) ||
+         std::ranges::any_of(challenges_, [&](const auto& entry) { return speaks_for(entry.first); });
+}
+
+double Witness::hidden_loss(double worst_loss) const {
+  const Reliability reliability = reliability_of(source_.kind);
+  return std::min(reliability.hidden_share * worst_loss, reliability.most_hidden) +
+         std::min(worst_loss, reliability.resolution / response_.rate().value_or(1));
+}
+
+Estimate Witness::lost_s(std::span<const Stay> stays, double worst_s) const {
+  const auto [shown_s, deviation_s] = response_.total(stays);
+  double hidden_s = 0;
+  for (const auto& [rung, seconds] : stays) hidden_s += seconds * hidden_loss(fall_[rung]);
+  const double error_s = kErrorsInInterval * deviation_s + hidden_s;
+  // Only a witness that is sure of it can show more than the clock bound.
+  const double most_s = shown_s - error_s > worst_s ? shown_s : worst_s;
+  const auto possible = [&](double seconds) { return std::clamp(seconds, 0.0, most_s); };
+  return {possible(shown_s), std::min(possible(shown_s - error_s), worst_s), possible(shown_s + error_s)};
+}
+
+}  // namespace wattune

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <map>
+
+#include "base/estimate.hpp"
+#include "live/witness/challenge.hpp"
+
+namespace wattune {
+
+// What one source says of one kind of work, and for which GPUs it is believed.
+class Witness {
+ public:
+  // With several GPUs, a dip of one shows nothing of what a clock does to them all.
+  Witness(Source source, ResponsePrior prior, bool has_one_gpu);
+
+  // Gives the idle seconds that turned out to be part of its usual intervals.
+  double see(RateSample sample);
+  // Keeps only its challenges.
+  void start_again(ResponsePrior prior) { response_ = Response(std::move(prior)); }
+  void age() { response_.age(); }
+
+  // Whether its samples are good enough to judge by.
+  bool is_ready() const;
+  bool may_speak_for(std::size_t gpu) const { return source_.counts_work() || source_.number == gpu; }
+  Challenge challenge_on(std::size_t gpu) const;
+  bool speaks_for(std::size_t gpu) const;
+  bool is_believed() const;
+  bool has_changed() const { return response_.has_changed(); }
+
+  // The seconds lost over these stays, of which `worst_s` is the clock bound.
+  Estimate lost_s(std::span<const Stay> stays, double worst_s) const;
+  // How much loss it could hide at a clock that has this worst loss, however long it were watched.
+  double hidden_loss(double worst_loss) const;
+
+  double noise() const { return response_.noise().deviation(); }
+  double interval_s() const { return interval_s_; }
+  double seen_at_s() const { return seen_at_s_; }
+  Source source() const { return source_; }
+
+ private:
+  double learn(RateSample sample);
+
+  Source source_;
+  std::vector<double> fall_;
+  bool has_one_gpu_;
+  Response response_;
+  std::map<std::size_t, Challenge> challenges_;  // by GPU
+  double interval_s_ = 0, seen_at_s_ = 0;
+  std::optional<double> working_share_, divisor_;
+};
+
+}  // namespace wattune

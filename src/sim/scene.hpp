@@ -1,0 +1,54 @@
+// One command on simulated GPUs, steered by the real tuner.
+#pragma once
+
+#include "live/record/watch_tally.hpp"
+#include "live/steering.hpp"
+#include "sim/simulated_job.hpp"
+
+namespace wattune {
+
+struct Scene {
+  struct Span {
+    double from_s = 0, to_s = 0;
+
+    bool has(double t_s) const { return from_s <= t_s && t_s < to_s; }
+  };
+  // A loop calls `step`, perhaps with each step's work. Its output is then not read.
+  enum class Steps { none, plain, with_work };
+
+  CardModel card;
+  std::vector<JobPlan> jobs;  // independent ones
+  Goal goal;
+  Steps steps = Steps::none;
+  // A download or a heartbeat counts on this often, whatever the GPUs do. 0 for none.
+  double chatter_every_s = 0;
+  // Someone else computes on the GPUs; the tuner is stopped; the sensors do not answer.
+  Span rival, stall, outage;
+  std::uint64_t seed = 0;
+};
+
+struct SceneResult {
+  std::vector<JobTruth> jobs;
+  double saved_j = 0, default_j = 0, possible_j = 0;
+  double slowdown = 0;  // of the job that suffered most
+  // The same at the end of any step after the first 30 s, at which a job might have ended.
+  double worst_slowdown = 0;
+  WatchRecord record;
+
+  double saving() const { return saved_j / default_j; }
+  bool has_true_saving() const;
+  bool has_true_slowdown() const;
+};
+
+// Sees the tuner after each window.
+using WindowSink = std::function<void(const LiveTuner&)>;
+
+SceneResult play(const Scene& scene, const WindowSink& on_window = {}, const LiveTuner::PolicyMaker& make_policy = {});
+
+// Of random shape. Its work is drawn, and from `recorded` too if there is any.
+Scene drawn_scene(std::uint64_t seed, const std::vector<WorkCurve>& recorded = {});
+
+// Puts a tuner's rungs in force on simulated GPUs.
+void follow_rungs(const LiveTuner& tuner, const CardModel& model, std::span<SimulatedGpu* const> gpus);
+
+}  // namespace wattune
