@@ -2,6 +2,7 @@
 //   benchmark_auto [SEEDS]
 #include <fmt/core.h>
 
+#include "language_models.hpp"
 #include "live_score.hpp"
 #include "peers/geepafs.hpp"
 #include "recordings.hpp"
@@ -53,19 +54,84 @@ LiveScore score_fixed_clock(const Curves& programs) {
   return best;
 }
 
+// Runs the scene's job under something other than Wattune.
+JobTruth steered_by(const Scene& scene, const std::function<void(SimulatedWorker&)>& tick) {
+  SimulatedWorker worker(scene.jobs.front(), scene.card, scene.seed);
+  for (double t_s = kTickS; !worker.has_ended(); t_s += kTickS) {
+    tick(worker);
+    worker.run_until(t_s, [](int /*step*/, double /*size*/, double /*at_s*/) {});
+  }
+  return worker.truth();
+}
+
+JobTruth under_geepafs(const Scene& scene) {
+  std::optional<Geepafs> policy;
+  return steered_by(scene, [&](SimulatedWorker& worker) {
+    if (!policy) policy.emplace(scene.card.top_mhz, worker.gpus().front(), 1 / 1.05, scene.seed);
+    policy->tick(worker.work());
+  });
+}
+
 LiveScore score_geepafs(const Curves& programs, std::size_t seeds) {
   LiveScore score;
   for (std::size_t seed = 0; seed < seeds * programs.size(); ++seed) {
-    const auto& curve = programs[seed % programs.size()];
-    SimulatedWorker worker({{{curve}}}, CardModel::ampere(), seed);
-    Geepafs policy(*curve, worker.gpus().front(), 1 / 1.05, seed);
-    for (double t_s = kTickS; !worker.has_ended(); t_s += kTickS) {
-      policy.tick();
-      worker.run_until(t_s, [](int /*step*/, double /*size*/, double /*at_s*/) {});
-    }
-    score.add({{}, worker.truth().saving(), 1, worker.possible_saving(0.05), worker.truth().slowdown()});
+    const Scene scene{.card = CardModel::ampere(), .jobs = {{{{programs[seed % programs.size()]}}}}, .seed = seed};
+    const JobTruth truth = under_geepafs(scene);
+    score.add(
+        {{}, truth.saving(), 1, SimulatedWorker(scene.jobs[0], scene.card, 0).possible_saving(0.05), truth.slowdown()});
   }
   return score;
+}
+
+std::vector<std::pair<const char*, Scene>> hours_on_an_h100() {
+  const auto decode = language_model_work("qwen3-8b/decode/c32", 0.75),
+             one_request = language_model_work("qwen3-8b/decode/c1", 0.75),
+             prefill = language_model_work("qwen3-8b/prefill/c1", 0.25);
+  const auto hour_of = [](std::vector<JobPhase> phases, int print_every, double seconds = 3600) {
+    return Scene{CardModel::hopper(), {{.phases = std::move(phases), .seconds = seconds, .print_every = print_every}}};
+  };
+  Scene capped = hour_of({{decode, 60, 0.5}}, 1);
+  capped.card.has_only_power_limit = true;
+  return {{"Decoding", hour_of({{decode, 60, 0.5}}, 1)},
+          {"Decoding, with steps that vary by 25%", hour_of({{decode, 60, 0.5, 0.25}}, 1)},
+          {"Decoding, with a log line every two minutes", hour_of({{decode, 60, 1}}, 120)},
+          {"Decoding, where only the power limit can be set", capped},
+          {"Prefill, at the power limit", hour_of({{prefill, 60, 0.5}}, 1)},
+          {"Rollouts, then updates", hour_of({{decode, 25, 0.5, 0.03, false}, {prefill, 10, 10}}, 1)},
+          {"A loaded model, busy a tenth of the time",
+           hour_of({{prefill, 0.4, 0.4}, {one_request, 3.6, 0.5}, {nullptr, 30, 30, 0.6, false, true}}, 0, 360)}};
+}
+
+void print_h100(std::size_t seeds) {
+  const auto scenes = hours_on_an_h100();
+  const auto at = [](double mhz, const Scene& scene) {
+    return steered_by(scene, [&](SimulatedWorker& worker) { worker.gpus().front().set_ceiling(mhz); });
+  };
+  double fixed_mhz = CardModel::hopper().top_mhz;
+  while (
+      std::ranges::all_of(scenes, [&](const auto& one) { return at(fixed_mhz - 15, one.second).slowdown() <= 0.05; }))
+    fixed_mhz -= 15;
+  const auto text_of = [](double saving, double slowdown) {
+    return fmt::format("{:.1f}% at {:.1f}%", 100 * saving, 100 * slowdown);
+  };
+  fmt::print(
+      "\n| An hour on an H100 | Possible | Wattune | Of the possible | {} MHz for all | GEEPAFS's policy |\n"
+      "|---|---|---|---|---|---|\n",
+      fixed_mhz);
+  for (const auto& named : scenes) {
+    const Scene& scene = named.second;
+    const LiveScore score = score_scenes(seeds, [&](std::uint64_t seed) {
+      Scene seeded = scene;
+      seeded.seed = seed;
+      return seeded;
+    });
+    const auto by_clock = [&](const JobTruth& truth) {
+      return scene.card.has_only_power_limit ? "" : text_of(truth.saving(), truth.slowdown());
+    };
+    fmt::print("| {} | {:.1f}% | {} | {:.0f}% | {} | {} |\n", named.first, 100 * score.possible / score.runs,
+               text_of(score.saved / score.runs, score.worst), 100 * score.saved / score.possible,
+               by_clock(at(fixed_mhz, scene)), by_clock(under_geepafs(scene)));
+  }
 }
 
 }  // namespace
@@ -92,7 +158,8 @@ int main(int argc, char** argv) {
       {.name = "silent, with utilisation alone"},
       {.name = "silent, and changes every two minutes", .job = {.seconds = 360}, .stages = 3},
       {.name = "prints for an hour", .job = hour, .between = checkpoint},
-      {.name = "prints for 24 hours", .job = {.seconds = 86400, .print_every = 1}, .between = checkpoint}};
+      {.name = "prints for an hour, with steps that vary by 25%", .job = hour, .step_s = 0.5, .jitter = 0.25},
+      {.name = "prints every two minutes for an hour", .job = {.seconds = 3600, .print_every = 120}, .step_s = 1}};
 
   fmt::print("{} recorded programs as three-minute jobs, {} seeds each, in simulated time, at a 5% limit.\n\n",
              programs.size(), seeds);
@@ -105,4 +172,5 @@ int main(int argc, char** argv) {
   }
   score_fixed_clock(programs).print("The best fixed clock");
   score_geepafs(programs, seeds).print("GEEPAFS's policy");
+  print_h100(seeds);
 }

@@ -12,34 +12,30 @@ namespace {
 
 struct Scenario {
   const char* name;
-  std::vector<double> work_s, later_work_s;
-  bool misleads = false;  // the slowest rank's work is of a kind that draws less and moves less
+  std::vector<double> shares, later_shares;
 };
 
 void print_savings(const std::vector<WorkCurve>& programs) {
-  const std::vector<double> uneven{0.15, 0.2, 0.17, 0.14};
-  const std::vector<Scenario> scenarios{{"Even ranks", {0.2, 0.2, 0.2, 0.2}},
-                                        {"Uneven ranks", uneven},
-                                        {"The straggler moves halfway", uneven, {0.2, 0.14, 0.15, 0.17}},
-                                        {"The straggler looks as if it waited", {0.2, 0.19, 0.19, 0.19}, {}, true}};
+  const std::vector<double> even{1, 1, 1, 1}, uneven{0.75, 1, 0.85, 0.7};
+  const std::vector<Scenario> scenarios{{"Even ranks", even, even},
+                                        {"Uneven ranks", uneven, uneven},
+                                        {"The straggler moves halfway", uneven, {1, 0.7, 0.75, 0.85}}};
   fmt::print(
       "| Four ranks, {} programs | Minutes | Saving | Best with one clock | Best with one each | Worst slowdown "
       "|\n|---|---|---|---|---|---|\n",
       programs.size());
   for (const Scenario& scenario : scenarios) {
-    for (const std::size_t minutes : {3, 30}) {
+    for (const double minutes : {3, 30}) {
       double saved = 0, one_clock = 0, own_clocks = 0, worst = 0;
       for (std::size_t i = 0; i < programs.size(); ++i) {
-        SimulatedTeam team(programs[i], scenario.work_s, 2, i);
-        if (scenario.misleads) team.ranks[0].power_share = team.ranks[0].traffic_share = 0.7;
-        const SimulatedTeam::Totals first = team.run(150 * minutes);
-        for (std::size_t rank = 0; rank < scenario.later_work_s.size(); ++rank)
-          team.ranks[rank].work_s = scenario.later_work_s[rank];
-        const SimulatedTeam::Totals second = team.run(150 * minutes);
-        saved += 1 - (first.joules + second.joules) / (first.default_j + second.default_j);
-        worst = std::max(worst, (first.seconds + second.seconds) / (first.default_s + second.default_s) - 1);
-        one_clock += team.possible_saving(false);
-        own_clocks += team.possible_saving(true);
+        SimulatedTeam team(SimulatedTeam::plan_of(programs[i], scenario.shares), 2, i, CardModel::ampere());
+        team.run(30 * minutes);
+        team.worker.plan().shares = scenario.later_shares;
+        team.run(30 * minutes);
+        saved += team.worker.truth().saving();
+        worst = std::max(worst, team.worker.truth().slowdown());
+        one_clock += team.worker.possible_saving(0.05);
+        own_clocks += team.worker.possible_saving(0.05, true);
       }
       const double percent = 100.0 / static_cast<double>(programs.size());
       fmt::print("| {} | {} | {:.1f}% | {:.1f}% | {:.1f}% | {:.1f}% |\n", scenario.name, minutes, percent * saved,
@@ -49,19 +45,18 @@ void print_savings(const std::vector<WorkCurve>& programs) {
 }
 
 void print_costs() {
-  constexpr std::size_t kSteps = 3000;
   fmt::print(
-      "\n| Ranks | A rank's time for each step | The leader's | Reductions in {} steps | Numbers in each | Saving "
-      "|\n|---|---|---|---|---|---|\n",
-      kSteps);
+      "| Ranks | A rank's time for each step | The leader's | Reductions for each step | Numbers in each | Saving "
+      "|\n|---|---|---|---|---|---|\n");
   for (const std::size_t ranks : {8, 64, 512, 4096}) {
-    std::vector<double> work_s(ranks);
-    for (std::size_t i = 0; i < ranks; ++i) work_s[i] = 0.2 - 0.02 * static_cast<double>(i % 4);
-    SimulatedTeam team(WorkCurve::simulated("training"), work_s, 8, 0);
-    const SimulatedTeam::Totals totals = team.run(kSteps);
-    fmt::print("| {} | {:.2f} µs | {:.0f} µs | {} | {} | {:.1f}% |\n", ranks,
-               1e6 * (totals.driver_s - totals.leader_s) / static_cast<double>(kSteps * (ranks - 1)),
-               1e6 * totals.leader_s / kSteps, team.reductions, team.numbers_sent, 100 * totals.saving());
+    std::vector<double> shares(ranks);
+    for (std::size_t i = 0; i < ranks; ++i) shares[i] = 1 - 0.1 * static_cast<double>(i % 4);
+    SimulatedTeam team(SimulatedTeam::plan_of(WorkCurve::simulated("training"), shares), 8, 0);
+    const double saving = team.run(600).saving(), steps = static_cast<double>(team.steps);
+    fmt::print("| {} | {:.2f} µs | {:.0f} µs | {:.2f} | {} | {:.1f}% |\n", ranks,
+               1e6 * (team.driver_s - team.leader_s) / steps / static_cast<double>(ranks - 1),
+               1e6 * team.leader_s / steps, static_cast<double>(team.reductions) / steps, team.numbers_sent,
+               100 * saving);
   }
 }
 
@@ -69,9 +64,9 @@ void print_costs() {
 
 int main() {
   set_message_sink([](bool /*is_warning*/, const std::string& /*text*/) {});
-  print_costs();
-  fmt::print("\n");
   const std::vector<Recording> recordings =
       group_recordings(load_measurements({recording_named("activity/a100-busy.csv")}));
   print_savings({recordings.begin(), recordings.end()});
+  fmt::print("\n");
+  print_costs();
 }

@@ -5,6 +5,8 @@
 
 #include <wattune/wattune.hpp>
 
+#include "base/units.hpp"
+
 namespace py = pybind11;
 using namespace wattune;
 
@@ -93,6 +95,13 @@ PYBIND11_MODULE(_core, module) {
       result = profile(work, {{gpu, sync}, duration_s, reset, name});
     }
     return profile_fields(result);
+  });
+  module.def("parse_limit", [](const std::string& text) { return parse_limit(text); });
+  module.def("reading_text", [](const Reading& reading) {
+    const std::string cpu = reading.cpu_energy_j ? ", CPU energy " + energy_text(reading.cpu_energy_j) : "";
+    return duration_text(reading.time_s) + ", GPU energy " +
+           energy_text(reading.gpu_energy_j, reading.gpu_energy_error_j) + cpu +
+           (reading.note.empty() ? "" : " (" + reading.note + ")");
   });
   module.def("mark_phase", &mark_phase, WithoutGil());
   module.def("stored_best", &stored_best, WithoutGil());

@@ -10,7 +10,7 @@ const shortened = (text, most) =>
   (text.length > most ? `${text.slice(0, most / 2 - 1)}…${text.slice(-most / 2)}` : text);
 
 const SECONDS = [["s", 1], ["ms", 1e-3], ["µs", 1e-6]];
-const JOULES = [["MJ", 1e6], ["kJ", 1e3], ["J", 1], ["mJ", 1e-3]];
+const JOULES = [["MWh", 3.6e9], ["kWh", 3.6e6], ["kJ", 1e3], ["J", 1], ["mJ", 1e-3]];
 const WATTS = [["W", 1]];
 
 // The unit that suits all these values.

@@ -1,5 +1,19 @@
 const LONG_SECONDS = [["h", 3600], ["min", 60], ["s", 1]];
 const rangeText = (range, format) => (range && range.low !== range.high ? ` (${format(range.low)} to ${format(range.high)})` : "");
+const KWH = 3.6e6;
+
+// A share that is known only roughly is shown as its interval.
+function shareFigure(share, range, what) {
+  const isWide = range && range.high - range.low > Math.max(0.01, Math.abs(share));
+  return isWide ? [`${percent(range.low)} to ${percent(range.high)}`, `${what} (about ${percent(share)})`] :
+    [percent(share), what + rangeText(range, percent)];
+}
+
+function rateFigure(run, rate, saved, unit, what) {
+  const text = (value) => digits(value, 4) + unit;
+  return known(rate) && known(run.gpu_energy_j) &&
+    [text(rate * run.gpu_energy_j / KWH), known(saved) ? `${what}, with ${text(saved)} saved` : what];
+}
 
 function timelineChart(run, name, title, format, valueAxis) {
   const data = run.timeline.map((point) => ({
@@ -26,9 +40,12 @@ function watchView(run) {
     paragraph(`${subjectOf(run.workload, run.device)}. `,
       run.why_untuned ? `It was not tuned to the end: ${run.why_untuned.split("\n")[0]}` : `Its speed was judged by ${evidence}.`,
       originBadge(run.origin)),
-    figures([percent(run.energy_saving), `of the energy saved${rangeText(run.energy_saving_interval, percent)}`],
-      [percent(run.slowdown), `slower${rangeText(run.slowdown_interval, percent)}`], [joules(run.gpu_energy_j), "used"],
+    figures(shareFigure(run.energy_saving, run.energy_saving_interval, "of the energy saved"),
+      shareFigure(run.slowdown, run.slowdown_interval, "slower"), [joules(run.gpu_energy_j), "used"],
       [amount(LONG_SECONDS, run.time_s), "in all"],
+      run.idle_saved_energy_j > 0.001 * run.gpu_energy_j && [joules(run.idle_saved_energy_j), "saved while idle"],
+      rateFigure(run, run.price_per_kwh, run.saved_money, "", "cost"),
+      rateFigure(run, run.carbon_g_per_kwh, run.saved_carbon_g, " g", "of CO2"),
       run.estimated_saving && [`${percent(run.estimated_saving.low, 0)} to ${percent(run.estimated_saving.high, 0)}`, "could be saved, as an estimate"]),
     ...run.latencies.map(({target, met}) => paragraph(`${target}: ${known(met) ? (met ? "met" : "missed") : "not proven"}`)),
     timelineChart(run, "core_mhz", "Core clock over time", (mhz) => `${mhz} MHz`, axis("Core clock (MHz)")),

@@ -18,8 +18,7 @@ double nanoseconds_for(Call call) {
 
 int main(int argc, char** argv) {
   wattune::Tuner tuner;
-  while (argc == 2 && tuner.searching() &&
-         std::system((argv[1] + std::string(" work 0 0.05 0.6 >/dev/null")).c_str()) == 0)
+  while (argc == 2 && !tuner.best() && std::system((argv[1] + std::string(" work 0 0.05 0.6 >/dev/null")).c_str()) == 0)
     tuner.step();
   const double step_ns = nanoseconds_for([&] { tuner.step(); });
   if (!tuner.best()) return std::fputs("the tuner was not settled\n", stderr), 1;

@@ -22,7 +22,7 @@ struct Target {
   // Names GPUs as --gpu does: indices, UUIDs or "cuda:0", separated by commas. If empty, all visible GPUs are used.
   std::string gpu;
   // Waits until the work queued so far is done, as cudaDeviceSynchronize does. It is called when a measurement begins
-  // or ends.
+  // or ends. A Tuner needs it only for a loop that runs seconds ahead of its GPU, and calls it twice a second.
   std::function<void()> sync;
 };
 
@@ -143,7 +143,7 @@ struct TunerStatus {
     double value, low, high;  // with its 95% interval
   };
 
-  std::string phase = "warm_up";  // then baseline, search, confirm and hold; "off" once it has stopped
+  std::string phase = "warm_up";  // then baseline, search and hold; "off" once it has stopped, or under `auto`
   Setting setting;                // in force now; empty for the GPU as found
   std::optional<Setting> best;
   std::optional<Estimate> energy_saving, slowdown;         // of the best setting
@@ -168,15 +168,15 @@ class Tuner {
   // Call this instead where steps differ in size, with this step's amount of work, such as its tokens.
   void step(double work) noexcept;
   // Call this when the loop turns to something else, such as an evaluation or a checkpoint. `resume` or the next step
-  // ends the pause. That time is left out, and runs at a clock that is safe for any work.
+  // ends the pause. That time runs at a clock that is safe for any work.
   void pause() noexcept;
   void resume() noexcept;
   // Puts the GPUs back. The results stay readable.
   void close() noexcept;
 
-  // True while it is trying settings.
+  // True until it knows a best setting.
   bool searching() const;
-  // The best setting, or nothing until a search has ended. It is the default setting if no other was clearly better.
+  // The one setting that could be held for good, or nothing until that is known. It may be the default setting.
   std::optional<Setting> best() const;
   std::optional<double> energy_saving() const;
   std::optional<double> slowdown() const;

@@ -1,8 +1,15 @@
+import copy
+import functools
+import sys
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, ParamSpec, TypeVar, overload
 
 from . import _core
 from ._devices import Callback, Gpu, gpu_names, synchroniser
+
+P = ParamSpec("P")
+R = TypeVar("R")
 
 
 class Region:
@@ -21,6 +28,25 @@ class Region:
     def __exit__(self, *_: object) -> None:
         self._region.stop()
         self._ended = True
+
+    def __call__(self, function: Callable[P, R]) -> Callable[P, R]:
+        """Measures each call, and prints its figures to standard error. This region then holds the latest."""
+
+        @functools.wraps(function)
+        def measured(*args: P.args, **options: P.kwargs) -> R:
+            with copy.copy(self) as call:
+                result = function(*args, **options)
+            self._region, self._ended = call._region, True
+            print(f"{function.__qualname__}: {call}", file=sys.stderr)
+            return result
+
+        return measured
+
+    def __str__(self) -> str:
+        return _core.reading_text(self._reading()) if self._ended else "not measured yet"
+
+    def __repr__(self) -> str:
+        return f"<wattune.Region: {self}>"
 
     def _reading(self) -> _core.Reading:
         if not self._ended:
@@ -48,9 +74,13 @@ class Region:
         return self._reading().note
 
 
-def measure(gpu: Gpu = None, *, sync: Callback | None = None) -> Region:
-    """For a `with` block. Regions may be nested."""
-    return Region(gpu, sync)
+@overload
+def measure(gpu: Gpu = None, *, sync: Callback | None = None) -> Region: ...
+@overload
+def measure(gpu: Callable[P, R], /) -> Callable[P, R]: ...
+def measure(gpu: Gpu | Callable[P, R] = None, *, sync: Callback | None = None) -> Region | Callable[P, R]:
+    """For a `with` block, or as a decorator. Regions may be nested."""
+    return Region()(gpu) if callable(gpu) else Region(gpu, sync)
 
 
 class Point(NamedTuple):

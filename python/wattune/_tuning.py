@@ -72,7 +72,7 @@ class Tuner:
     def __init__(
         self,
         gpu: Gpu = None,
-        max_slowdown: float | None = 0.05,
+        max_slowdown: float | str | None = 0.05,
         *,
         objective: Literal["energy", "time", "edp", "ed2p"] = "energy",
         host_power_w: float = 0,
@@ -83,6 +83,7 @@ class Tuner:
         force: bool = False,
     ) -> None:
         names = gpu_names(gpu)
+        limit = _core.parse_limit(max_slowdown) if isinstance(max_slowdown, str) else max_slowdown
         exits: list[BaseException] = []
 
         def keeping_exits(call: Callable[P, R]) -> Callable[P, R | None]:
@@ -99,7 +100,7 @@ class Tuner:
         def make(team: Team | None, rank: int = 0, ranks: int = 1) -> _core.Tuner:
             # A loop that launches kernels is held to its GPU's pace by their queue, so no step has to wait for it.
             wait = keeping_exits(sync) if sync else None
-            plan = (objective, max_slowdown, host_power_w, warmup_steps, name, found, force, rank, ranks)
+            plan = (objective, limit, host_power_w, warmup_steps, name, found, force, rank, ranks)
             if team is None:
                 return _core.Tuner(names, wait, *plan, None, None)
             return _core.Tuner(names, wait, *plan, keeping_exits(team.start), keeping_exits(team.poll))
@@ -179,7 +180,7 @@ class Tuner:
 
     @property
     def best(self) -> Setting | None:
-        """None until a search has ended. It is the default setting if no other was clearly better."""
+        """The setting that could be held for good, or None until that is known. It may be the default."""
         return self.status.best
 
     @property

@@ -4,6 +4,7 @@
 
 #include "api/in_process.hpp"
 #include "base/log.hpp"
+#include "live/loop/handed_steps.hpp"
 #include "live/loop/own_loop.hpp"
 #include "live/ranks/held_rank_machine.hpp"
 #include "live/ranks/team_driver.hpp"
@@ -32,6 +33,7 @@ Reduction reduction_over(const Ranks& ranks) {
 }
 
 std::unique_ptr<Loop> loop_for(const TunerPlan& plan, const Goal& goal) {
+  if (auto loop = loop_under_auto(goal, plan.ranks.rank == 0)) return loop;
   LoopJob job{key_of_this_process(plan.name), goal, {}, hold_options_for(plan.permission), plan.warmup_steps};
   if (plan.ranks.count > 1 && plan.ranks.start && plan.ranks.poll) {
     const auto make_machine = [job]() mutable {
@@ -47,7 +49,7 @@ std::unique_ptr<Loop> loop_for(const TunerPlan& plan, const Goal& goal) {
 }
 
 TunerStatus status_of(const LoopProgress& progress) {
-  TunerStatus status{kPhaseNames.of(progress.phase), progress.setting};
+  TunerStatus status{progress.is_left_to_auto ? "off" : kPhaseNames.of(progress.phase), progress.setting};
   status.overall_energy_saving = progress.energy_saving;
   status.overall_slowdown = progress.slowdown;
   status.gpu_energy_j = progress.energy_j;

@@ -8,6 +8,7 @@ namespace {
 constexpr double kScrapeTimeoutS = 1;
 // A job that has printed no counter after this much work is told what would help.
 constexpr double kCounterExpectedByS = 60;
+constexpr std::size_t kMostLoops = 1024;
 
 }  // namespace
 
@@ -41,9 +42,21 @@ void WatchedJob::tick(double now_s, const std::vector<GpuUse>& uses) {
     followed_ = gpus().processes();
     for (const pid_t pid : followed_) output_.follow_process(pid);
   }
+  if (inbox_) take_handed_steps();
   const bool is_part_of_more = gpus().spans_machines() && !options_.metrics;
   if (watch_.tick(now_s, uses, output_.take_marks(), is_part_of_more ? Freedom::safe_step : Freedom::full))
     say_what_is_missing();
+}
+
+// Each loop is a counter like any other, since it may use only some of the job's GPUs.
+void WatchedJob::take_handed_steps() {
+  for (const HandedSteps& handed : inbox_.value().take()) {
+    if (loops_.size() >= kMostLoops) loops_.clear();
+    // Place 0 is that of the user's own pattern.
+    const std::uint64_t place = loops_.try_emplace(handed.loop, loops_.size() + 1).first->second;
+    output_.printed().add({place, handed.work, "step()"}, handed.t_s);
+    watch_.keep_to(handed.max_slowdown);
+  }
 }
 
 void WatchedJob::say_what_is_missing() {

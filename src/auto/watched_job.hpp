@@ -2,6 +2,7 @@
 
 #include "auto/job_output.hpp"
 #include "auto/watch_options.hpp"
+#include "live/loop/handed_steps.hpp"
 #include "live/machine/job_watch.hpp"
 
 namespace wattune {
@@ -13,6 +14,8 @@ class WatchedJob {
 
   void tick(double now_s, const std::vector<GpuUse>& uses);
 
+  // From now on, a Tuner in the job can hand its steps over. Gives the value of `kStepsVariable`.
+  std::string open_inbox() { return inbox_.emplace().address(); }
   JobWatch& watch() { return watch_; }
   const JobWatch& watch() const { return watch_; }
   JobOutput& output() { return output_; }
@@ -21,11 +24,14 @@ class WatchedJob {
 
  private:
   WatchPlan plan_for(const WatchOptions& options);
+  void take_handed_steps();
   void say_what_is_missing();
 
   const WatchOptions& options_;
   JobOutput output_;
   JobWatch watch_;
+  std::optional<StepsInbox> inbox_;
+  std::map<double, std::uint64_t> loops_;  // the place of each one's counter
   std::set<pid_t> followed_;
   bool has_said_ranks_ = false, has_said_counter_ = false;
 };

@@ -9,6 +9,7 @@ struct Document {
   static constexpr const char* kSensor = "sensor";
   static constexpr const char* kProfile = "profile";
   static constexpr const char* kWatch = "auto";
+  static constexpr const char* kLessons = "lessons";
 
   std::string kind, key;
   std::string record;  // JSON

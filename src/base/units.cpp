@@ -72,13 +72,18 @@ double parse_temperature_c(std::string_view text) {
 }
 
 std::string duration_text(std::optional<double> seconds) {
-  if (seconds >= 7200) return fmt::format("{:.2f} h", *seconds / 3600);
+  if (seconds >= 600 && std::isfinite(*seconds)) {
+    const bool has_hours = std::round(*seconds) >= 3600;
+    const double small = std::round(has_hours ? *seconds / 60 : *seconds);
+    return fmt::format("{:.0f} {} {:02.0f} {}", std::floor(small / 60), has_hours ? "h" : "min", std::fmod(small, 60),
+                       has_hours ? "min" : "s");
+  }
   return scaled_text(seconds, {{"s", 1}, {"ms", 1e-3}, {"µs", 1e-6}});
 }
 
 std::string energy_text(std::optional<double> joules, std::optional<double> error_j) {
   if (joules && error_j) return energy_text(joules) + " ± " + energy_text(error_j);
-  return scaled_text(joules, {{"MJ", 1e6}, {"kJ", 1e3}, {"J", 1}, {"mJ", 1e-3}});
+  return scaled_text(joules, {{"MWh", 3.6e9}, {"kWh", 3.6e6}, {"kJ", 1e3}, {"J", 1}, {"mJ", 1e-3}});
 }
 
 std::string power_text(std::optional<double> watts) { return watts ? fmt::format("{:.1f} W", *watts) : "unknown"; }

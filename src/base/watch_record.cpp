@@ -17,6 +17,7 @@ void visit_watch_record(Record& record, Visit visit) {
   visit("time_s", record.time_s);
   visit("gpu_energy_j", record.energy_j);
   visit("gpu_energy_error_j", record.energy_error_j);
+  visit("idle_saved_energy_j", record.idle_saved_j);
   visit("price_per_kwh", record.tariff.price);
   visit("carbon_g_per_kwh", record.tariff.carbon_g);
 }

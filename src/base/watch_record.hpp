@@ -51,6 +51,7 @@ struct WatchRecord {
   std::string progress_detail;
   // For the whole run, trials included.
   std::optional<Estimate> saved_j, slowdown;
+  double idle_saved_j = 0;  // the part of the saving that was made while the GPUs were idle
   std::vector<LatencyResult> latencies;
   // Where nothing could be set: why, and what tuning would be likely to save.
   std::string why_untuned;

@@ -6,6 +6,7 @@
 
 #include "auto/metrics_export.hpp"
 #include "base/log.hpp"
+#include "live/record/lesson_store.hpp"
 #include "live/record/watch_report.hpp"
 #include "os/host.hpp"
 #include "os/interrupt.hpp"
@@ -82,6 +83,8 @@ int AutoSession::run_command(const Words& command, const std::string& workload) 
   WatchedJob& job = watcher_.add(std::move(subject), Around::rest);
   if (!why_not.empty()) job.watch().machine().give_up(why_not);
   job.output().follow_process(getpid());
+  plan.variables[kStepsVariable] = job.open_inbox();
+  recall(job, workload);
   say_what_waits();
   PrintedProgress& printed = job.output().printed();
   shares_stream_with_ = &printed;
@@ -103,7 +106,9 @@ int AutoSession::run_command(const Words& command, const std::string& workload) 
 }
 
 int AutoSession::follow_process(const ProcessId& process, const std::string& workload) {
-  watcher_.add({{"", process}, workload, free_uuids(false)}, Around::more_work).output().follow_process(process.pid);
+  WatchedJob& job = watcher_.add({{"", process}, workload, free_uuids(false)}, Around::more_work);
+  job.output().follow_process(process.pid);
+  recall(job, workload);
   wait_while([&] { return is_running(process); });
   return 0;
 }
@@ -113,6 +118,11 @@ int AutoSession::serve_gpus(bool as_one_job, const std::string& workload) {
              : watcher_.serve_every_job();
   wait_while([] { return true; });
   return 0;
+}
+
+void AutoSession::recall(WatchedJob& job, const std::string& workload) {
+  remembers_ = store_ != nullptr;
+  if (remembers_) job.watch().recall(stored_lessons(*store_, workload));
 }
 
 void AutoSession::wait_while(const std::function<bool()>& goes_on) {
@@ -139,12 +149,12 @@ void AutoSession::attend() {
   if (now_s >= start_s_ + kFirstStatusS && !options_.is_quiet) say_new_evidence();
   if (now_s >= next_store_s_) {
     next_store_s_ = now_s + kStoreEveryS;
-    for (const WatchView& view : watcher_.views()) store(view.record);
+    for (const WatchView& view : watcher_.views()) store(view);
   }
   say_what_waits();
 }
 
-// EvidenceNote can come and go while a witness is being challenged, so a change is said only once it has lasted.
+// Evidence can come and go while a witness is being challenged, so a change is said only once it has lasted.
 void AutoSession::say_new_evidence() {
   const double now_s = monotonic_s();
   if (now_s < next_evidence_s_) return;
@@ -177,7 +187,7 @@ void AutoSession::say_what_waits() {
 
 void AutoSession::conclude(const std::vector<WatchView>& ended) {
   for (const WatchView& view : ended) {
-    store(view.record);
+    store(view);
     say_what_waits();
     if (!options_.is_json)
       write_log_line(
@@ -187,9 +197,10 @@ void AutoSession::conclude(const std::vector<WatchView>& ended) {
   }
 }
 
-void AutoSession::store(const WatchRecord& record) {
+void AutoSession::store(const WatchView& view) {
   try {
-    if (store_ && record.energy_j) store_->save(watch_document(record));
+    if (store_ && view.record.energy_j) store_->save(watch_document(view.record));
+    if (remembers_) store_lessons(*store_, view.record.workload, view.lessons);
   } catch (const Error& error) {
     warn("the result was not stored: {}", error.what());
   }

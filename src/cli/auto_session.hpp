@@ -34,7 +34,8 @@ class AutoSession {
   void say_new_evidence();
   void say_what_waits();
   void conclude(const std::vector<WatchView>& ended);
-  void store(const WatchRecord& record);
+  void recall(WatchedJob& job, const std::string& workload);
+  void store(const WatchView& view);
 
   Selection selection_;
   const OwnTrouble& trouble_;
@@ -45,6 +46,7 @@ class AutoSession {
   std::vector<std::string> messages_;
   const PrintedProgress* shares_stream_with_ = nullptr;
 
+  bool remembers_ = false;  // what the job teaches is kept for its next run
   Watcher watcher_;
   std::optional<PageServer> page_server_;
   double start_s_, next_status_s_, next_store_s_, next_evidence_s_ = 0;

@@ -35,7 +35,7 @@ void wait_for_clocks(const std::vector<Gpu>& gpus, const Setting& setting, doubl
 }
 
 std::map<std::string, std::string> clocks_not_reached(const Setting& setting, const GpuReading& gpu,
-                                                      Throttling throttling, bool runs_below_its_ceiling) {
+                                                      bool runs_below_its_ceiling) {
   std::map<std::string, std::string> causes;
   for (const auto& [knob, reached, within] :
        {std::tuple{kCoreMhz, gpu.core_mhz, kReachedWithin}, {kMemMhz, gpu.mem_mhz, kMemoryReachedWithin}}) {
@@ -43,8 +43,7 @@ std::map<std::string, std::string> clocks_not_reached(const Setting& setting, co
     if (!asked || !reached) continue;
     const bool is_core = knob == std::string_view(kCoreMhz);
     const bool is_throttled = is_core && !gpu.throttle_reasons.empty();
-    const bool may_be_lower = !(gpu.busy_fraction > 0) || (is_core && runs_below_its_ceiling) ||
-                              (is_throttled && throttling == Throttling::is_part_of_the_job);
+    const bool may_be_lower = !(gpu.busy_fraction > 0) || (is_core && runs_below_its_ceiling);
     const double lowest = *asked * (1 - (is_throttled ? kThrottledWithin : within));
     if (*reached > *asked * (1 + kReachedWithin) || (*reached < lowest && !may_be_lower)) {
       causes[knob] = fmt::format("{}={} was asked for, but the GPU ran at {}{}", knob, *asked, *reached,

@@ -11,14 +11,9 @@ namespace wattune {
 // Returns once the GPUs show the clocks that were just set, or have had the time to where that cannot be seen.
 void wait_for_clocks(const std::vector<Gpu>& gpus, const Setting& setting, double delay_s, Clock& clock);
 
-// A clock is a ceiling, so power or heat may hold a GPU below it. A run like that is no measurement of that clock, but
-// a live job has to be taken as it is.
-enum class Throttling { misses_the_clock, is_part_of_the_job };
-
 // The setting's clocks that a busy GPU did not run at, each with the cause. The last argument is the GPU's
 // `Knobs::runs_below_its_ceiling`.
 std::map<std::string, std::string> clocks_not_reached(const Setting& setting, const GpuReading& gpu,
-                                                      Throttling throttling = Throttling::misses_the_clock,
                                                       bool runs_below_its_ceiling = false);
 
 }  // namespace wattune

@@ -274,7 +274,7 @@ void GpuHold::reach(const Setting& setting) {
   if (is_change) wait_for_clocks(gpus_, status().applied, clock_delay_s_, real_clock());
 }
 
-std::map<std::string, std::string> GpuHold::knobs_not_reached(const Measurement& run, Throttling throttling) {
+std::map<std::string, std::string> GpuHold::knobs_not_reached(const Measurement& run) {
   std::map<std::string, std::string> causes;
   const bool any_busy = std::ranges::any_of(run.gpus, [&](const GpuReading& gpu) { return kept_busy(run, gpu); });
   for (const GpuReading& reading : run.gpus) {
@@ -292,9 +292,8 @@ std::map<std::string, std::string> GpuHold::knobs_not_reached(const Measurement&
                                          to_text(applied.at(knob))));
       }
     }
-    causes.merge(slurm_
-                     ? slurm_->clocks_not_set(reading)
-                     : clocks_not_reached(wanted, reading, throttling, running_below_ceiling_.contains(reading.uuid)));
+    causes.merge(slurm_ ? slurm_->clocks_not_set(reading)
+                        : clocks_not_reached(wanted, reading, running_below_ceiling_.contains(reading.uuid)));
   }
   return causes;
 }

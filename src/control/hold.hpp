@@ -67,8 +67,7 @@ class GpuHold {
   HoldStatus status();
 
   // The knobs that were not in force during this run, each with the cause.
-  std::map<std::string, std::string> knobs_not_reached(const Measurement& run,
-                                                       Throttling throttling = Throttling::misses_the_clock);
+  std::map<std::string, std::string> knobs_not_reached(const Measurement& run);
 
   // The guardian ends this job if we die. An empty job stops the watch.
   void watch(const Job& job);

@@ -53,10 +53,10 @@ Account Account::split_off() const {
 }
 
 void Account::join(const Account& other) {
-  Estimate saved_j = total().saved_j;
-  saved_j += other.total().saved_j;
+  Price both = total();
+  both += other.total();
   *this = (other.slowdown().high > slowdown().high ? other : *this).split_off();
-  closed_.saved_j = saved_j;
+  closed_ = {closed_.lost_s, both.saved_j, both.idle_saved_j};
 }
 
 void Account::forfeit_credit() {

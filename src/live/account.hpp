@@ -10,8 +10,11 @@ namespace wattune {
 // What some time has cost the job and saved, against the default.
 struct Price {
   Estimate lost_s, saved_j;
+  double idle_saved_j = 0;  // the part of the saving that was made while the GPUs were idle
 
-  void operator+=(const Price& more) { lost_s += more.lost_s, saved_j += more.saved_j; }
+  void operator+=(const Price& more) {
+    lost_s += more.lost_s, saved_j += more.saved_j, idle_saved_j += more.idle_saved_j;
+  }
 };
 
 // The slowdown that one job has spent on its GPUs. It lasts as long as the job, and every second is entered once: as
@@ -29,6 +32,8 @@ class Account {
   // From now on, nothing changes what that time has cost.
   void close(Entry entry);
 
+  // For time that turns out to have been other work than it was entered as.
+  void correct(const Estimate& more_lost_s) { closed_.lost_s += more_lost_s; }
   // Idle time that has been entered turns out to have been part of the job's steps.
   void count_as_wait(double seconds);
 

@@ -22,7 +22,7 @@ struct Source {
   enum class Kind { memory_utilization, dram_activity, counter, steps };
 
   Kind kind = Kind::steps;
-  std::size_t number = 0;  // of the counter, or of the GPU among the job's
+  std::size_t number = 0;  // of the GPU among the job's, or the counter's place in the output
 
   bool counts_work() const { return kind >= Kind::counter; }
   auto operator<=>(const Source&) const = default;
@@ -45,6 +45,7 @@ struct Glimpse {
   std::optional<double> mhz, power_w;
   std::optional<double> busy, memory, dram;  // shares of the time, or of the bandwidth
   bool is_unhindered = false;                // it works, and neither an order, power nor heat holds its clock down
+  double blind_s = 0;                        // for how long new work could go on before any reading shows it
 };
 
 // How far the tuner may go at present.

@@ -52,8 +52,10 @@ Glimpse GpuSense::glimpse(const GpuSignals& signals, const Card& card, double no
   drawn_j_ = signals.drawn_j;
   const auto before = std::exchange(utilizations_, {glimpse.busy, glimpse.memory});
   if (before != utilizations_ && before.first && glimpse.busy)
-    updates_often_ = std::exchange(updated_at_s_, now_s) > now_s - card.lag_s / 2 || updates_often_;
-  if (!glimpse.mhz || state.is_resting()) return glimpse;
+    update_period_s_ = std::min(update_period_s_, now_s - std::exchange(updated_at_s_, now_s));
+  // A flag that has never been down says nothing.
+  glimpse.blind_s = state.idle && unflagged_at_s_ > 0 ? 0 : std::min(card.lag_s, update_period_s_ + kTickS);
+  if (!glimpse.mhz || glimpse.working == 0) return glimpse;
   if (!goes_by_reached_clock_) {
     glimpse.rung = glimpse.order = order_in_force(*glimpse.mhz, card.ladder, now_s);
   } else if (orders_.size() > 1 || glimpse.order != kDefaultRung) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <deque>
 
 #include "device/sensors.hpp"
@@ -26,8 +27,8 @@ class GpuSense {
 
   // How long this card has been seen to take over a new clock.
   double clock_delay_s() const { return clock_delay_s_; }
-  // Its utilisation has been seen to change twice in quick succession.
-  bool updates_often() const { return updates_often_; }
+  // The shortest time after which its utilisation has been seen to change again.
+  double update_period_s() const { return update_period_s_; }
 
  private:
   struct Ordered {
@@ -44,8 +45,7 @@ class GpuSense {
   std::optional<double> drawn_j_, flagged_idle_at_s_;
   double unflagged_at_s_ = 0;
   std::pair<std::optional<double>, std::optional<double>> utilizations_;
-  std::optional<double> updated_at_s_;
-  bool updates_often_ = false;
+  double updated_at_s_ = -INFINITY, update_period_s_ = INFINITY;
 };
 
 }  // namespace wattune

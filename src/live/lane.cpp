@@ -15,6 +15,8 @@ constexpr double kOpenForS = 3600;
 // window to the next.
 constexpr double kPowerTolerance = 0.05, kMemoryTolerance = 0.04, kToleratedSteps = 4.5;
 constexpr std::size_t kRecentSteps = 15;
+// GPUs that wait for each other are taken to do so at least this often.
+constexpr double kLongestSharedStepS = 15;
 
 }  // namespace
 
@@ -27,18 +29,32 @@ Lane::Lane(const Card& card, const Goal& goal, std::vector<std::size_t> gpus, Ac
       next_id_(kFirstKindEntry),
       last_{start_s, start_s},
       run_start_s_(start_s),
-      closed_at_s_(start_s) {}
+      closed_at_s_(start_s),
+      idleness_(power_prior(card.ladder, card.ladder.mhz(kDefaultRung), false)) {}
 
 void Lane::take(Window window) {
   if (window.signature && !window.is_doubtful) {
     learn_scatter(window);
-    WorkKind* const seen = recognise(window);
+    WorkKind* seen = recognise(window);
+    if (kind_ == nullptr && seen != nullptr && keeps_failing(*seen)) {
+      forget(*seen);
+      seen = recognise(window);
+    }
+    if (kind_ == nullptr && seen != nullptr) explain_change_to(*seen);
+    if (kind_ != nullptr && seen != kind_) end_run(window);
+    if (kind_ != nullptr && seen == nullptr && window.overdue.empty() && last_.signature)
+      change_ = {window, kind_->id(), window.lowest != kDefaultRung && run_s() < 3 * window.seconds(), *last_.signature,
+                 kind_->lost_s(window.work.stays)};
     if (std::exchange(kind_, seen) != seen || seen == nullptr) run_start_s_ = window.start_s;
   }
   // New work may have begun late in a window, so that is learned from only once the next has shown the same work.
   if (kind_ != nullptr && last_.start_s >= run_start_s_) account_.count_as_wait(kind_->learn(last_, run_start_s_));
   if (kind_ != nullptr && kind_->has_changed()) forget(*kind_);
+  if (kind_ != nullptr && !kind_->shares().empty() && window.signature)
+    check_slack(has_slack_moved(kind_->shares(), window.signatures, most_of(window.signatures)));
+  mix_.pass(seconds_in(window.work.stays) + seconds_in(window.waking));
   if (kind_ != nullptr && !window.is_doubtful) {
+    mix_.add(kind_->id(), {seconds_in(window.work.stays)});
     kind_->see(window);
     account_.charge(kind_->id(), window.work, true);
     look_for_slack();
@@ -46,13 +62,56 @@ void Lane::take(Window window) {
   } else {
     charge_unrecognised(window.work);
   }
+  // The power reading lags, so it does not show what these few moments drew.
+  working_j_ += window.work.joules;
+  if (const double waking_s = seconds_in(window.waking); waking_s > 0)
+    charge_unrecognised({window.waking, waking_s * working_j_ / (account_.work_s() + waking_s)});
   charge_idleness(window);
   last_ = std::move(window);
   if (last_.end_s < closed_at_s_ + kOpenForS) return;
   close_entries();
   for (WorkKind& kind : kinds_) kind.age();
-  if (idle_power_) idle_power_->age();
+  idleness_.age();
 }
+
+// A counter that has stood still has vouched for none of the work since it last moved.
+void Lane::end_run(const Window& window) {
+  mix_.add(kind_->id(), {.endings = 1});
+  const Witness* witness = kind_->witness_for(gpus_.front());
+  for (const auto& [source, stays] : window.overdue) {
+    if (witness == nullptr || witness->source() != source) continue;
+    const double earlier = std::min(run_s(), seconds_in(stays) - seconds_in(window.work.stays)) / seconds_in(stays);
+    const double more_s = card_->ladder.worst_lost_s(stays, highest_mhz()) - kind_->lost_s(stays).high;
+    account_.correct({.high = std::max(0.0, earlier) * more_s});
+  }
+}
+
+// Work may change so that it looks the same at the default, and different only below it.
+bool Lane::keeps_failing(const WorkKind& next) {
+  const bool has_failed = change_ && change_->kind == next.id() && change_->came_at_once;
+  false_starts_ = has_failed ? false_starts_ + 1 : 0;
+  return false_starts_ > 0 && false_starts_ % 2 == 0;
+}
+
+// A window between two known kinds has been charged as unknown work. If its traffic lay between theirs, it held only
+// those two, and costs what the dearer of them would.
+void Lane::explain_change_to(WorkKind& next) {
+  const std::optional<Change> change = std::exchange(change_, std::nullopt);
+  if (!change || last_.start_s > change->window.end_s) return;
+  if (next.id() == change->kind) return next.excuse(change->window, tolerance());
+  const auto after = next.signature_at(kDefaultRung).memory;
+  if (!after || !change->before.memory) return;
+  const auto [least, most] = std::minmax(*change->before.memory, *after);
+  const double allowed = tolerance().memory.value();
+  const auto seen = change->window.signature.value().memory;
+  if (most - least < 2 * allowed || !(seen > least - allowed) || seen > most + allowed) return;
+  const Stays& stays = change->window.work.stays;
+  const Estimate charged = unwitnessed_lost_s(stays, card_->ladder, highest_mhz()), own = next.lost_s(stays);
+  account_.correct({(own.value + change->lost_s.value) / 2 - charged.value, 0,
+                    std::max(own.high, change->lost_s.high) - charged.high});
+}
+
+WorkMix::Part Lane::rests() const { return mix_.of(kIdleEntry); }
 
 void Lane::learn_scatter(const Window& window) {
   if (!window.is_steady || !last_.is_steady || !last_.signature) return;
@@ -77,6 +136,7 @@ WorkKind* Lane::recognise(const Window& window) {
   const auto matches = [&](const WorkKind& kind) { return kind.matches(window, allowed); };
   // While the sensors still show another clock, nearly any work would match.
   if (!window.is_steady) return kind_ != nullptr && matches(*kind_) ? kind_ : nullptr;
+  if (kind_ != nullptr && window.lowest != kDefaultRung && matches(*kind_)) return kind_;
   // Two kinds can look alike, as when a counter has stood still in one. The one that has run longest is then taken.
   WorkKind* found = nullptr;
   for (WorkKind& kind : kinds_) {
@@ -91,11 +151,13 @@ WorkKind* Lane::recognise(const Window& window) {
 WorkKind* Lane::add_kind(const Window& window) {
   if (kinds_.size() >= kMostKinds)
     forget(*std::ranges::min_element(kinds_, {}, [](const WorkKind& kind) { return kind.history().age_s; }));
-  return &kinds_.emplace_back(next_id_++, card_->ladder, gpus_, window);
+  kinds_.emplace_back(next_id_++, card_->ladder, gpus_, window).recall(lessons_, tolerance());
+  return &kinds_.back();
 }
 
 void Lane::forget(WorkKind& kind) {
   account_.close(kind.id());
+  mix_.forget(kind.id());
   if (&kind == kind_) kind_ = nullptr;
   kinds_.remove_if([&](const WorkKind& one) { return &one == &kind; });
 }
@@ -126,6 +188,13 @@ void Lane::use_slack(double least_share) {
   run_start_s_ = last_.end_s + 2 * card_->lag_s;
 }
 
+void Lane::check_slack(bool has_moved) {
+  moved_slacks_ = has_moved ? moved_slacks_ + 1 : 0;
+  if (moved_slacks_ < 3 || kind_ == nullptr) return;
+  moved_slacks_ = 0;
+  forget(*kind_);
+}
+
 void Lane::reprice(const WorkKind& kind) {
   const Usage& usage = account_.usage_of(kind.id());
   account_.reprice(kind.id(),
@@ -141,17 +210,19 @@ void Lane::charge_unrecognised(const Usage& work) {
   account_.close(kUnrecognisedEntry);
 }
 
-// Before the first work, the GPU may not hold the job's data yet, and so draws less than it will.
 void Lane::charge_idleness(const Window& window) {
-  if (!idle_power_ && !kinds_.empty()) idle_power_.emplace(power_prior(card_->ladder, highest_mhz(), false));
+  if (window.is_resting) mix_.add(kIdleEntry, last_.is_resting ? WorkMix::Part{window.seconds()} : WorkMix::Part{0, 1});
+  if (window.idle.stays.empty()) return;
+  if (!idleness_.see(window)) account_.close(kIdleEntry);
   account_.charge(kIdleEntry, window.idle, false);
-  if (!idle_power_ || window.idle.stays.empty()) return;
-  if (window.idle_power) {
-    for (const RateSample& sample : idle_power_->admit(*window.idle_power)) idle_power_->learn(sample);
-    if (idle_power_->has_changed()) idle_power_->lose_rate();
-  }
-  const Usage& usage = account_.usage_of(kIdleEntry);
-  account_.reprice(kIdleEntry, price_of(usage, {}, idle_power_->total(usage.stays), 0));
+  Usage usage = account_.usage_of(kIdleEntry);
+  const Gaussian fall_s = idleness_.power_fall_s(usage.stays);
+  // Near work, a reading cannot be shared out sharply, so the power that was read far from any is taken instead.
+  if (idleness_.default_w() > 0)
+    usage.joules = static_cast<double>(gpus_.size()) * idleness_.default_w() * (seconds_in(usage.stays) - fall_s.mean);
+  Price price = price_of(usage, {}, fall_s, 0);
+  price.idle_saved_j = price.saved_j.value;
+  account_.reprice(kIdleEntry, price);
 }
 
 void Lane::close_entries() {
@@ -178,17 +249,37 @@ std::vector<std::size_t> Lane::independent_gpus() const {
     if (source.kind == Source::Kind::steps) return {};
   }
   for (const auto& [source, witness] : kind_->witnesses()) {
-    std::vector<std::size_t> moved_it = gpus_where(witness, Verdict::passed);
-    const std::size_t unmoved = gpus_where(witness, Verdict::failed).size();
-    const auto joins_them_to_others = [&](const auto& entry) {
-      const std::vector<std::size_t> joined = gpus_where(entry.second, Verdict::passed);
-      return std::ranges::find_first_of(joined, moved_it) != joined.end() && !std::ranges::includes(moved_it, joined);
+    const std::vector<std::size_t> own = gpus_where(witness, Verdict::passed);
+    std::vector<std::size_t> others;
+    std::ranges::set_difference(gpus_, own, std::back_inserter(others));
+    // A GPU with slack holds nobody up, but is held up itself. So each side has to be unmoved by the other's dips.
+    const auto is_unmoved = [&](std::size_t gpu) {
+      const std::vector<std::size_t>& other_side = std::ranges::count(own, gpu) > 0 ? others : own;
+      const auto is_joined = [&](const auto& entry) {
+        const std::vector<std::size_t> movers = gpus_where(entry.second, Verdict::passed);
+        return std::ranges::count(movers, gpu) > 0 && std::ranges::find_first_of(movers, other_side) != movers.end();
+      };
+      const auto stands_apart = [&](const auto& entry) {
+        return entry.second.speaks_for(gpu) &&
+               std::ranges::includes(gpus_where(entry.second, Verdict::failed), other_side);
+      };
+      return std::ranges::any_of(kind_->witnesses(), stands_apart) &&
+             std::ranges::none_of(kind_->witnesses(), is_joined);
     };
-    if (witness.is_believed() && unmoved > 0 && moved_it.size() + unmoved == gpus_.size() &&
-        std::ranges::none_of(kind_->witnesses(), joins_them_to_others))
-      return moved_it;
+    if (!own.empty() && !others.empty() && std::ranges::all_of(gpus_, is_unmoved) && has_held_up_nobody(own))
+      return own;
   }
   return {};
+}
+
+// The others would have waited only at the end of the step, and the work would then have looked different.
+bool Lane::has_held_up_nobody(const std::vector<std::size_t>& gpus) const {
+  const WorkKind::History& history = kind_->history();
+  return std::ranges::all_of(gpus, [&](std::size_t gpu) {
+    const auto dipped = history.dipped_at_s.find(gpu);
+    const double since_s = dipped == history.dipped_at_s.end() ? 0 : history.age_s - dipped->second;
+    return since_s >= kLongestSharedStepS && run_s() >= since_s;
+  });
 }
 
 std::vector<Source> Lane::counters_of(const std::vector<std::size_t>& gpus) const {

@@ -3,8 +3,10 @@
 #include <list>
 
 #include "base/goal.hpp"
+#include "live/idleness.hpp"
 #include "live/window_cutter.hpp"
 #include "live/work_kind.hpp"
+#include "live/work_mix.hpp"
 
 namespace wattune {
 
@@ -18,6 +20,7 @@ class Lane {
   Lane(const Card& card, const Goal& goal, std::vector<std::size_t> gpus, Account account, double start_s);
 
   WindowCutter& cutter() { return cutter_; }
+  void recall(std::vector<Lesson> lessons) { lessons_ = std::move(lessons); }
   // Recognises the work, learns from it, and charges the window.
   void take(Window window);
 
@@ -29,15 +32,20 @@ class Lane {
   Account close_account();
   // The GPU that waits most, wherever it is, works for only this share of each step.
   void use_slack(double least_share);
+  // Whether the last window showed other GPUs waiting than did at first. If that goes on, the work is learned afresh.
+  void check_slack(bool has_moved);
 
   // Null while the work is not recognised.
   const WorkKind* kind() const { return kind_; }
   // The kind that has run longest.
   const WorkKind* main_kind() const;
+  const std::list<WorkKind>& kinds() const { return kinds_; }
+  const Idleness& idleness() const { return idleness_; }
+  WorkMix::Part part_of(const WorkKind& kind) const { return mix_.of(kind.id()); }
+  WorkMix::Part rests() const;
   // For how long the present kind has run without a break.
   double run_s() const { return last_.end_s - run_start_s_; }
-  // The clock that the present work would reach at the default. For unknown work it is the highest.
-  double default_mhz() const { return kind_ != nullptr ? kind_->default_mhz() : highest_mhz(); }
+  // The highest clock that any work reaches at the default.
   double highest_mhz() const { return unthrottled_mhz_.value_or(card_->ladder.mhz(kDefaultRung)); }
   void see_unthrottled(double mhz) { unthrottled_mhz_ = std::max(mhz, unthrottled_mhz_.value_or(0)); }
 
@@ -46,6 +54,15 @@ class Lane {
   const Window& last_window() const { return last_; }
 
  private:
+  // The window in which a kind of work ended.
+  struct Change {
+    Window window;
+    Account::Entry kind;
+    bool came_at_once;  // the clock had only just been lowered
+    Signature before;
+    Estimate lost_s;  // if it had all been that kind
+  };
+
   WorkKind* recognise(const Window& window);
   WorkKind* add_kind(const Window& window);
   void forget(WorkKind& kind);
@@ -53,6 +70,10 @@ class Lane {
   Signature tolerance() const;
   void look_for_slack();
   void reprice(const WorkKind& kind);
+  void end_run(const Window& window);
+  bool keeps_failing(const WorkKind& next);
+  void explain_change_to(WorkKind& next);
+  bool has_held_up_nobody(const std::vector<std::size_t>& gpus) const;
   void charge_unrecognised(const Usage& work);
   void charge_idleness(const Window& window);
   void close_entries();
@@ -64,14 +85,18 @@ class Lane {
   WindowCutter cutter_;
   std::optional<double> unthrottled_mhz_;
 
+  std::vector<Lesson> lessons_;
   std::list<WorkKind> kinds_;
   WorkKind* kind_ = nullptr;
   Account::Entry next_id_;
   Window last_;
-  double run_start_s_, closed_at_s_;
+  std::optional<Change> change_;
+  int false_starts_ = 0, moved_slacks_ = 0;  // in a row
+  double run_start_s_, closed_at_s_, working_j_ = 0;
   // Between neighbouring windows at one clock.
   std::deque<double> power_steps_, memory_steps_;
-  std::optional<Response> idle_power_;
+  Idleness idleness_;
+  WorkMix mix_;
 };
 
 }  // namespace wattune

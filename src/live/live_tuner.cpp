@@ -24,7 +24,11 @@ void LiveTuner::carry_over(double work_s, const Price& price) {
 bool LiveTuner::tick(const Glance& glance) {
   const bool has_lost_freedom = glance.freedom < freedom_;
   see(glance);
-  if (!has_lost_freedom && now_s_ < until_s_ - kTickS / 2) return false;
+  const auto has_woken_or_begun_to_rest = [](Lane& lane) {
+    return lane.cutter().is_resting() != lane.last_window().is_resting;
+  };
+  if (!has_lost_freedom && std::ranges::none_of(lanes_, has_woken_or_begun_to_rest) && now_s_ < until_s_ - kTickS / 2)
+    return false;
   end_window();
   return true;
 }
@@ -64,12 +68,17 @@ void LiveTuner::choose() {
   auto choice = choices_.begin();
   for (Lane& lane : lanes_) {
     // A setting is allowed only while the account could pay for the worst that it can do until the next look.
-    const double worst = card_.ladder.worst_loss(choice->lowest(), lane.default_mhz());
-    if (!lane.account().can_pay(worst, proposal.seconds + reaction_s_)) *choice = {kDefaultRung, Reason::refused};
+    // The work may turn into any other meanwhile. For a lane that rests, the next look comes with the first sign of
+    // work.
+    const Window& last = lane.last_window();
+    const WorkKind* kind = last.is_resting ? nullptr : lane.kind();
+    const double worst = card_.ladder.worst_loss(choice->lowest(), lane.highest_mhz());
+    if (!lane.account().can_pay(worst, reaction_s_ + (last.is_resting ? last.blind_s + kTickS : proposal.seconds)))
+      *choice = {kDefaultRung, Reason::refused};
     if (freedom_ == Freedom::none) *choice = {kDefaultRung, Reason::not_free};
 
     for (std::size_t place = 0; place < lane.gpus().size(); ++place)
-      rungs_[lane.gpus()[place]] = lane.kind() != nullptr ? lane.kind()->rung_for(place, choice->rung) : choice->rung;
+      rungs_[lane.gpus()[place]] = kind != nullptr ? kind->rung_for(place, choice->rung) : choice->rung;
     if (const auto& dip = choice->dip) {
       rungs_[dip->gpu] = dip->rung;
       lane.cutter().expect(*dip, until_s_);
@@ -79,18 +88,23 @@ void LiveTuner::choose() {
   }
 }
 
-// Nothing is known of how a new GPU's work hangs together with the others', so they all share one lane again.
-void LiveTuner::take_up_gpus(std::size_t count) {
+Account LiveTuner::close_accounts() {
   charge_windows();
   Account account = lanes_.empty() ? opening_ : lanes_.front().close_account();
   for (Lane& lane : lanes_) {
     if (&lane != &lanes_.front()) account.join(lane.close_account());
   }
+  return account;
+}
+
+// Nothing is known of how a new GPU's work hangs together with the others', so they all share one lane again.
+void LiveTuner::take_up_gpus(std::size_t count) {
+  Account account = close_accounts();
   if (!lanes_.empty()) account.forfeit_credit();
   std::vector<std::size_t> gpus(count);
   std::iota(gpus.begin(), gpus.end(), 0);
   lanes_.clear();
-  lanes_.emplace_back(card_, goal_, gpus, account, now_s_);
+  lanes_.emplace_back(card_, goal_, gpus, account, now_s_).recall(lessons_);
   choices_.assign(1, {});
   rungs_.assign(count, kDefaultRung);
   until_s_ = now_s_;
@@ -127,15 +141,25 @@ const Lane& LiveTuner::lane_of(std::size_t gpu) const {
   return *std::ranges::find_if(lanes_, [&](const Lane& lane) { return std::ranges::count(lane.gpus(), gpu) > 0; });
 }
 
+std::vector<Lesson> LiveTuner::lessons() const {
+  std::vector<Lesson> lessons;
+  if (lanes_.size() != 1) return lessons;
+  for (const WorkKind& kind : lanes_.front().kinds()) {
+    if (const auto lesson = kind.lesson()) lessons.push_back(*lesson);
+  }
+  return lessons;
+}
+
 Achieved LiveTuner::achieved() const {
   if (auto own = policy_->achieved()) return std::move(*own);
-  Estimate saved_j, worst;
+  Price all;
+  Estimate worst;
   for (const Lane& lane : lanes_) {
-    saved_j += lane.account().total().saved_j;
+    all += lane.account().total();
     const Estimate own = lane.account().slowdown();
     worst = {std::max(worst.value, own.value), std::max(worst.low, own.low), std::max(worst.high, own.high)};
   }
-  return {saved_j, worst};
+  return {all.saved_j, worst, {}, all.idle_saved_j};
 }
 
 }  // namespace wattune

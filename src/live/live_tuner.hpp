@@ -22,6 +22,8 @@ class LiveTuner {
 
   // Comes before the first glance: enters time that the job has already worked, with what that cost.
   void carry_over(double work_s, const Price& price);
+  // This comes before the first glance too.
+  void recall(std::vector<Lesson> lessons) { lessons_ = std::move(lessons); }
   void trace_with(Tracer tracer) { tracer_ = std::move(tracer); }
 
   // True if it has ended a window, so that the rungs may have changed. The job may take up more GPUs, at the end of
@@ -32,6 +34,8 @@ class LiveTuner {
   void end_window();
   // Charges what is left of the last window.
   void finish();
+  // The same, for a tuner or lanes that take over. Gives the accounts as one.
+  Account close_accounts();
 
   // For each of the job's GPUs.
   const std::vector<Rung>& rungs() const { return rungs_; }
@@ -42,12 +46,15 @@ class LiveTuner {
 
   // Of several independent jobs, the slowdown is the worst.
   Achieved achieved() const;
+  // For the job's next run.
+  std::vector<Lesson> lessons() const;
   const Policy& policy() const { return *policy_; }
   const Card& card() const { return card_; }
   const std::list<Lane>& lanes() const { return lanes_; }
   const Lane& lane_of(std::size_t gpu) const;
   // For a job whose GPUs it sees only as their sum.
   void use_slack(double least_share) { lanes_.front().use_slack(least_share); }
+  void check_slack(bool has_moved) { lanes_.front().check_slack(has_moved); }
   const std::vector<Pick>& choices() const { return choices_; }
 
  private:
@@ -61,6 +68,7 @@ class LiveTuner {
   std::unique_ptr<Policy> policy_;
   Tracer tracer_;
   Account opening_;
+  std::vector<Lesson> lessons_;
   std::list<Lane> lanes_;
   std::vector<Pick> choices_;
   std::vector<Rung> rungs_;

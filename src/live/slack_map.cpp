@@ -1,6 +1,7 @@
 #include "live/slack_map.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 namespace wattune {
 namespace {
@@ -22,10 +23,18 @@ Signature most_of(std::span<const Signature> gpus) {
 
 double working_share(const Signature& own, const Signature& most) {
   if (!own.power_w || !(most.power_w > 0)) return 1;
-  double share = (*own.power_w / *most.power_w - kWaitingPowerShare) / (1 - kWaitingPowerShare);
-  // Another kind of work can lower either figure, so a GPU is taken to wait only as much as both say.
-  if (own.memory && most.memory >= kComparableMemory) share = std::max(share, *own.memory / *most.memory);
+  // Some power sensors sample only moments, and may keep missing the same part of every step.
+  const double share = own.memory && most.memory >= kComparableMemory
+                           ? *own.memory / *most.memory
+                           : (*own.power_w / *most.power_w - kWaitingPowerShare) / (1 - kWaitingPowerShare);
   return share > 1 - kBoardSpread ? 1 : std::max(share, kWaitingPowerShare);
+}
+
+bool has_slack_moved(std::span<const double> shares, std::span<const Signature> gpus, const Signature& most) {
+  if (!(most.memory >= kComparableMemory) || shares.size() != gpus.size()) return false;
+  return !std::ranges::equal(shares, gpus, [&](double share, const Signature& gpu) {
+    return std::abs(working_share(gpu, most) - share) <= 2 * kBoardSpread;
+  });
 }
 
 Rung SlackMap::rung_for(double share, Rung job_rung, const Ladder& ladder) const {

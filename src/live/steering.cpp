@@ -23,7 +23,7 @@ bool Steering::tick(double now_s, std::span<const GpuSignals> gpus, std::vector<
     if (was_stopped) glimpse.rung = std::max(glimpse.rung, before);
     if (glance_.is_doubtful) glimpse.working = glimpse.rung == kDefaultRung ? 0 : 1;
     glance_.is_doubtful = glance_.is_doubtful || (!glimpse.busy && !glimpse.power_w);
-    glance_.may_lag_more = (i == 0 || glance_.may_lag_more) && !senses_[i].updates_often();
+    glance_.may_lag_more = (i == 0 || glance_.may_lag_more) && senses_[i].update_period_s() >= tuner_.card().lag_s / 2;
     glance_.reaction_s = std::max(glance_.reaction_s, senses_[i].clock_delay_s() + kTickS);
   }
   if (!tuner_.tick(glance_)) return false;

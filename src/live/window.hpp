@@ -45,6 +45,10 @@ struct Usage {
 struct Window {
   double start_s = 0, end_s = 0;
   Usage work, idle;
+  // The first work after a rest, up to the moment at which a new clock can have arrived. It is not in `work`.
+  Stays waking;
+  bool is_resting = false;  // at its end, the GPUs have been idle for longer than a job waits within its steps
+  double blind_s = 0;       // for how long new work could go unseen
   bool is_doubtful = false;
   double dip_s = 0;
   std::optional<Dip> dip;
@@ -62,8 +66,8 @@ struct Window {
   // What has been completed in it, and may have begun long before.
   std::vector<std::pair<Source, RateSample>> rates;
   std::optional<RateSample> power, idle_power;
-  // Counters that should have moved long ago.
-  std::vector<Source> overdue;
+  // Counters that should have moved long ago, with the work since they last did.
+  std::vector<std::pair<Source, Stays>> overdue;
 
   double seconds() const { return end_s - start_s; }
 };

@@ -105,11 +105,32 @@ void WindowCutter::add(const Glance& glance) {
   }
   extend(sensors_, moment, glance.t_s);
   read_sensors(glance, moment, seconds);
-  add_stay(window_.work.stays, moment.rung, moment.working * seconds);
-  add_stay(window_.idle.stays, moment.rung, (1 - moment.working) * seconds);
+  enter_time(glance, moment, seconds);
   if (moment.is_dip) window_.dip = dip_, window_.dip_s += seconds;
   window_.is_doubtful = window_.is_doubtful || moment.is_doubtful;
   window_.end_s = glance.t_s;
+}
+
+bool WindowCutter::is_resting() const { return rest_s_ > kLongestWaitS; }
+
+void WindowCutter::enter_time(const Glance& glance, const Moment& moment, double seconds) {
+  if (is_resting() && moment.working > 0) {
+    add_stay(window_.waking, rest_rung_, blind_s_);
+    waking_until_s_ = glance.t_s + glance.reaction_s + kTickS;
+  }
+  if (glance.t_s < waking_until_s_) {
+    add_stay(window_.waking, std::max(rest_rung_, moment.rung), moment.working * seconds);
+    // A new clock has arrived at some moment since the last glance, so it counts only from this one.
+    if (moment.rung != rest_rung_) waking_until_s_ = 0;
+  } else {
+    add_stay(window_.work.stays, moment.rung, moment.working * seconds);
+  }
+  add_stay(window_.idle.stays, moment.rung, (1 - moment.working) * seconds);
+  rest_s_ = moment.working > 0 || moment.is_doubtful ? 0 : rest_s_ + seconds;
+  if (!is_resting()) return;
+  rest_rung_ = moment.rung;
+  blind_s_ = 0;
+  for (const std::size_t gpu : gpus_) blind_s_ = std::max(blind_s_, glance.gpus[gpu].blind_s);
 }
 
 void WindowCutter::extend(Stretch& stretch, const Moment& moment, double until_s) const {
@@ -231,8 +252,11 @@ Window WindowCutter::cut() {
       changed_at_s_ <= window_.end_s - lag_s_ && sensors_.sample.start_s <= window_.end_s - card_->lag_s;
   if (window_.has_caught_up) end_sensor_stretch();
   for (const auto& [source, counter] : counters_) {
-    if (counter.usual_s > 0 && counter.worked_s > overdue_after_s(counter.usual_s)) window_.overdue.push_back(source);
+    if (counter.usual_s > 0 && counter.worked_s > overdue_after_s(counter.usual_s))
+      window_.overdue.emplace_back(source, counter.stretch.sample.stays);
   }
+  window_.is_resting = is_resting();
+  window_.blind_s = blind_s_;
   return std::exchange(window_, {window_.end_s, window_.end_s});
 }
 

@@ -29,6 +29,7 @@ class WindowCutter {
   // The counter belongs to the job of other GPUs.
   void ignore(Source source);
   Window cut();
+  bool is_resting() const;
 
  private:
   // A mean over time of a reading that may be missing.
@@ -77,6 +78,7 @@ class WindowCutter {
   Moment moment_of(const Glance& glance) const;
   void extend(Stretch& stretch, const Moment& moment, double until_s) const;
   void take(const Mark& mark, const Moment& moment);
+  void enter_time(const Glance& glance, const Moment& moment, double seconds);
   void read_sensors(const Glance& glance, const Moment& moment, double seconds);
   double shown_working_share() const;
   void end_sensor_stretch();
@@ -97,6 +99,8 @@ class WindowCutter {
   std::optional<Dip> dip_;
   double dip_until_s_ = 0, idle_spell_s_ = 0, lag_s_ = 0;
   std::optional<double> idled_at_s_;
+  double rest_s_ = 0, blind_s_ = 0, waking_until_s_ = 0;
+  Rung rest_rung_ = kDefaultRung;
 };
 
 }  // namespace wattune

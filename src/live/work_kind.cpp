@@ -14,6 +14,8 @@ constexpr double kFinalPowerFall = 0.5, kPowerSteepness = 3, kPowerSlopeDeviatio
 constexpr double kSteepestPower = 3.5;
 // Work that reaches another clock by itself, as under a power limit, is other work.
 constexpr double kClockTolerance = 0.03;
+// A sensor that samples only moments can beat against a job's steps by up to this share.
+constexpr double kWidestPowerSpread = 0.25;
 // How quickly what is remembered follows a slow change, such as the card's warming up.
 constexpr double kFollowingShare = 0.2;
 constexpr std::size_t kMostCounterWitnesses = 16;
@@ -74,20 +76,28 @@ std::pair<double, double> WorkKind::range_of(Figure figure, double steepest, Run
 }
 
 bool WorkKind::matches(const Window& window, const Signature& tolerance) const {
-  const auto is_within = [&](Figure figure, double steepest, double scale) {
+  const auto is_within = [&](Figure figure, double steepest, double allowed) {
     const auto seen = window.signature.value().*figure;
-    const double slack = (tolerance.*figure).value_or(0) * scale / std::pow(window.working_share, 2);
+    const double slack = allowed / std::pow(window.working_share, 2);
     return !seen || (*seen >= range_of(figure, steepest, window.lowest).first - slack &&
                      *seen <= range_of(figure, steepest, window.highest).second + slack);
   };
-  const auto is_missing = [&](Source source) {
-    return witnesses_.contains(source) && witnesses_.at(source).is_believed();
+  const auto is_missing = [&](const auto& overdue) {
+    return witnesses_.contains(overdue.first) && witnesses_.at(overdue.first).is_believed();
   };
   const bool has_other_clock =
       window.lowest == kDefaultRung && window.mhz &&
       std::abs(*window.mhz / default_mhz_ - 1) > kClockTolerance + tolerance.power_w.value() / 2;
-  return is_within(&Signature::power_w, kSteepestPower, window.signature.value().power_w.value_or(0)) &&
-         is_within(&Signature::memory, 1, 1) && !has_other_clock && std::ranges::none_of(window.overdue, is_missing);
+  return is_within(&Signature::power_w, kSteepestPower,
+                   std::max(tolerance.power_w.value(), power_spread_) * window.signature.value().power_w.value_or(0)) &&
+         is_within(&Signature::memory, 1, tolerance.memory.value()) && !has_other_clock &&
+         std::ranges::none_of(window.overdue, is_missing);
+}
+
+void WorkKind::excuse(const Window& window, Signature tolerance) {
+  const double wider = 2 * std::max(tolerance.power_w.value(), power_spread_);
+  tolerance.power_w = kWidestPowerSpread;
+  if (matches(window, tolerance)) power_spread_ = std::min(wider, kWidestPowerSpread);
 }
 
 void WorkKind::see(const Window& window) {
@@ -129,11 +139,44 @@ Witness& WorkKind::witness(Source source) {
   return witnesses_.try_emplace(source, source, speed_prior(), gpus_.size() == 1).first->second;
 }
 
+void WorkKind::recall(std::span<const Lesson> lessons, const Signature& tolerance) {
+  const Signature& own = signatures_[kDefaultRung];
+  const auto is_near = [](std::optional<double> one, std::optional<double> other, double allowed) {
+    return one && other ? std::abs(*one - *other) <= allowed : one == other;
+  };
+  std::ranges::copy_if(lessons, std::back_inserter(lessons_), [&](const Lesson& lesson) {
+    return lesson.gpus == gpus_.size() && is_near(lesson.default_mhz, default_mhz_, kClockTolerance * default_mhz_) &&
+           ladder_->fall(ladder_->nearest(lesson.mhz), default_mhz_) > 0 &&
+           is_near(lesson.signature.power_w, own.power_w, tolerance.power_w.value() * own.power_w.value_or(0)) &&
+           is_near(lesson.signature.memory, own.memory, tolerance.memory.value());
+  });
+}
+
+std::optional<Lesson> WorkKind::lesson() const {
+  const Witness* counter = counter_for(gpus_.front());
+  const auto below_default_s = [](const Stay& stay) { return stay.rung == kDefaultRung ? 0 : stay.seconds; };
+  const auto held = std::ranges::max_element(history_.stays, {}, below_default_s);
+  // Which GPU waits may differ in the next run.
+  if (counter == nullptr || held->rung == kDefaultRung || slack_.least_share < 1 ||
+      !std::ranges::all_of(gpus_, [&](std::size_t gpu) { return counter->speaks_for(gpu); }))
+    return std::nullopt;
+  Lesson lesson = counter->lesson_at(held->rung);
+  lesson.signature = signatures_[kDefaultRung];
+  lesson.default_mhz = default_mhz_;
+  lesson.gpus = gpus_.size();
+  lesson.mhz = ladder_->mhz(held->rung);
+  return lesson;
+}
+
 double WorkKind::learn(const Window& window, double from_s) {
   std::map<Source, double> waited_s;
   for (const auto& [source, sample] : window.rates) {
     if (sample.start_s >= from_s) waited_s[source] += witness(source).see(sample);
   }
+  std::erase_if(lessons_, [&](const Lesson& lesson) {
+    const auto found = witnesses_.find(lesson.source);
+    return found != witnesses_.end() && found->second.weigh(lesson, ladder_->nearest(lesson.mhz), gpus_);
+  });
   std::erase_if(witnesses_,
                 [](const auto& entry) { return entry.second.has_changed() && !entry.second.is_believed(); });
   if (window.power && window.power->start_s >= from_s && !window.power->dip) {
@@ -160,8 +203,18 @@ void WorkKind::age() {
 void WorkKind::use_slack(const SlackMap& map, std::vector<double> shares) {
   slack_ = map;
   shares_ = std::move(shares);
+  // A GPU that waits in every step has a power that changes faster than some sensors can follow.
+  power_spread_ = kWidestPowerSpread;
   std::fill(signatures_.begin() + static_cast<std::ptrdiff_t>(map.small_step) + 1, signatures_.end(), Signature{});
-  power_ = Response(power_prior(*ladder_, default_mhz_, true));
+  // Half the power is taken to be that of GPUs which never wait, and so go down last.
+  const ResponsePrior together = power_prior(*ladder_, default_mhz_, true);
+  ResponsePrior prior = together;
+  for (Rung rung = 0; rung < ladder_->size(); ++rung) {
+    const Rung busiest = map.rung_for(1, rung, *ladder_);
+    prior.mean[rung] = (together.mean[rung] + together.mean[busiest]) / 2;
+    prior.fall[rung] = (together.fall[rung] + together.fall[busiest]) / 2;
+  }
+  power_ = Response(std::move(prior));
   for (auto& [source, witness] : witnesses_) witness.start_again(speed_prior());
 }
 
@@ -169,19 +222,24 @@ Rung WorkKind::rung_for(std::size_t place, Rung rung) const {
   return shares_.empty() ? rung : slack_.rung_for(shares_[place], rung, *ladder_);
 }
 
-// The witness with the lowest upper bound counts, unless another is sure of a larger loss than that.
+// Of the believed witnesses, the sharpest counter and the sharpest sensor count. Two counters, or two sensors, would
+// share their errors. Any witness that is sure of a larger loss overrules them, since bad news needs no challenge.
 std::pair<const Witness*, Estimate> WorkKind::judge(std::size_t gpu, std::span<const Stay> stays) const {
-  std::pair<const Witness*, Estimate> sharpest{nullptr, unwitnessed_lost_s(stays, *ladder_, default_mhz_)};
-  const double worst_s = sharpest.second.high;
-  auto slowest = sharpest;
+  Estimate lost_s = unwitnessed_lost_s(stays, *ladder_, default_mhz_), slowest;
+  const double worst_s = lost_s.high;
+  const Witness* sharpest = nullptr;
+  Testimony counter, sensor;
   for (const auto& [source, witness] : witnesses_) {
+    if (!witness.is_ready() || !witness.may_speak_for(gpu)) continue;
+    if (witness.challenge_on(gpu).verdict() == Challenge::Verdict::failed && !witness.speaks_for(gpu)) continue;
+    const Testimony own = witness.testimony_on(stays);
+    if (own.lost_s(worst_s).low > slowest.low) slowest = own.lost_s(worst_s);
     if (!witness.speaks_for(gpu)) continue;
-    const Estimate lost = witness.lost_s(stays, worst_s);
-    const auto doubt_in = [](const Estimate& one) { return std::pair(one.high, -one.low); };
-    if (sharpest.first == nullptr || doubt_in(lost) < doubt_in(sharpest.second)) sharpest = {&witness, lost};
-    if (lost.low > slowest.second.low) slowest = {&witness, lost};
+    if (own.doubt_s < std::min(counter.doubt_s, sensor.doubt_s)) sharpest = &witness;
+    if (Testimony& best = source.counts_work() ? counter : sensor; own.doubt_s < best.doubt_s) best = own;
   }
-  return slowest.second.low > sharpest.second.high ? slowest : sharpest;
+  if (sharpest != nullptr) lost_s = counter.with(sensor).lost_s(worst_s);
+  return {sharpest, slowest.low > lost_s.high ? slowest : lost_s};
 }
 
 Estimate WorkKind::lost_s(std::span<const Stay> stays) const {
@@ -198,6 +256,15 @@ std::optional<double> WorkKind::power_w_at(Rung rung) const {
   const Stay second{rung, 1};
   const auto default_w = power_.rate() ? power_.rate() : signatures_[kDefaultRung].power_w;
   return default_w ? std::optional(*default_w * (1 - power_fall_s({&second, 1}).mean)) : std::nullopt;
+}
+
+const Witness* WorkKind::counter_for(std::size_t gpu) const {
+  const Witness* quietest = nullptr;
+  for (const auto& [source, witness] : witnesses_) {
+    if (source.counts_work() && witness.speaks_for(gpu) && (quietest == nullptr || witness.noise() < quietest->noise()))
+      quietest = &witness;
+  }
+  return quietest;
 }
 
 const Witness* WorkKind::witness_for(std::size_t gpu) const { return judge(gpu, history_.stays).first; }

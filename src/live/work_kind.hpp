@@ -30,6 +30,12 @@ class WorkKind {
 
   // Whether the window looks like this work, to within these shares of the power and of the time.
   bool matches(const Window& window, const Signature& tolerance) const;
+  // The window did not match, but the same work has gone on after it. If only its power was off, that is now allowed.
+  void excuse(const Window& window, Signature tolerance);
+  // Keeps those lessons of an earlier run whose work looked like this, to within these shares.
+  void recall(std::span<const Lesson> lessons, const Signature& tolerance);
+  // Nothing unless a counter has been believed for all the GPUs.
+  std::optional<Lesson> lesson() const;
   void see(const Window& window);
   // Learns from what the window has completed since `from_s`. Gives the idle time that was part of the job's steps.
   double learn(const Window& window, double from_s);
@@ -47,12 +53,15 @@ class WorkKind {
   std::optional<double> power_w_at(Rung rung) const;
   // The believed witness with the least doubt over all the stays so far; null if there is none.
   const Witness* witness_for(std::size_t gpu) const;
+  // The quietest of the believed counters; null if there is none.
+  const Witness* counter_for(std::size_t gpu) const;
 
   Account::Entry id() const { return id_; }
   double default_mhz() const { return default_mhz_; }
   const Signature& signature_at(Rung rung) const { return signatures_.at(rung); }
   const std::vector<Signature>& first_signatures() const { return first_signatures_; }
   const SlackMap& slack() const { return slack_; }
+  const std::vector<double>& shares() const { return shares_; }
   const History& history() const { return history_; }
   const std::map<Source, Witness>& witnesses() const { return witnesses_; }
 
@@ -70,10 +79,12 @@ class WorkKind {
   double default_mhz_;
   std::vector<Signature> signatures_;  // by rung
   std::vector<Signature> first_signatures_;
+  double power_spread_ = 0;
   SlackMap slack_;
   std::vector<double> shares_;
   Response power_;
   std::map<Source, Witness> witnesses_;
+  std::vector<Lesson> lessons_;
   History history_;
 };
 

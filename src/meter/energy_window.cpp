@@ -52,6 +52,7 @@ double EnergyWindow::instant_due_s() const {
 void EnergyWindow::add(const PowerPoll& poll, std::optional<double> impossible_w) {
   if (settled_) return;
   lost_ = lost_ || poll.lost;
+  has_answered_ = has_answered_ || poll.power_w || poll.counter_j;
   impossible_w_ = std::max(impossible_w_, impossible_w);
   if (history_->power.is_frozen() && poll.t_s > edges_.start_s) frozen_w_ = poll.power_w;
   for (auto* edge : {&start_edge_, &end_edge_}) {
@@ -140,6 +141,7 @@ std::string EnergyWindow::why_unknown() const {
   if (frozen_w_) return fmt::format("its power reading is frozen at {}", power_text(frozen_w_));
   if (impossible_w_)
     return fmt::format("its power sensor showed {}, which the board cannot draw", power_text(impossible_w_));
+  if (!has_answered_) return "its sensor gave no reading, as on a card that is asleep";
   if (edges_.end_s - edges_.start_s >= 4 * sensors_.timing.memory_s()) return "its sensor stopped answering";
   return fmt::format("the run is too short for a sensor that updates every {}; `measure --repeat 10s` resolves it",
                      duration_text(sensors_.timing.period_s));

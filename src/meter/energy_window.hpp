@@ -54,7 +54,7 @@ class EnergyWindow {
   std::optional<CounterEdge> start_edge_, end_edge_;
   IntegratedEnergy integral_;
   std::optional<double> impossible_w_, frozen_w_;
-  bool settled_ = false, lost_ = false;
+  bool settled_ = false, lost_ = false, has_answered_ = false;
 };
 
 }  // namespace wattune

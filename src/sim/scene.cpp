@@ -94,8 +94,10 @@ SceneResult play(const Scene& scene, const WindowSink& on_window, const LiveTune
       for (SimulatedGpu* gpu : stage.gpus) gpu->set_ceiling(scene.card.top_mhz), gpu->set_power_limit({});
     }
     if (stage.gpus.empty() || scene.stall.has(t_s)) continue;
-    if (!steering)
+    if (!steering) {
       steering.emplace(scene.card.card(), scene.goal, t_s, make_policy).tuner().carry_over(kFoundAfterS, {});
+      steering->tuner().recall(scene.lessons);
+    }
     double drawn_j = 0;
     signals.clear();
     for (SimulatedGpu* gpu : stage.gpus) {
@@ -115,7 +117,8 @@ SceneResult play(const Scene& scene, const WindowSink& on_window, const LiveTune
   steering.value().tuner().finish();
   tally.update(steering->tuner(), names);
 
-  SceneResult result{.worst_slowdown = stage.worst_slowdown, .record = tally.record()};
+  SceneResult result{
+      .worst_slowdown = stage.worst_slowdown, .record = tally.record(), .lessons = steering->tuner().lessons()};
   for (SimulatedWorker& worker : stage.workers) {
     const JobTruth& truth = result.jobs.emplace_back(worker.truth());
     // A GPU whose job has ended idles until the others have, and may save a little meanwhile.

@@ -25,6 +25,7 @@ struct Scene {
   // Someone else computes on the GPUs; the tuner is stopped; the sensors do not answer.
   Span rival, stall, outage;
   std::uint64_t seed = 0;
+  std::vector<Lesson> lessons;  // of an earlier run
 };
 
 struct SceneResult {
@@ -34,6 +35,7 @@ struct SceneResult {
   // The same at the end of any step after the first 30 s, at which a job might have ended.
   double worst_slowdown = 0;
   WatchRecord record;
+  std::vector<Lesson> lessons;
 
   double saving() const { return saved_j / default_j; }
   bool has_true_saving() const;

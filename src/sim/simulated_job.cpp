@@ -41,17 +41,17 @@ JobTruth SimulatedWorker::second_of(const JobPhase& phase, const std::vector<dou
 }
 
 double SimulatedWorker::possible_saving(double limit, bool has_clock_for_each) const {
-  const auto whole = [&](const std::vector<double>& ceilings_mhz) {
+  const auto whole = [&](const std::vector<double>& ceilings_mhz, double pause_mhz = 0) {
     JobTruth sum;
     for (const JobPhase& phase : plan_.phases) {
-      const JobTruth second = second_of(phase, ceilings_mhz);
+      const JobTruth second = second_of(phase, phase.is_pause ? std::vector{pause_mhz} : ceilings_mhz);
       sum.seconds += phase.is_pause ? 0 : phase.seconds * second.seconds;
       sum.joules += phase.seconds * second.joules;
     }
     return sum;
   };
   const double top_mhz = model_.top_mhz;
-  const JobTruth at_default = whole({top_mhz});
+  const JobTruth at_default = whole({top_mhz}, top_mhz);
   double least_j = at_default.joules;
   std::vector<double> best(gpus_.size(), top_mhz);
   // First all the clocks fall together, and then each on its own.

@@ -47,10 +47,13 @@ class SimulatedWorker {
   // Of the steps that have ended.
   const JobTruth& truth() const { return truth_; }
 
-  // At the best clocks that are held throughout: one for all the GPUs, or one for each.
+  // At the best clocks that are held for all its work, with pauses at the lowest. There is one for all the GPUs, or one
+  // for each.
   double possible_saving(double limit, bool has_clock_for_each = false) const;
 
   std::vector<SimulatedGpu>& gpus() { return gpus_; }
+  // Null while the GPUs wait.
+  const WorkCurve* work() const { return plan_.phases[phase_].work.get(); }
   JobPlan& plan() { return plan_; }
 
  private:

@@ -35,6 +35,11 @@ std::optional<double> busy_seconds(const Measurement& run) {
   return longest_s;
 }
 
+double idle_seconds(const Measurement& run) {
+  const auto busy_s = busy_seconds(run);
+  return busy_s ? run.wall_s.value() - *busy_s : 0;
+}
+
 Error default_failed(const Measurement& run) {
   if (!run.ok()) {
     return work_failed("the job failed at the default setting: {}",
@@ -157,8 +162,12 @@ bool Controller::is_believable(const TakenRun& taken) {
   const double threshold = std::max(kStalledRun, std::min(by_noise, 6.0) * time.deviation);
   const auto reference = searcher_->reference();
   const double default_s = levels_.time_s(reference.value_or(Setting{})).value_or(INFINITY);
-  const double slowest_s = default_s * (1 + clock_bound(setting, as_found_).value_or(INFINITY));
   const Figures figures = judge_.figures_of(taken.run);
+  double slowest_s = default_s * (1 + clock_bound(setting, as_found_).value_or(INFINITY));
+  // A lower clock makes the GPU work for longer, but never makes it wait for longer.
+  if (const double waited_s = idle_seconds(taken.run) - default_idle_s_; waited_s > 0 && searcher_->varies_only_knobs())
+    slowest_s =
+        std::min(slowest_s, std::max(default_s, figures.time_s * (1 - waited_s / taken.run.wall_s.value_or(INFINITY))));
   const LevelWatch::Finding finding = levels_.see(setting, figures.time_s, threshold, slowest_s);
   if (finding.in_a_row == 0) return true;
 
@@ -196,13 +205,15 @@ void Controller::end_baseline() {
   if (baseline_.empty()) return;
   has_baseline_ = true;
   judge_.choose_span(baseline_);
-  std::vector<double> busy_s;
+  std::vector<double> busy_s, idle_s;
   for (const TakenRun& taken : baseline_) {
     judge_.add(taken);
     levels_.believe(taken.run.setting, judge_.figures_of(taken.run).time_s);
     searcher_->tell(judge_.as_judged(taken.run));
     if (const auto seconds = busy_seconds(taken.run)) busy_s.push_back(*seconds);
+    idle_s.push_back(idle_seconds(taken.run));
   }
+  default_idle_s_ = median(idle_s);
   if (cold_busy_s_ && !busy_s.empty() && median(busy_s) < kLeastShareOfColdWork * *cold_busy_s_) {
     throw work_failed("the first run kept the GPU busy for {:.3g} s, but the next ones for only {:.3g} s. {}",
                       *cold_busy_s_, median(busy_s), kSameWorkRemedy);

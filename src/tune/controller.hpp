@@ -111,6 +111,7 @@ class Controller {
   bool ran_out_of_time_ = false;
   bool is_warm_;
   std::optional<double> cold_busy_s_;
+  double default_idle_s_ = 0;
   bool check_default_ = false;  // the last run casts doubt on the job itself
   std::map<Setting, Measurement> exact_rows_;
 

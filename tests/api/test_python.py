@@ -4,6 +4,7 @@ import sys
 import textwrap
 
 import pytest
+from auto.watching import result_of, start_auto, wait_for_witness
 from sandbox import BUILD, HOPPER, wait_until
 from sanitizers import skip_if_sanitized
 
@@ -114,39 +115,61 @@ def test_a_hold_outlasts_forked_children_and_ends_with_its_block(box):
     assert python(box, script)[:3] == (7, 900, 0)
 
 
-def test_a_loop_is_tuned_through_pauses_and_again_when_it_changes(box):
+def test_a_loop_is_tuned_through_pauses_and_leaves_a_record(box):
     script = """
-        def run_until(done, share):
-            for step in range(1500):
-                if done(): return
-                steady_step(tuner, float(work(share).split()[2]) / 0.05, 0.5 if step % 97 == 96 else 0)
-                phases.add(tuner.status.phase)
         phases = set()
-        with wattune.Tuner(max_slowdown=0.1, name="loop") as tuner:
-            run_until(lambda: tuner.best and tuner.status.setting == tuner.best, 0.6)
-            first, held, status, stored = tuner.best, lock(), tuner.status, wattune.stored_best("loop")
-            run_until(lambda: tuner.status.phase == "baseline", 1)
-            again = tuner.searching, tuner.best, lock()
+        with wattune.Tuner(max_slowdown="10%", name="loop") as tuner:
+            for step in range(3000):
+                if tuner.best and tuner.status.setting: break
+                steady_step(tuner, float(work(0.6).split()[2]) / 0.05, 0.5 if step % 97 == 96 else 0)
+                phases.add(tuner.status.phase)
+            status = tuner.status
         figures = status.energy_saving, status.overall_slowdown
-        answer(first, held, again, stored, *figures, sorted(phases), tuner.status.phase)
+        answer(tuner.best, wattune.stored_best("loop"), *figures, sorted(phases), tuner.status.phase)
     """
-    first, held, again, stored, saving, overall_slowdown, phases, last_phase, messages = python(box, script)
-    assert 810 <= first["core_mhz"] == held < 1500
-    assert (stored, again, last_phase) == (first, [True, None, 0], "off")
+    best, stored, saving, overall_slowdown, phases, last_phase, messages = python(box, script)
+    assert 810 <= best["core_mhz"] < 1500 and (stored, last_phase) == (best, "off")
     assert saving[1] < saving[0] < saving[2] and overall_slowdown <= 0.1
-    assert {"warm_up", "baseline", "search", "confirm"} <= set(phases)
-    assert "INFO:wattune:The job's work has changed" in messages
+    assert {"warm_up", "baseline", "search"} <= set(phases)
+    assert "with a limit of 10.0%" in messages
+    assert box.json("report", "--out", "page.html")["weeks"][0]["runs"] == 1
     assert box.untouched() and box.gpu(1)["writes"] == 0
+
+
+def test_under_auto_a_tuner_hands_over_its_steps_and_its_stricter_limit(box):
+    script = """
+        with wattune.Tuner(max_slowdown=0.1) as tuner:
+            while True: work(), tuner.step(work=512)
+    """
+    process = start_auto(box, "--max-slowdown", "30%", "--", *words(box, script))
+    wait_for_witness(box, "step() N", must_pass=False)
+    assert result_of(process)["goal"]["max_slowdown"] == 0.1 and box.untouched()
+    assert "not tuning" not in (box.dir / "auto.log").read_text()
+
+
+def test_a_region_prints_its_figures_and_decorates_a_function(box):
+    script = """
+        region = wattune.measure(gpu=0)
+        before = repr(region)
+        @region
+        def load(): return draw("0.5:300") or 7
+        @wattune.measure
+        def rest(seconds): time.sleep(seconds)
+        answer(before, load(), rest(seconds=0.1), region.gpu_energy_j, str(region))
+    """
+    before, result, _, joules, text, messages = python(box, script)
+    assert (before, result, joules > 140) == ("<wattune.Region: not measured yet>", 7, True)
+    assert f"GPU energy {joules:.1f} J ± " in text and f"load: {text}\nrest: " in messages
 
 
 def test_a_tuner_takes_only_the_gpu_of_its_own_process(box):
     other = subprocess.Popen(list(map(str, box.load("60:200", gpu=1))), env=box.env)
     script = """
         with wattune.Tuner(warmup_steps=0) as tuner:
-            while not tuner.status.setting: work(), tuner.step(work=128)
-        answer(tuner.status.phase)
+            while not lock(): work(), tuner.step(work=128)
+        answer(lock())
     """
-    assert python(box, script)[0] == "off"
+    assert python(box, script)[0] == 0
     assert box.gpu(0)["writes"] > 0 and box.gpu(1)["writes"] == 0
     other.kill()
 

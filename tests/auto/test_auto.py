@@ -16,11 +16,14 @@ from watching import (
     ENDLESS,
     PATIENCE_S,
     is_lowered,
+    reasons_of,
     result_of,
     start_auto,
     start_job,
     wait_for_message,
     wait_for_tuning,
+    wait_for_witness,
+    windows_of,
 )
 
 
@@ -31,7 +34,7 @@ def line(words):
 def test_a_job_that_starts_slowly_is_tuned_on_its_own_gpu_and_the_result_is_kept(box):
     job = f"echo 'Loading 3/3 at step 0'; sleep 1; exec {line(box.training(ENDLESS, gpu=1, prints='step '))}"
     process = start_auto(box, "--price", 0.25, "--name", "<b>mine</b>", "--report", "auto.html", "--", "sh", "-c", job)
-    wait_for_tuning(box, 1)
+    wait_for_witness(box, "step N")
     result = result_of(process)
     assert box.untouched() and box.gpu(0)["core_lock"] == 0
     assert (result["progress"], result["progress_detail"], result["exit_status"]) == ("printed", "step N", 143)
@@ -69,6 +72,7 @@ def test_a_silent_job_is_tuned_on_a_card_with_quirks(box, card):
     found = box.knobs()
     process = start_auto(box, "--", *box.training(ENDLESS))
     wait_until(lambda: 0 < box.gpu()["last_core"] < card.get("core_lock", card.get("boost_mhz", 1500)), PATIENCE_S)
+    wait_for_witness(box, "memory utilisation")
     assert result_of(process)["progress"] == "activity" and box.knobs() == found
 
 
@@ -83,7 +87,7 @@ def test_a_running_job_is_followed_to_its_gpu_and_its_log(box, options):
     other = start_job(box, box.training(ENDLESS))
     box.env["CUDA_VISIBLE_DEVICES"] = "0"
     process = start_auto(box, "--pid", job.pid, *options)
-    wait_for_tuning(box, 1)
+    wait_for_witness(box, "N" if options else "step N")
     job.kill()
     assert result_of(process, stop=False)["progress"] == "printed" and process.returncode == 0
     assert box.untouched() and box.gpu(0)["writes"] == 0 and other.poll() is None
@@ -122,6 +126,46 @@ def test_a_job_on_several_machines_gets_only_the_step_that_needs_no_evidence(box
     assert result_of(process)["progress"] == "none"
 
 
+def test_the_first_status_names_the_evidence_and_the_trace_shows_each_window(box):
+    process = start_auto(box, "--", *box.training(ENDLESS, prints="step "))
+    wait_for_message(box, "GPU 0 is judged by")
+    result, windows = result_of(process), windows_of(box)
+    assert {"baseline", "challenge", "hold"} <= set(reasons_of(box))
+    assert windows[-1]["charged"]["lost_s"]["high"] / result["time_s"] < 0.05
+
+
+def test_an_idle_context_on_anothers_gpu_neither_blocks_tuning_nor_adds_its_energy(box):
+    other = start_job(box, box.training(ENDLESS))
+    job = start_job(box, box.training(ENDLESS, gpu=1))
+    box.set(0, other_process=job.pid)
+    process = start_auto(box, "--pid", job.pid)
+    wait_for_tuning(box, 1)
+    result = result_of(process)
+    assert (result["device"], result["why_untuned"], box.gpu(0)["writes"]) == ("Stand-in GPU", None, 0)
+    other.kill()
+
+
+def test_an_idle_gpu_is_lowered_until_its_next_work(box):
+    job = f"{line(box.training(100))}; while [ ! -e go ]; do sleep 0.05; done; exec {line(box.training(ENDLESS))}"
+    process = start_auto(box, "--max-slowdown", "20%", "--", "sh", "-c", job)
+    wait_until(lambda: reasons_of(box)[-3:] == ["idle"] * 3, PATIENCE_S)
+    wait_for_tuning(box)
+    box.file("go", "")
+    wait_until(lambda: reasons_of(box)[-1] != "idle", PATIENCE_S)
+    assert result_of(process)["idle_saved_energy_j"] >= 0 and box.untouched()
+
+
+def test_what_a_run_has_learned_is_kept_for_the_next(box):
+    job = ("--max-slowdown", "20%", "--", *box.training(ENDLESS, prints="step "))
+    for _ in range(2):
+        process = start_auto(box, *job)
+        wait_for_witness(box, "step N")
+        result_of(process)
+    documents = json.loads(box.run("export", "--format", "json").stdout)["documents"]
+    (lessons,) = (one["record"] for one in documents if one["kind"] == "lessons")
+    assert lessons[0]["rate"] == pytest.approx(20, rel=0.3)
+
+
 def test_no_trial_goes_on_while_wattune_is_stopped(box):
     job = start_job(box, box.training(ENDLESS))
     process = start_auto(box, "--pid", job.pid)
@@ -140,7 +184,8 @@ def test_without_permission_the_job_is_measured_and_gets_an_estimate(box, troubl
     result = json.loads(done.stdout)
     assert 0.05 < result["estimated_saving"]["low"] < result["estimated_saving"]["high"] < 0.4
     assert result["energy_saving"] == result["slowdown"] == 0 and box.gpu()["writes"] == 0
-    assert "done in" in done.stderr and "WATTUNE_READ_ONLY" in done.stderr or "permission" in done.stderr
+    assert "done in" in done.stderr
+    assert ("permission" if trouble == "denied" else "WATTUNE_READ_ONLY") in done.stderr
     box.run("auto", "--strict", *job, status=3)
 
 

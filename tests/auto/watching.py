@@ -24,13 +24,32 @@ def start_job(box, words, **options):
 
 
 def start_auto(box, *args):
-    """Its messages go to auto.log."""
+    """Its messages go to auto.log, and its trace to trace.jsonl."""
+    box.file("trace.jsonl", "")
     with open(box.dir / "auto.log", "w") as log:
-        return box.start("auto", "--json", *args, stdout=subprocess.PIPE, stderr=log)
+        return box.start("auto", "--json", "--trace", "trace.jsonl", *args, stdout=subprocess.PIPE, stderr=log)
 
 
 def wait_for_message(box, text):
     wait_until(lambda: text in (box.dir / "auto.log").read_text(), PATIENCE_S)
+
+
+def windows_of(box):
+    return [json.loads(line) for line in (box.dir / "trace.jsonl").read_text().split("\n")[:-1]]
+
+
+def reasons_of(box):
+    return [window["chosen"]["reason"] for window in windows_of(box)]
+
+
+def wait_for_witness(box, name, must_pass=True):
+    """Until it is heard, and has passed its challenge."""
+
+    def is_there():
+        witnesses = (one for window in windows_of(box) for one in window["seen"]["witnesses"] if one["name"] == name)
+        return any("passed" in one["challenge"].values() or not must_pass for one in witnesses)
+
+    wait_until(is_there, PATIENCE_S)
 
 
 def result_of(process, stop=True):

@@ -11,8 +11,10 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* bytes, std::size_t siz
     double t_s = 0;
     for (const std::string_view piece : split(text, '\0')) {
       progress.add(1, piece, ++t_s);
-      if (const auto counter = progress.follow(1))
-        require(counter->work > 0 && printable(counter->name) == counter->name);
+      for (const Mark& mark : progress.take_marks()) {
+        const std::string name = progress.name_of(mark.source);
+        require(mark.work.value_or(1) > 0 && printable(name) == name);
+      }
     }
   });
 }

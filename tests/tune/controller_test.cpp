@@ -126,6 +126,24 @@ TEST(Controller, OneHiccupAtAnyDefaultRunIsOnlyAnOutlier) {
   }
 }
 
+TEST(Controller, OneStallInAnyRunCostsLittleOfTheSaving) {
+  for (const char* job : {"stencil", "training"}) {
+    for (int stalled = 0; stalled < 16; ++stalled) {
+      Tuning tuning(simulated_job(job));
+      tuning.tamper = [stalled, seen = 0](Measurement& run) mutable {
+        const double stretch = seen++ == stalled ? 1.4 : 1;
+        run.energy_j = run.energy_j.value() * (1 + 0.2 * (stretch - 1));
+        run.time_s = run.wall_s = run.time_s.value() * stretch;
+        run.gpus.resize(1);
+        run.gpus.front().busy_fraction = 1 / stretch;
+      };
+      const Setting best = tuning.run().best;
+      EXPECT_GE(tuning.saving(best), 0.85 * tuning.possible_saving()) << job << " " << stalled;
+      EXPECT_LE(tuning.slowdown(best), 0.05) << job << " " << stalled;
+    }
+  }
+}
+
 TEST(Controller, StopsWheneverTheJobStartsToDoLessWork) {
   for (std::size_t full_runs = 1; full_runs < 10; ++full_runs) {
     Tuning tuning(simulated_job("stencil"));

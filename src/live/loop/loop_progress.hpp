@@ -24,6 +24,7 @@ struct LoopProgress {
   double energy_saving = 0, slowdown = 0;
   std::optional<double> energy_j;
   bool has_ended = false;  // for a reason that has been said, or is no trouble
+  bool is_left_to_auto = false;
 };
 
 // `default_limit_w` is the power limit as found, on a card where that is the only knob. Powers are shared out among

@@ -1,6 +1,8 @@
 #include "live/loop/loop_store.hpp"
 
 #include "base/log.hpp"
+#include "base/text.hpp"
+#include "live/record/lesson_store.hpp"
 #include "live/record/watch_report.hpp"
 #include "os/host.hpp"
 #include "rerun/stored_best.hpp"
@@ -42,8 +44,20 @@ void LoopStore::keep(const LoopProgress& progress, const std::vector<Gpu>& tuned
   store_or_warn([&](Store& store) { store.save_best(best); });
 }
 
-void LoopStore::keep(const WatchRecord& record) const {
-  if (record.energy_j) store_or_warn([&](Store& store) { store.save(watch_document(record)); });
+void LoopStore::conclude(const WatchRecord& record, const std::vector<Lesson>& lessons) const {
+  note("{}", trim(watch_summary(record)));
+  if (!record.energy_j) return;
+  store_or_warn([&](Store& store) {
+    store.save(watch_document(record));
+    store_lessons(store, key_.workload(), lessons);
+  });
+}
+
+// Trouble with the store is said once there is something to keep.
+std::vector<Lesson> LoopStore::lessons() const try {
+  return stored_lessons(Store(), key_.workload());
+} catch (const Error&) {
+  return {};
 }
 
 }  // namespace wattune

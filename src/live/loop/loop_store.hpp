@@ -11,7 +11,9 @@ class LoopStore {
 
   // Stores a new best setting. Until the loop has ended, it does so only now and then.
   void keep(const LoopProgress& progress, const std::vector<Gpu>& tuned, bool has_ended);
-  void keep(const WatchRecord& record) const;
+  // Also shows the record as a summary.
+  void conclude(const WatchRecord& record, const std::vector<Lesson>& lessons = {}) const;
+  std::vector<Lesson> lessons() const;
 
  private:
   JobKey key_;

@@ -1,8 +1,6 @@
 #include "live/loop/own_loop.hpp"
 
-#include "base/text.hpp"
 #include "device/knob_errors.hpp"
-#include "live/record/watch_report.hpp"
 #include "os/host.hpp"
 
 namespace wattune {
@@ -23,6 +21,7 @@ void OwnLoop::start() {
   meter_.emplace(job_.visible.gpus, Ticker::kMeterCpuShare);
   watch_.emplace(WatchPlan{job_.goal, job_.hold}, *meter_, std::move(subject), Around::more_work,
                  std::move(hold_ahead_));
+  watch_->recall(store_.lessons());
   ticker_.emplace(
       *meter_, [this](const std::vector<GpuUse>& uses) { tick(uses); },
       [this](const std::string& why) { watch_.value().machine().give_up(why); });
@@ -76,9 +75,7 @@ void OwnLoop::finish() {
   const WatchView view = watch_.value().finish();
   publish();
   keep_best(true);
-  if (watch_->tuner() == nullptr) return;
-  store_.keep(view.record);
-  note("{}", trim(watch_summary(view.record)));
+  if (watch_->tuner() != nullptr) store_.conclude(view.record, view.lessons);
 }
 
 }  // namespace wattune

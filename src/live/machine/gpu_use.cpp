@@ -21,16 +21,18 @@ const std::vector<GpuUse>& GpuUseWatch::look(double now_s) {
     GpuUse& use = uses_[i];
     Times& times = times_[i];
     use.glance = std::move(glances[i]);
-    if (now_s > times.worked_at_s + kLongRestS) use.worked_s = 0;
+    use.has_rested = use.has_rested || now_s > times.worked_at_s + kLongRestS;
     if (!use.glance.state.is_working()) continue;
+    const bool has_rested = std::exchange(use.has_rested, false);
     use.worked_s += passed_s;
     times.worked_at_s = now_s;
     if (now_s < times.next_list_s) continue;
     times.next_list_s =
         now_s + std::clamp(kListIntervalShare * use.worked_s, kShortestListIntervalS, kLongestListIntervalS);
     auto listed = use.gpu.device->processes().value_or(std::vector<GpuProcess>{});
-    if (use.lists == 0 || !std::ranges::equal(listed, use.processes, {}, &GpuProcess::pid, &GpuProcess::pid))
-      ++use.lists;
+    const bool is_same = std::ranges::equal(listed, use.processes, {}, &GpuProcess::pid, &GpuProcess::pid);
+    if (use.lists == 0 || !is_same) ++use.lists;
+    if (has_rested && (!is_same || listed.empty())) use.worked_s = passed_s;
     use.processes = std::move(listed);
   }
   return uses_;

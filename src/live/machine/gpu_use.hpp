@@ -9,13 +9,14 @@ namespace wattune {
 struct GpuUse {
   Gpu gpu;
   GpuGlance glance;
-  double worked_s = 0;  // since it last had a long rest
+  double worked_s = 0;     // since it was taken up by its present users, or had a long rest if they cannot be seen
+  bool has_rested = true;  // for long, and still does
   // Who has it open, as of the last time that it worked. `lists` goes up whenever that changes.
   std::vector<GpuProcess> processes;
   std::size_t lists = 0;
 
   // Opening a context, as frameworks do on the first GPU, is over sooner.
-  bool is_in_use() const { return worked_s >= 0.6 && lists > 0; }
+  bool is_in_use() const { return worked_s >= 0.6 && !has_rested; }
 };
 
 // Follows the use of all of a meter's GPUs. Lists of processes are slow to get, so it asks only about GPUs that work,

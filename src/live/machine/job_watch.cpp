@@ -1,6 +1,7 @@
 #include "live/machine/job_watch.hpp"
 
 #include "base/log.hpp"
+#include "base/units.hpp"
 #include "device/selection.hpp"
 #include "os/host.hpp"
 #include "rerun/knob_choice.hpp"
@@ -33,6 +34,17 @@ void JobWatch::start_from(const Best& best) {
 bool JobWatch::holds_stored_setting() const {
   return stored_ && !steering_ && machine_.hold() != nullptr && machine_.hold()->is_intact() &&
          knobs_in(machine_.hold()->status().applied) == knobs_in(stored_knobs_);
+}
+
+void JobWatch::keep_to(double max_slowdown) {
+  if (max_slowdown >= plan_.goal.max_slowdown.value_or(INFINITY)) return;
+  plan_.goal.max_slowdown = max_slowdown;
+  tally_.set_goal(plan_.goal);
+  note("The job's own limit of {} is stricter, so that holds.", percent_text(max_slowdown));
+  if (!steering_) return;
+  const Account account = steering_->tuner().close_accounts();
+  spent_ = {account.work_s(), account.total()};
+  steering_.reset();
 }
 
 double JobWatch::drawn_j() const {
@@ -84,7 +96,10 @@ bool JobWatch::trusts_stored_setting(double now_s) {
 void JobWatch::start_steering(double now_s, const std::vector<GpuUse>& uses) {
   LiveTuner& tuner = steering_.emplace(machine_.card(), plan_.goal, now_s, plan_.make_policy).tuner();
   const auto first = std::ranges::find_if(uses, [&](const GpuUse& use) { return machine_.job_gpus().has(use.gpu); });
-  stored_ ? tuner.carry_over(stored_->work_s(), stored_->price()) : tuner.carry_over(first->worked_s, {});
+  const auto [work_s, price] =
+      spent_.value_or(stored_ ? std::pair(stored_->work_s(), stored_->price()) : std::pair(first->worked_s, Price{}));
+  tuner.carry_over(work_s, price);
+  tuner.recall(lessons_);
   if (!plan_.trace) return;
   tuner.trace_with([this](const Lane& lane, const Pick& choice) {
     std::vector<unsigned> indices;
@@ -121,6 +136,7 @@ WatchView JobWatch::finish() {
   }
   Measurement run = meter_.take(whole_run_);
   WatchView ended = view();
+  if (steering_) ended.lessons = steering_->tuner().lessons();
   if (ended.gpus.empty()) {
     // A job too short to be followed is still measured, on whichever GPUs it alone could have used.
     std::ranges::copy_if(meter_.gpus(), std::back_inserter(ended.gpus), [&](const Gpu& gpu) {

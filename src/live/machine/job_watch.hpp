@@ -16,6 +16,7 @@ struct WatchView {
   std::vector<EvidenceNote> evidence;  // for each of them, once it is tuned
   std::string program;
   bool has_given_up = false;
+  std::vector<Lesson> lessons;  // once it has ended
 };
 
 // How one job is to be tuned.
@@ -37,6 +38,11 @@ class JobWatch {
   void start_from(const Best& best);
   // Whether that setting has been in force for all of the job so far.
   bool holds_stored_setting() const;
+
+  // This comes before the first tick too.
+  void recall(std::vector<Lesson> lessons) { lessons_ = std::move(lessons); }
+  // The job has named a limit of its own. The stricter one holds, for all of the job.
+  void keep_to(double max_slowdown);
 
   // `freedom` is what the job itself allows. With none, its GPUs are left to others. True if a window
   // has ended.
@@ -68,6 +74,9 @@ class JobWatch {
   std::optional<StoredStart> stored_;
   std::vector<std::string> stored_uuids_;
   Setting stored_knobs_;
+  std::vector<Lesson> lessons_;
+  // What has been spent under an earlier limit.
+  std::optional<std::pair<double, Price>> spent_;
   std::optional<Steering> steering_;
 };
 

@@ -21,20 +21,34 @@ struct PaceRules {
   double shortest_dip_s = 0.55;
   // Beyond the first, dips may use this share of what the work has earned.
   double dip_share = 0.2;
-  // A challenge is repeated when the work has grown this many times as old, and at least this often.
-  double repeat_growth = 4, longest_repeat_s = 900;
+  // A challenge is repeated when the work has grown this many times as old. Where little can come of it, it waits
+  // for this age too.
+  double repeat_growth = 4, late_repeat_s = 900;
   // A look spans this many of its witness's intervals.
   double shortest_look_s = 0.8, intervals_in_look = 2;
   // The share of the time that goes to looks, which grows with the witness's noise.
   double look_factor = 1.5, least_look_share = 0.015, most_look_share = 0.3;
+  // The idle power is read at the default for this many seconds, times the root of all the idle seconds.
+  double idle_look_factor = 0.15;
 };
 constexpr PaceRules kRules;
 
 // Where the user sets no limit, or a wide one, losses of about this size still have to be told apart.
 constexpr double kLargestScale = 0.1;
 
+// Of one GPU while it works, at the default.
+double mean_power_w(const Lane& lane) {
+  double share = 0, watts = 0;
+  for (const WorkKind& kind : lane.kinds()) {
+    if (const auto own_w = kind.signature_at(kDefaultRung).power_w)
+      share += lane.part_of(kind).seconds, watts += lane.part_of(kind).seconds * *own_w;
+  }
+  return watts > 0 ? watts / share : std::max(1.0, lane.idleness().default_w());
+}
+
 }  // namespace
 
+double PacePolicy::baseline_s() const { return kRules.baseline_windows * window_s(); }
 double PacePolicy::window_s() const { return std::max(1.0, card_.lag_s + 2 * kTickS); }
 double PacePolicy::scale() const { return std::min(kLargestScale, goal_.max_slowdown.value_or(kLargestScale)); }
 
@@ -45,48 +59,95 @@ double PacePolicy::cost_at(Rung rung, double loss, const WorkKind& kind, const G
   return goal.cost(1 / (1 - loss), power / (1 - loss));
 }
 
-PacePolicy::Base PacePolicy::best_base(const Lane& lane, double reaction_s) const {
-  const WorkKind& kind = *lane.kind();
+Offers PacePolicy::offers_for(const Lane& lane, const WorkKind& kind, double reaction_s) const {
   const Account& account = lane.account();
-  const double horizon_s = std::max(kRules.shortest_horizon_s, kRules.horizon_share * account.work_s());
-  // Waits and looks earn credit too.
-  const double look_share = looks_for(lane).share, credit_s = account.credit_s();
-  const double other_earning =
-      account.earning(0) * (account.wait_s() / account.work_s() + look_share) / (1 - look_share);
-  Base best{kDefaultRung, kind.id()};
-  double least_cost = 1, least_of_all = 1;
-  for (Rung rung = 1; rung < card_.ladder.size(); ++rung) {
+  const auto [share, endings] = lane.part_of(kind);
+  const double held = share * (1 - looks_for(lane, kind).share);
+  const double weight =
+      held * kind.signature_at(kDefaultRung).power_w.value_or(mean_power_w(lane)) / mean_power_w(lane);
+  const WorkKind* next = nullptr;
+  for (const WorkKind& other : lane.kinds()) {
+    if (&other != &kind && lane.part_of(other).endings > (next != nullptr ? lane.part_of(*next).endings : endings / 2))
+      next = &other;
+  }
+  Offers offers{{}};
+  for (Rung rung = 1; rung < card_.ladder.size() && kind.history().age_s >= baseline_s(); ++rung) {
     const Stay second{rung, 1};
     const double worst = card_.ladder.worst_loss(rung, kind.default_mhz());
     if (worst == 0) continue;
     // A witness grows sharper while a rung is held, so only half of its doubt is expected to be charged.
     const Estimate loss = kind.lost_s({&second, 1});
     const double charged = loss.low == 0 && loss.high == worst ? worst : (loss.value + loss.high) / 2;
-    const double cost = cost_at(rung, loss.value, kind, goal_, lane.gpus().size()) + kRules.price_of_loss * charged;
-    least_of_all = std::min(least_of_all, cost);
-    const double spare_s = credit_s + std::min(0.0, account.earning(worst)) * (window_s() + reaction_s);
-    if (spare_s >= 0 && account.earning(charged) + other_earning + spare_s / horizon_s >= 0 && cost < least_cost)
-      best.rung = rung, least_cost = cost;
+    // The window in which the work ends is charged as the work that follows may be.
+    const double worst_of_any = card_.ladder.worst_loss(rung, lane.highest_mhz());
+    const double after = next != nullptr ? next->lost_s({&second, 1}).high : worst_of_any;
+    const double lost = held * charged + endings * window_s() * std::max(0.0, after - charged);
+    const double earning = account.earning(lost) - account.earning(0);
+    offers.push_back({rung, weight * (cost_at(rung, loss.value, kind, goal_, lane.gpus().size()) - 1), lost, earning,
+                      std::max(0.0, -account.earning(worst_of_any)) * (window_s() + reaction_s),
+                      endings > 0 ? std::max(0.0, -earning - share * account.earning(0)) / endings : 0});
   }
-  best.wants_more = least_of_all < least_cost;
-  return best;
+  return offers;
+}
+
+Offers PacePolicy::offers_for_rests(const Lane& lane, double reaction_s) const {
+  const Account& account = lane.account();
+  const auto [share, wakings] = lane.rests();
+  const double waking_s = lane.last_window().blind_s + reaction_s + kTickS;
+  Offers offers{{}};
+  for (Rung rung = 1; rung < card_.ladder.size() && share > 0; ++rung) {
+    const Stay rests{rung, share};
+    const double worst = card_.ladder.worst_loss(rung, lane.highest_mhz()), lost = wakings * waking_s * worst;
+    const double saved =
+        lane.idleness().power_fall_s({&rests, 1}).mean * lane.idleness().default_w() / mean_power_w(lane);
+    offers.push_back({rung, goal_.cost(1 + lost, 1) - 1 - saved, lost, account.earning(lost) - account.earning(0),
+                      std::max(0.0, -account.earning(worst)) * waking_s});
+  }
+  return offers;
+}
+
+Allotment PacePolicy::allotment_for(const Lane& lane, const WorkKind* kind, double reaction_s) const {
+  std::vector<Offers> others;
+  for (const WorkKind& other : lane.kinds()) {
+    if (&other != kind && lane.part_of(other).seconds > kRules.least_look_share)
+      others.push_back(offers_for(lane, other, reaction_s));
+  }
+  if (kind != nullptr) others.push_back(offers_for_rests(lane, reaction_s));
+  const Account& account = lane.account();
+  // Waits earn credit too.
+  const Means means{account.credit_s(), std::max(kRules.shortest_horizon_s, kRules.horizon_share * account.work_s()),
+                    account.earning(0) * (1 + account.wait_s() / std::max(kTickS, account.work_s())),
+                    kRules.price_of_loss};
+  return allot(kind != nullptr ? offers_for(lane, *kind, reaction_s) : offers_for_rests(lane, reaction_s), others,
+               means);
+}
+
+Pick PacePolicy::rest_for(const Lane& lane, const Pick& in_force, double reaction_s, Base& base) const {
+  const Idleness& idleness = lane.idleness();
+  if (idleness.looked_s() < kRules.idle_look_factor * std::sqrt(idleness.age_s())) return {kDefaultRung, Reason::idle};
+  const double now_s = lane.last_window().end_s;
+  if (in_force.reason == Reason::idle && in_force.rung != kDefaultRung && now_s < base.rest_until_s) return in_force;
+  base.rest_until_s = now_s + kRules.baseline_windows * window_s();
+  return {allotment_for(lane, nullptr, reaction_s).rung, Reason::idle};
 }
 
 Pick PacePolicy::base_for(const Lane& lane, const Situation& situation, Base& base) const {
   if (situation.freedom == Freedom::safe_step) {
     const Rung safe = card_.ladder.safe_rung(scale(), lane.highest_mhz());
-    const bool is_known_to_cost = lane.kind() != nullptr && best_base(lane, 0).rung == kDefaultRung;
+    const bool is_known_to_cost = lane.kind() != nullptr && allotment_for(lane, lane.kind(), 0).rung == kDefaultRung;
     base = {};
     return {is_known_to_cost || lane.main_kind() == nullptr ? kDefaultRung : safe, Reason::safe_step};
   }
   const WorkKind* kind = lane.kind();
   if (kind == nullptr) return {(base = {}).rung, Reason::unknown_work};
-  if (kind->history().age_s < kRules.baseline_windows * window_s()) return {(base = {}).rung, Reason::baseline};
-  const double worst = card_.ladder.worst_loss(base.rung, kind->default_mhz());
+  if (kind->history().age_s < baseline_s()) return {(base = {}).rung, Reason::baseline};
+  const double worst = card_.ladder.worst_loss(base.rung, lane.highest_mhz());
   if (kind->id() != base.kind || (situation.now_s >= base.until_s && lane.last_window().has_caught_up) ||
       !lane.account().can_pay(worst, window_s() + situation.reaction_s)) {
-    const Rung before = std::exchange(base, best_base(lane, situation.reaction_s)).rung;
-    const double hold_s = std::min(kRules.holding_share * kind->history().age_s, kRules.longest_hold_s);
+    const auto [rung, wants_more] = allotment_for(lane, kind, situation.reaction_s);
+    const Rung before = std::exchange(base, {rung, kind->id(), 0, wants_more}).rung;
+    const double hold_s =
+        std::min({kRules.holding_share * kind->history().age_s, kRules.longest_hold_s, lane.run_s() / 2});
     base.until_s = situation.now_s + (base.rung == before ? hold_s / 2 : std::max(hold_s, 1.5 * window_s()));
   }
   return {base.rung, Reason::hold};
@@ -124,9 +185,10 @@ std::optional<PacePolicy::WantedDip> PacePolicy::wanted_dip(const Lane& lane, Ru
                                : INFINITY;
       const bool is_worth_it = challenge.verdict() == Challenge::Verdict::open &&
                                doubt < (believed != nullptr ? doubt_of(*believed, kind) / 2 : scale());
-      const double growth = challenge.follows_the_clock() || &witness != believed ? INFINITY : kRules.repeat_growth;
-      const bool is_due = challenge.verdict() != Challenge::Verdict::open && doubt < scale() &&
-                          history.age_s > std::min(growth * dipped_at_s, dipped_at_s + kRules.longest_repeat_s);
+      const bool is_pressing = &witness == believed && !challenge.follows_the_clock();
+      const bool is_due =
+          challenge.verdict() != Challenge::Verdict::open && doubt < scale() &&
+          history.age_s > std::max(kRules.repeat_growth * dipped_at_s, is_pressing ? 0 : kRules.late_repeat_s);
       const double seconds =
           std::max(kRules.shortest_dip_s, Challenge::seconds_needed(witness.noise(), witness.interval_s()));
       if ((is_worth_it || is_due) && seconds <= allowed_s && (!wanted || seconds > wanted->seconds))
@@ -137,8 +199,7 @@ std::optional<PacePolicy::WantedDip> PacePolicy::wanted_dip(const Lane& lane, Ru
 }
 
 // Looks cost in proportion to their share, and the margin that they remove falls with its root.
-PacePolicy::Looks PacePolicy::looks_for(const Lane& lane) const {
-  const WorkKind& kind = *lane.kind();
+PacePolicy::Looks PacePolicy::looks_for(const Lane& lane, const WorkKind& kind) const {
   Looks looks{kRules.shortest_look_s, kRules.least_look_share};
   for (const std::size_t gpu : lane.gpus()) {
     const Witness* sharpest = nullptr;
@@ -158,7 +219,10 @@ PacePolicy::Looks PacePolicy::looks_for(const Lane& lane) const {
 
 // An excursion is cut into windows like any other time, so that the account sees each.
 Proposal PacePolicy::go_on(Proposal proposal, double now_s) {
-  for (std::size_t lane = 0; lane < excursion_.size(); ++lane) proposal.choices[lane] = excursion_[lane];
+  for (std::size_t lane = 0; lane < excursion_.size(); ++lane) {
+    if (proposal.choices[lane].reason != Reason::idle && excursion_[lane].reason != Reason::idle)
+      proposal.choices[lane] = excursion_[lane];
+  }
   proposal.seconds = std::min(window_s(), excursion_until_s_ - now_s);
   return proposal;
 }
@@ -167,7 +231,7 @@ Proposal PacePolicy::go_on(Proposal proposal, double now_s) {
 void PacePolicy::hold_what_is_in_force(const Situation& situation, Proposal& proposal) {
   std::size_t place = 0;
   for (const Lane& lane : situation.lanes) {
-    if (lane.kind() != nullptr) {
+    if (lane.kind() != nullptr && !lane.last_window().is_resting) {
       proposal.choices[place] = {situation.in_force[place].rung};
       bases_[place] = {situation.in_force[place].rung, lane.kind()->id(), 0, bases_[place].wants_more};
     }
@@ -183,9 +247,14 @@ Proposal PacePolicy::propose(const Situation& situation) {
     const std::size_t place = proposal.choices.size();
     const Pick& before = situation.in_force[place];
     if (!excursion_.empty()) bases_[place].until_s = situation.now_s + kTickS;
+    if (lane.last_window().is_resting && situation.freedom == Freedom::full && goal_.objective != Objective::time) {
+      proposal.choices.push_back(rest_for(lane, before, situation.reaction_s, bases_[place]));
+      continue;
+    }
     proposal.choices.push_back(base_for(lane, situation, bases_[place]));
     may_go_on = may_go_on && before.reason != Reason::refused && (lane.kind() != nullptr || !before.dip);
-    is_calm = is_calm && !before.dip && before.reason != Reason::look && lane.last_window().has_caught_up;
+    is_calm = is_calm && !before.dip && before.reason != Reason::look && before.reason != Reason::idle &&
+              lane.last_window().has_caught_up;
   }
   if (!excursion_.empty() && may_go_on && situation.now_s < excursion_until_s_ - kTickS)
     return go_on(proposal, situation.now_s);
@@ -198,11 +267,11 @@ Proposal PacePolicy::propose(const Situation& situation) {
     Pick& choice = proposal.choices[place];
     const Base& base = bases_[place];
     const Rung before = situation.in_force[place++].rung;
-    if (lane.kind() == nullptr || situation.freedom != Freedom::full) continue;
+    if (lane.kind() == nullptr || situation.freedom != Freedom::full || choice.reason == Reason::idle) continue;
     const Window& last = lane.last_window();
     const bool can_start = is_calm && last.signature && lane.run_s() > 0;
     if (const auto wanted = wanted_dip(lane, before)) {
-      const double worst = card_.ladder.worst_loss(wanted->dip.rung, lane.default_mhz());
+      const double worst = card_.ladder.worst_loss(wanted->dip.rung, lane.highest_mhz());
       const bool can_pay = lane.account().can_pay(worst, wanted->seconds + situation.reaction_s);
       if (can_pay && can_start && wanted->dip.base == before) {
         hold_what_is_in_force(situation, proposal);
@@ -213,7 +282,7 @@ Proposal PacePolicy::propose(const Situation& situation) {
       }
       if (!can_pay || wanted->dip.base != before) choice = {kDefaultRung, Reason::saving_up};
     }
-    Looks looks = looks_for(lane);
+    Looks looks = looks_for(lane, *lane.kind());
     // A sharper witness is of little use where the limit is not what holds the clock up.
     if (!base.wants_more) looks.share = std::max(kRules.least_look_share, looks.share / 3);
     const WorkKind::History& history = lane.kind()->history();

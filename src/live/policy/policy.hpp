@@ -6,10 +6,22 @@
 namespace wattune {
 
 // Why a rung is chosen, as the trace shows it.
-enum class Reason { unknown_work, baseline, saving_up, challenge, look, hold, safe_step, latency, not_free, refused };
-inline constexpr Names<Reason, 10> kReasonNames{"a reason",
+enum class Reason {
+  unknown_work,
+  baseline,
+  saving_up,
+  challenge,
+  look,
+  hold,
+  idle,
+  safe_step,
+  latency,
+  not_free,
+  refused
+};
+inline constexpr Names<Reason, 11> kReasonNames{"a reason",
                                                 {"unknown_work", "baseline", "saving_up", "challenge", "look", "hold",
-                                                 "safe_step", "latency", "not_free", "refused"}};
+                                                 "idle", "safe_step", "latency", "not_free", "refused"}};
 
 // What one lane is to do in the next window.
 struct Pick {
@@ -37,6 +49,7 @@ struct Situation {
 struct Achieved {
   std::optional<Estimate> saved_j, slowdown;
   std::vector<LatencyResult> latencies;
+  double idle_saved_j = 0;
 };
 
 // Chooses the next rungs. It only proposes: whatever the account cannot pay for is refused, so a fault in a policy can

@@ -35,7 +35,9 @@ Subject subject_of(const LoopJob& job) {
 class HeldRankMachine : public RankMachine {
  public:
   explicit HeldRankMachine(const LoopJob& job)
-      : store_(job),
+      : workload_(job.key.workload()),
+        started_at_(utc_now()),
+        store_(job),
         meter_(job.visible.gpus, Ticker::kMeterCpuShare),
         machine_(subject_of(job), job.hold),
         ticker_(
@@ -58,6 +60,16 @@ class HeldRankMachine : public RankMachine {
     const std::vector<Gpu> tuned = tuned_;
     lock.unlock();
     store_.keep(progress, tuned, has_ended);
+  }
+
+  void conclude(const WatchRecord& figures) override {
+    WatchRecord record = figures;
+    std::tie(record.id, record.workload, record.machine, record.started_at) =
+        std::tuple(random_token(), workload_, host_name(), started_at_);
+    std::unique_lock lock(mutex_);
+    record.device = model_of(tuned_);
+    lock.unlock();
+    store_.conclude(record);
   }
 
  private:
@@ -85,6 +97,7 @@ class HeldRankMachine : public RankMachine {
     if (machine_.has_given_up()) trouble_ = machine_.why_untuned();
   }
 
+  std::string workload_, started_at_;
   LoopStore store_;
   HeldMessages messages_;
   std::mutex mutex_;

@@ -71,11 +71,13 @@ void RankMachine::follow(const TeamPlan& plan) {
   plan_ = plan;
   has_plan_ = true;
   is_silent_ = false;
-  if (plan.least_share >= 1 || plan.work_kind == 0 || shares_.contains(plan.work_kind)) return;
+  const Signature most{plan.most_power_w, plan.most_memory};
+  const auto known = shares_.find(plan.work_kind);
+  has_slack_moved_ = known != shares_.end() && has_slack_moved(known->second, reported_, most);
+  if (plan.least_share >= 1 || plan.work_kind == 0 || known != shares_.end()) return;
   // A kind of work is first named just after a report on it at the default.
   if (shares_.size() > Lane::kMostKinds) shares_.erase(shares_.begin());
-  for (const Signature& gpu : reported_)
-    shares_[plan.work_kind].push_back(working_share(gpu, {plan.most_power_w, plan.most_memory}));
+  for (const Signature& gpu : reported_) shares_[plan.work_kind].push_back(working_share(gpu, most));
 }
 
 void RankMachine::hold_back() {
@@ -99,6 +101,7 @@ void RankMachine::report(TeamMessage& message) {
   sums.carried = carried_s / seconds;
   sums.held_back = held_back_s / seconds;
   maxima.takes_only_safe_step = traits_.value().freedom == Freedom::full ? 0 : 1;
+  maxima.has_slack_moved = has_slack_moved_ ? 1 : 0;
   maxima.kind = fingerprint_of(*traits_);
   maxima.kind_complement = TeamMaxima::kCeiling - maxima.kind;
   reported_.clear();

@@ -33,6 +33,8 @@ class RankMachine {
   virtual bool is_holder() { return true; }
   // The rank that leads is told what the job has achieved.
   virtual void keep(const LoopProgress& /*progress*/, bool /*has_ended*/) {}
+  // The record has only the figures.
+  virtual void conclude(const WatchRecord& /*record*/) {}
 
   // `traits` is null while the GPUs are not held. `drawn_j` counts from the start.
   Wanted tick(double now_s, std::span<const GpuSignals> gpus, double drawn_j, const Traits* traits);
@@ -59,7 +61,7 @@ class RankMachine {
   std::vector<Sums> sums_;
   double last_s_ = 0, seconds_ = 0, carried_s_ = 0, held_back_s_ = 0, drawn_j_ = 0;
   bool is_ready_ = false, was_unready_ = false, is_hindered_ = false;
-  bool has_plan_ = false, has_arrived_ = false, is_silent_ = false;
+  bool has_plan_ = false, has_arrived_ = false, is_silent_ = false, has_slack_moved_ = false;
 
   TeamPlan plan_;
   std::vector<Signature> reported_;

@@ -138,7 +138,9 @@ void TeamDriver::resume() {
 }
 
 void TeamDriver::finish() {
-  if (leader_) machine_->keep(progress(), true);
+  if (!leader_) return;
+  machine_->keep(progress(), true);
+  if (const auto record = leader_->record()) machine_->conclude(*record);
 }
 
 LoopProgress TeamDriver::progress() const {

@@ -14,6 +14,7 @@ constexpr double kSpareLagShare = 0.2, kLagMemory = 0.8;
 
 TeamPlan TeamLeader::plan_after(const TeamMessage& report, double reported_s, const RankMachine& own) {
   const auto& [sums, no_plan, maxima] = report;
+  if (!start_s_) start_s_ = reported_s;
   const double steps = maxima.step - std::exchange(reported_step_, maxima.step);
   const bool is_usual = tuner_ && sums.held_back == 0 && steps > 0;
   step_s_ = std::max(1e-6, is_usual ? (reported_s - reported_s_) / steps : maxima.step_s);
@@ -32,10 +33,14 @@ TeamPlan TeamLeader::plan_after(const TeamMessage& report, double reported_s, co
   }
 
   show_window(report, reported_s);
+  if (plan_.work_kind != 0) tuner_->check_slack(maxima.has_slack_moved > 0);
   tuner_->end_window();
   follow_work_kind(maxima);
   const Lane& lane = tuner_->lanes().front();
   const double gpus = std::max(1.0, sums.gpus);
+  tally_.update(*tuner_, {});
+  const GpuSignals mean{{.utilization = sums.busy / gpus, .core_mhz = std::lround(sums.mhz / gpus)}};
+  if (sums.unready_holders == 0) tally_.add(reported_s - *start_s_, {&mean, 1}, sums.drawn_j, tally_.is_empty());
   rung_before_ = static_cast<Rung>(std::exchange(plan_.rung, static_cast<double>(tuner_->rungs().front())));
   plan_.safe_rung =
       static_cast<double>(tuner_->card().ladder.safe_rung(goal_.max_slowdown.value_or(0), lane.highest_mhz()));
@@ -88,17 +93,17 @@ void TeamLeader::follow_work_kind(const TeamMaxima& maxima) {
   const WorkKind* kind = tuner_.value().lanes().front().kind();
   if (kind != nullptr && kind->id() > newest_kind_) {
     newest_kind_ = kind->id();
-    most_ = {maxima.most_power_w, maxima.most_memory};
     const Signature least{TeamMaxima::kCeiling - maxima.least_power_w, TeamMaxima::kCeiling - maxima.least_memory};
     // One power limit serves all the GPUs.
-    if (!traits_.value().default_limit_w) tuner_->use_slack(working_share(least, most_));
+    if (!traits_.value().default_limit_w)
+      tuner_->use_slack(working_share(least, {maxima.most_power_w, maxima.most_memory}));
   }
   const SlackMap slack = kind != nullptr ? kind->slack() : SlackMap{};
   plan_.work_kind = kind != nullptr ? static_cast<double>(kind->id()) : 0;
   plan_.least_share = slack.least_share;
   plan_.small_step = static_cast<double>(slack.small_step);
-  plan_.most_power_w = most_.power_w.value_or(0);
-  plan_.most_memory = most_.memory.value_or(0);
+  plan_.most_power_w = maxima.most_power_w;
+  plan_.most_memory = maxima.most_memory;
 }
 
 void TeamLeader::schedule(const TeamMaxima& maxima, double seconds) {

@@ -41,7 +41,7 @@ struct TeamMaxima {
   double step = 0, step_s = 0, lag_steps = 0;
   double has_left = 0, troubled_rank = 0;  // the second is one more than its number
   double first_holder = 0;                 // the number of ranks, less its own
-  double is_out_of_step = 0, is_hindered = 0, takes_only_safe_step = 0;
+  double is_out_of_step = 0, is_hindered = 0, takes_only_safe_step = 0, has_slack_moved = 0;
   double kind = 0, kind_complement = 0;  // of the GPUs, which are all alike if these add up to `kCeiling`
   // Of any GPU. The least of a figure is sent as its distance below `kCeiling`.
   double most_power_w = 0, most_memory = 0, least_power_w = 0, least_memory = 0;

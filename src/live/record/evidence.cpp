@@ -16,11 +16,9 @@ EvidenceNote evidence_for(const LiveTuner& tuner, std::size_t gpu, const Counter
   if (const std::string server = tuner.policy().server(); !server.empty()) return {ProgressSource::metrics, server};
   const WorkKind* kind = tuner.lane_of(gpu).main_kind();
   if (kind == nullptr) return {};
-  std::optional<Source> named;
-  for (const auto& [source, witness] : kind->witnesses()) {
-    if (witness.speaks_for(gpu) && (!named || source.kind > named->kind)) named = source;
-  }
-  return named ? evidence_of(*named, names) : EvidenceNote{};
+  const Witness* named = kind->counter_for(gpu);
+  if (named == nullptr) named = kind->witness_for(gpu);
+  return named != nullptr ? evidence_of(named->source(), names) : EvidenceNote{};
 }
 
 }  // namespace wattune

@@ -7,8 +7,14 @@
 namespace wattune {
 namespace {
 
+// Such a figure is known only roughly, so its interval comes first.
+bool is_wide(const Estimate& share) { return share.high - share.low > std::max(0.01, std::abs(share.value)); }
+
 std::string share_with_range(const Estimate& share) {
   if (share.error() == 0) return percent_text(share.value);
+  if (is_wide(share))
+    return fmt::format("{} to {} (about {})", percent_text(share.low), percent_text(share.high),
+                       percent_text(share.value));
   return fmt::format("{} ({} to {})", percent_text(share.value), percent_text(share.low), percent_text(share.high));
 }
 
@@ -42,9 +48,11 @@ std::string watch_summary(const WatchRecord& record) {
   const auto saving = record.energy_saving();
   const bool was_tuned = record.progress != ProgressSource::none || !record.saved_j || record.saved_j->error() > 0;
   if (was_tuned) {
-    line("Saved",
-         saving ? fmt::format("{}, which is {}", energy_text(record.saved_j.value().value), share_with_range(*saving))
-                : "unknown: too little was measured at the default to compare with");
+    line("Saved", saving ? fmt::format("{}{}, which is {}", is_wide(*saving) ? "about " : "",
+                                       energy_text(record.saved_j.value().value), share_with_range(*saving))
+                         : "unknown: too little was measured at the default to compare with");
+    if (saving && record.idle_saved_j >= 0.001 * record.energy_j.value())
+      line("", fmt::format("{} of that while the GPU was idle", energy_text(record.idle_saved_j)));
     const auto& limit = record.goal.max_slowdown;
     line("Slowdown", (record.slowdown ? share_with_range(*record.slowdown) : "unknown") +
                          (record.progress == ProgressSource::metrics ? " in mean latency at equal load" : "") +
@@ -80,8 +88,11 @@ std::string watch_status(const WatchRecord& record, WatchPhase phase) {
     text += fmt::format(", at {} MHz", *record.timeline.back().core_mhz);
   if (record.energy_j) text += fmt::format("; {} used", energy_text(record.energy_j));
   if (const auto saving = record.energy_saving(); saving && phase != WatchPhase::measuring) {
-    text += fmt::format(", {} saved", percent_text(saving->value));
-    if (record.slowdown) text += fmt::format(", {} slower", percent_text(record.slowdown->value));
+    const auto brief = [](const Estimate& share) {
+      return is_wide(share) ? percent_text(share.low) + " to " + percent_text(share.high) : percent_text(share.value);
+    };
+    text += fmt::format(", {} saved", brief(*saving));
+    if (record.slowdown) text += fmt::format(", {} slower", brief(*record.slowdown));
   }
   return text;
 }

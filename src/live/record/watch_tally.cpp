@@ -25,6 +25,7 @@ void WatchTally::add(double t_s, std::span<const GpuSignals> gpus, double drawn_
 void WatchTally::update(const LiveTuner& tuner, const CounterNames& names) {
   Achieved achieved = tuner.achieved();
   record_.saved_j = achieved.saved_j;
+  record_.idle_saved_j = achieved.idle_saved_j;
   record_.slowdown = achieved.slowdown;
   record_.latencies = std::move(achieved.latencies);
   evidence_.resize(tuner.rungs().size());

@@ -17,7 +17,10 @@ class WatchTally {
   // Follows each window.
   void update(const LiveTuner& tuner, const CounterNames& names);
 
+  void set_goal(const Goal& goal) { record_.goal = goal; }
+
   const std::vector<EvidenceNote>& evidence() const { return evidence_; }
+  bool is_empty() const { return drawn_j_ == 0; }
   bool has_left_default() const { return has_left_default_; }
   // `why_untuned` is the reason for which the job is only measured, if it is.
   WatchRecord record(const std::string& why_untuned = "") const;

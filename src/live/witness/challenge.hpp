@@ -19,9 +19,10 @@ class Challenge {
   // How long a dip to half the clock has to last to decide the case of a witness with this noise and these intervals.
   static double seconds_needed(double noise, double interval_s);
 
- private:
+  // Over all its dips.
   Gaussian pooled() const;
 
+ private:
   double weight_ = 0, weighted_sum_ = 0;
   Verdict verdict_ = Verdict::open;
 };

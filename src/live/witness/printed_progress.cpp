@@ -33,6 +33,11 @@ void PrintedProgress::add(int stream, std::string_view bytes, double t_s) {
   }
 }
 
+void PrintedProgress::add(const PrintedNumber& number, double t_s) {
+  const std::lock_guard lock(mutex_);
+  take(number, t_s);
+}
+
 bool PrintedProgress::make_room_for_counter(double t_s) {
   Series* stalest = nullptr;
   std::size_t counters = 0;
@@ -64,7 +69,8 @@ void PrintedProgress::take(const PrintedNumber& number, double t_s) {
   series.rose_at_s = t_s;
   if (series.rises < kRisesForEachFall * series.falls) return series.source.reset();
   if (!series.source && series.rises >= 2 && make_room_for_counter(t_s)) {
-    series.source = {Source::Kind::counter, counters_found_++};
+    series.source = {Source::Kind::counter, number.place};
+    has_found_a_counter_ = true;
     series.name = number.name();
   }
   if (!series.source) return;
@@ -91,7 +97,7 @@ std::vector<Mark> PrintedProgress::take_marks() {
 
 std::string PrintedProgress::name_of(Source source) const {
   const std::lock_guard lock(mutex_);
-  const auto found = std::ranges::find(series_, source, [](const auto& entry) { return entry.second.source; });
+  const auto found = series_.find(source.number);
   return found == series_.end() ? "" : found->second.name;
 }
 

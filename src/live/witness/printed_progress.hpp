@@ -18,11 +18,13 @@ class PrintedProgress {
 
   // Output that arrived at this time. Each stream has a number of its own.
   void add(int stream, std::string_view bytes, double t_s);
+  // A number that came in some other way.
+  void add(const PrintedNumber& number, double t_s);
   std::vector<Mark> take_marks();
 
   // Empty for a counter that has been forgotten.
   std::string name_of(Source source) const;
-  bool has_found_a_counter() const { return counters_found_ > 0; }
+  bool has_found_a_counter() const { return has_found_a_counter_; }
   // The last output did not end its line, as a progress bar's does not.
   bool is_mid_line() const { return is_mid_line_; }
 
@@ -42,7 +44,7 @@ class PrintedProgress {
   std::map<int, std::string> unfinished_;  // by stream
   std::map<std::uint64_t, Series> series_;
   std::vector<Mark> marks_;
-  std::atomic<std::size_t> counters_found_ = 0;
+  std::atomic<bool> has_found_a_counter_ = false;
   std::atomic<bool> is_mid_line_ = false;
 };
 

@@ -15,10 +15,12 @@ constexpr double kBendLength = 0.15;
 constexpr double kRoughness = 0.01;
 // The rate at the default wanders by this much in a second, and the response by this share of its prior in an hour.
 constexpr double kRateDrift = 0.002, kHourlyDrift = 0.015;
+// From one run of a job to the next, its loss may differ by this share of the clock's fall.
+constexpr double kDriftBetweenRuns = 0.03;
 // Neither the moment at which a clock arrives, nor that at which a sensor updates, is known more sharply.
 constexpr double kEdgeS = 0.06;
 
-constexpr std::size_t kFewestDifferences = 3, kMostDifferences = 64;
+constexpr std::size_t kFewestDifferences = 3, kMostDifferences = 64, kFarApart = 4;
 // Whole per cents can hide all noise, so at least this much is assumed.
 constexpr double kLeastNoise = 0.002;
 // A sample is a stall if it is off by this many deviations, and by this share.
@@ -39,6 +41,14 @@ double small_sample_factor(std::size_t differences) {
     return factors;
   }();
   return kFactors[differences];
+}
+
+// A stall is left out of what is learned, so it must not count in full here either.
+double variance_of(const std::deque<double>& differences) {
+  const double largest = std::max(kLeastStall, kStallDeviations * median({differences.begin(), differences.end()}));
+  double squares = 0;
+  for (const double difference : differences) squares += std::pow(std::min(difference, largest), 2);
+  return squares / static_cast<double>(differences.size());
 }
 
 template <class Covariance>
@@ -69,19 +79,23 @@ Gaussian ResponsePrior::total(std::span<const Stay> stays) const {
 }
 
 void RateNoise::see(double log_rate, double seconds, double fall) {
-  const auto last = std::exchange(last_, Seen{log_rate, seconds, fall});
-  if (!last || std::abs(fall - last->fall) > std::max(2 * kLeastNoise, deviation_ / std::sqrt(seconds))) return;
-  differences_.push_back(std::abs(log_rate - last->log_rate) / std::sqrt(1 / seconds + 1 / last->seconds));
-  if (differences_.size() > kMostDifferences) differences_.pop_front();
-  // A stall is left out of what is learned, so it must not count in full here either.
-  const double largest = std::max(kLeastStall, kStallDeviations * median({differences_.begin(), differences_.end()}));
-  double squares = 0;
-  for (const double difference : differences_) squares += std::min(difference, largest) * std::min(difference, largest);
-  deviation_ = std::hypot(kLeastNoise, std::sqrt(squares / static_cast<double>(differences_.size())) *
-                                           small_sample_factor(differences_.size()));
+  if (!seen_.empty() && std::abs(fall - seen_.back().fall) > std::max(2 * kLeastNoise, deviation_ / std::sqrt(seconds)))
+    seen_.clear();
+  const auto compare = [&](const Seen& earlier, std::deque<double>& differences) {
+    differences.push_back(std::abs(log_rate - earlier.log_rate) / std::sqrt(1 / seconds + 1 / earlier.seconds));
+    if (differences.size() > kMostDifferences) differences.pop_front();
+  };
+  if (!seen_.empty()) compare(seen_.back(), near_differences_);
+  if (seen_.size() == kFarApart) compare(seen_.front(), far_differences_), seen_.pop_front();
+  seen_.push_back({log_rate, seconds, fall});
+  if (near_differences_.empty()) return;
+  const double near = variance_of(near_differences_) * std::pow(small_sample_factor(near_differences_.size()), 2);
+  // What wanders is the same in neighbouring samples, so it averages out that much more slowly.
+  const double wandering = far_differences_.empty() ? 0 : std::max(0.0, variance_of(far_differences_) - 2 * near);
+  deviation_ = std::sqrt(kLeastNoise * kLeastNoise + near + kFarApart * wandering);
 }
 
-bool RateNoise::is_known() const { return differences_.size() >= kFewestDifferences; }
+bool RateNoise::is_known() const { return near_differences_.size() >= kFewestDifferences; }
 
 std::vector<RateSample> Response::admit(RateSample sample) {
   noise_.see(std::log(sample.rate), sample.seconds, mean_fall(sample, prior_));
@@ -129,6 +143,26 @@ std::optional<Gaussian> Response::surprise(const RateSample& sample) const {
   return Gaussian{equation.residual, std::sqrt(equation.variance + drift)};
 }
 
+void Response::recall(Rung known, const Gaussian& loss) {
+  const double residual = loss.mean - state_[known];
+  const double variance =
+      covariance(known, known) + std::pow(loss.deviation, 2) + std::pow(kDriftBetweenRuns * prior_.fall[known], 2);
+  std::vector<double> with_lesson(state_.size());
+  for (Rung rung = 0; rung < state_.size(); ++rung) {
+    with_lesson[rung] = covariance(known, rung);
+    state_[rung] += with_lesson[rung] * residual / variance;
+  }
+  narrow(with_lesson, variance);
+}
+
+// The list has each state's covariance with the evidence.
+void Response::narrow(const std::vector<double>& with_evidence, double variance) {
+  for (Rung one = 0; one < state_.size(); ++one) {
+    const double gain = with_evidence[one] / variance;
+    for (Rung other = 0; other < state_.size(); ++other) covariance(one, other) -= gain * with_evidence[other];
+  }
+}
+
 bool Response::learn(const RateSample& sample) {
   if (state_.empty()) {
     state_ = prior_.mean;
@@ -161,10 +195,7 @@ bool Response::learn(const RateSample& sample) {
     }
   }
   state_ = std::move(state);
-  for (Rung one = 0; one < state_.size(); ++one) {
-    const double gain = with_sample[one] / variance;
-    for (Rung other = 0; other < state_.size(); ++other) covariance(one, other) -= gain * with_sample[other];
-  }
+  narrow(with_sample, variance);
   return true;
 }
 
@@ -178,6 +209,10 @@ void Response::lose_rate() {
 Gaussian Response::total(std::span<const Stay> stays) const {
   if (state_.empty()) return prior_.total(stays);
   return sum_over(stays, state_, [&](Rung one, Rung other) { return covariance(one, other); });
+}
+
+double Response::rate_deviation() const {
+  return state_.empty() ? INFINITY : std::sqrt(covariance(kDefaultRung, kDefaultRung));
 }
 
 std::optional<double> Response::rate() const {

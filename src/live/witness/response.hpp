@@ -23,7 +23,8 @@ struct ResponsePrior {
   double covariance(Rung one, Rung other) const;
 };
 
-// How much a rate scatters, from neighbouring samples at the same clock.
+// How much a rate scatters, from samples at the same clock. Neighbours show its quick noise, and samples further apart
+// show whether it also wanders.
 class RateNoise {
  public:
   void see(double log_rate, double seconds, double fall);
@@ -37,8 +38,8 @@ class RateNoise {
     double log_rate, seconds, fall;
   };
 
-  std::optional<Seen> last_;
-  std::deque<double> differences_;
+  std::deque<Seen> seen_;  // at one clock, the newest last
+  std::deque<double> near_differences_, far_differences_;
   double deviation_ = 0;
 };
 
@@ -56,6 +57,8 @@ class Response {
   std::optional<Gaussian> surprise(const RateSample& sample) const;
   // False if the sample is left out as a stall.
   bool learn(const RateSample& sample);
+  // Takes in what an earlier run has found at one rung. A sample has been learned by now.
+  void recall(Rung known, const Gaussian& loss);
   // Stalls have kept coming, so the work is no longer the one that was learned.
   bool has_changed() const;
   // Keeps the response, and learns the rate at the default afresh.
@@ -68,6 +71,7 @@ class Response {
   const RateNoise& noise() const { return noise_; }
   // At the default. Nothing before the first sample.
   std::optional<double> rate() const;
+  double rate_deviation() const;  // as a share
 
  private:
   // The sample's equation, made linear around one state.
@@ -80,6 +84,7 @@ class Response {
   double& covariance(Rung one, Rung other) { return covariances_[one * state_.size() + other]; }
   double covariance(Rung one, Rung other) const { return covariances_[one * state_.size() + other]; }
   void add_prior_covariance(double share);
+  void narrow(const std::vector<double>& with_evidence, double variance);
 
   ResponsePrior prior_;
   RateNoise noise_;

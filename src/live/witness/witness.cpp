@@ -21,11 +21,36 @@ Reliability reliability_of(Source::Kind kind) {
 }
 
 constexpr double kFollowingWeight = 0.05;
+// The same job counts at the same rate to within this share. One that has been edited hardly ever does.
+constexpr double kSameRate = 0.025;
 
 }  // namespace
 
 Witness::Witness(Source source, ResponsePrior prior, bool has_one_gpu)
     : source_(source), fall_(prior.fall), has_one_gpu_(has_one_gpu), response_(std::move(prior)) {}
+
+bool Witness::weigh(const Lesson& lesson, Rung rung, std::span<const std::size_t> gpus) {
+  const double deviation = response_.rate_deviation();
+  if (deviation > kSameRate) return false;
+  if (std::abs(std::log(response_.rate().value() / lesson.rate)) > kSameRate + kErrorsInInterval * deviation)
+    return true;
+  response_.recall(rung, lesson.loss);
+  for (const std::size_t gpu : gpus) challenges_[gpu].see(lesson.challenge);
+  return true;
+}
+
+Lesson Witness::lesson_at(Rung rung) const {
+  const Stay second{rung, 1};
+  Lesson lesson{
+      .source = source_, .rate = response_.rate().value(), .challenge = {1, 1}, .loss = response_.total({&second, 1})};
+  // Of several GPUs' challenges, the least clear one is kept.
+  double least = INFINITY;
+  for (const auto& [gpu, challenge] : challenges_) {
+    const Gaussian share = challenge.pooled();
+    if (share.mean / share.deviation < least) least = share.mean / share.deviation, lesson.challenge = share;
+  }
+  return lesson;
+}
 
 double Witness::see(RateSample sample) {
   seen_at_s_ = sample.end_s;
@@ -83,15 +108,25 @@ double Witness::hidden_loss(double worst_loss) const {
          std::min(worst_loss, reliability.resolution / response_.rate().value_or(1));
 }
 
-Estimate Witness::lost_s(std::span<const Stay> stays, double worst_s) const {
+Testimony Witness::testimony_on(std::span<const Stay> stays) const {
   const auto [shown_s, deviation_s] = response_.total(stays);
   double hidden_s = 0;
   for (const auto& [rung, seconds] : stays) hidden_s += seconds * hidden_loss(fall_[rung]);
-  const double error_s = kErrorsInInterval * deviation_s + hidden_s;
-  // Only a witness that is sure of it can show more than the clock bound.
-  const double most_s = shown_s - error_s > worst_s ? shown_s : worst_s;
+  return {shown_s, kErrorsInInterval * deviation_s + hidden_s};
+}
+
+Testimony Testimony::with(const Testimony& other) const {
+  if (std::isinf(doubt_s) || std::isinf(other.doubt_s) || doubt_s + other.doubt_s == 0)
+    return doubt_s < other.doubt_s ? *this : other;
+  const double both_s = std::hypot(doubt_s, other.doubt_s);
+  return {std::lerp(shown_s, other.shown_s, std::pow(doubt_s / both_s, 2)), doubt_s * other.doubt_s / both_s};
+}
+
+// Only a witness that is sure of it can show more than the clock bound.
+Estimate Testimony::lost_s(double worst_s) const {
+  const double most_s = shown_s - doubt_s > worst_s ? shown_s : worst_s;
   const auto possible = [&](double seconds) { return std::clamp(seconds, 0.0, most_s); };
-  return {possible(shown_s), std::min(possible(shown_s - error_s), worst_s), possible(shown_s + error_s)};
+  return {possible(shown_s), std::min(possible(shown_s - doubt_s), worst_s), possible(shown_s + doubt_s)};
 }
 
 }  // namespace wattune

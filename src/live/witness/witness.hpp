@@ -1,11 +1,23 @@
 #pragma once
 
+#include <cmath>
 #include <map>
 
 #include "base/estimate.hpp"
 #include "live/witness/challenge.hpp"
+#include "live/witness/lesson.hpp"
 
 namespace wattune {
+
+// The seconds that some time has lost, and how far to either side the truth may lie.
+struct Testimony {
+  double shown_s = 0, doubt_s = INFINITY;
+
+  // Each counts by its precision. Their errors have to be unrelated.
+  Testimony with(const Testimony& other) const;
+  // `worst_s` is the clock bound.
+  Estimate lost_s(double worst_s) const;
+};
 
 // What one source says of one kind of work, and for which GPUs it is believed.
 class Witness {
@@ -17,6 +29,11 @@ class Witness {
   double see(RateSample sample);
   // Keeps only its challenges.
   void start_again(ResponsePrior prior) { response_ = Response(std::move(prior)); }
+  // Takes the lesson on if it counts at the same rate. False while its own rate is not known well enough to tell.
+  // `rung` is that of the lesson's clock.
+  bool weigh(const Lesson& lesson, Rung rung, std::span<const std::size_t> gpus);
+  // Its own part of a lesson.
+  Lesson lesson_at(Rung rung) const;
   void age() { response_.age(); }
 
   // Whether its samples are good enough to judge by.
@@ -27,8 +44,7 @@ class Witness {
   bool is_believed() const;
   bool has_changed() const { return response_.has_changed(); }
 
-  // The seconds lost over these stays, of which `worst_s` is the clock bound.
-  Estimate lost_s(std::span<const Stay> stays, double worst_s) const;
+  Testimony testimony_on(std::span<const Stay> stays) const;
   // How much loss it could hide at a clock that has this worst loss, however long it were watched.
   double hidden_loss(double worst_loss) const;
 

@@ -52,7 +52,7 @@ nv_inference_first_response_histogram_ms_bucket{model="b",le="500"} 1)");
 
 struct Served {
   ServingTruth truth;
-  DriverStatus status;
+  WatchRecord status;
   std::map<double, double> mhz_at;
   std::string said;
 
@@ -71,7 +71,9 @@ Served served_under(const ServingPlan& plan, const std::vector<const char*>& tar
   set_message_sink([&](bool /*is_warning*/, const std::string& text) { served.said += text; });
   std::tie(served.truth, served.status) = tune_serving(
       plan, goal,
-      [&](const SimulatedGpu& gpu, const WatchDriver& /*driver*/) { served.mhz_at[gpu.glance().t_s] = gpu.mhz(); },
+      [&](const LiveTuner& tuner) {
+        served.mhz_at[tuner.lane_of(0).last_window().end_s] = tuner.card().ladder.mhz(tuner.rungs().front());
+      },
       spoil);
   set_message_sink({});
   return served;

@@ -1,0 +1,154 @@
+#include <gtest/gtest.h>
+
+#include "live/record/timeline.hpp"
+#include "live_score.hpp"
+
+namespace wattune {
+namespace {
+
+JobPhase phase_of(const char* work, double seconds = 100, bool is_counted = true) {
+  return {std::make_shared<const WorkCurve>(WorkCurve::simulated(work)), seconds, 0.2, 0.03, is_counted};
+}
+
+JobPlan job_of(std::vector<JobPhase> phases, int print_every, double seconds = 600) {
+  return {.phases = std::move(phases), .seconds = seconds, .print_every = print_every};
+}
+
+void expect_sound(const SceneResult& result, double least_share) {
+  EXPECT_LE(result.worst_slowdown, 0.0525);
+  EXPECT_LE(result.slowdown, 0.05);
+  EXPECT_GE(result.saved_j, least_share * result.possible_j);
+  EXPECT_TRUE(result.has_true_saving());
+  EXPECT_TRUE(result.has_true_slowdown());
+}
+
+TEST(LiveTuner, KeepsTheLimitOnJobsOfRandomShapeAndSaysTrulyWhatItDid) {
+  const LiveScore score = score_scenes(300, [](std::uint64_t seed) { return drawn_scene(seed); });
+  EXPECT_EQ(score.over_by_a_point, 0);
+  EXPECT_LE(score.over, 0.01 * score.runs);
+  EXPECT_GE(score.true_savings, 0.95 * score.runs);
+  EXPECT_GE(score.true_slowdowns, 0.95 * score.runs);
+  EXPECT_GE(score.saved, 0.6 * score.possible);
+}
+
+class LowestClockAlways : public Policy {
+ public:
+  explicit LowestClockAlways(const Card& card) : lowest_(card.ladder.size() - 1) {}
+
+  Proposal propose(const Situation& situation) override { return {{situation.lanes.size(), {lowest_}}, 1}; }
+
+ private:
+  Rung lowest_;
+};
+
+TEST(LiveTuner, NoPolicyCanBreakTheLimit) {
+  for (std::uint64_t seed = 0; seed < 40; ++seed) {
+    const SceneResult result =
+        play(drawn_scene(seed), {}, [](const Card& card) { return std::make_unique<LowestClockAlways>(card); });
+    EXPECT_LE(result.slowdown, 0.0525) << seed;
+  }
+}
+
+TEST(LiveTuner, ACounterThatIgnoresTheClockIsNeverBelieved) {
+  const SceneResult beside = play({.jobs = {job_of({phase_of("training")}, 1)}, .chatter_every_s = 0.1});
+  expect_sound(beside, 0.85);
+  EXPECT_EQ(beside.record.progress_detail, "step N");
+  expect_sound(play({.jobs = {job_of({phase_of("gemm")}, 0)}, .chatter_every_s = 0.1}), 0.5);
+}
+
+TEST(LiveTuner, TrafficThatDoesNotFollowTheSpeedIsNeverBelieved) {
+  JobPhase phase = phase_of("training");
+  phase.work = std::make_shared<const WorkCurve>(phase.work->with_flat_traffic());
+  const SceneResult result = play({.jobs = {job_of({phase}, 0)}});
+  expect_sound(result, 0.35);
+  EXPECT_EQ(result.record.progress, ProgressSource::none);
+}
+
+TEST(LiveTuner, IndependentJobsEachKeepTheLimitAndGetAClockOfTheirOwn) {
+  const SceneResult result = play({.jobs = {job_of({phase_of("stencil")}, 1), job_of({phase_of("gemm")}, 1)}});
+  expect_sound(result, 0.75);
+  EXPECT_GT(result.jobs[0].saving(), 1.5 * result.jobs[1].saving());
+}
+
+TEST(LiveTuner, WorkBetweenTheStepsIsChargedToo) {
+  const JobPlan job = job_of({phase_of("stencil", 20), phase_of("gemm", 10, false)}, 0);
+  expect_sound(play({.jobs = {job}, .steps = Scene::Steps::plain}), 0.6);
+}
+
+TEST(LiveTuner, WaitsForDataAreTakenOffOnce) {
+  const SceneResult result = play({.jobs = {job_of({phase_of("training", 0.2), {nullptr, 0.2, INFINITY}}, 1)}});
+  expect_sound(result, 0.6);
+  EXPECT_NEAR(result.record.slowdown.value().value, result.slowdown, 0.01);
+}
+
+TEST(LiveTuner, ARivalAStallOrSilentSensorsEndNeitherTheTuningNorTheAccount) {
+  for (const auto trouble : {&Scene::rival, &Scene::stall, &Scene::outage}) {
+    Scene scene{.jobs = {job_of({phase_of("training")}, 1)}};
+    scene.*trouble = {200, 208};
+    expect_sound(play(scene), 0.8);
+  }
+}
+
+TEST(LiveTuner, AnIdleGpuIsLoweredAndEveryWakingIsPaidFor) {
+  for (const auto& [work_s, idle_s, clock_delay_s] :
+       {std::tuple{4.0, 30.0, 0.05}, {0.4, 6.0, 0.05}, {0.4, 6.0, 0.48}}) {
+    Scene scene{CardModel::hopper(),
+                {job_of({phase_of("gemm", work_s), {nullptr, idle_s, idle_s, 0.6, false, true}}, 0, 100)}};
+    scene.jobs[0].phases[0].work = std::make_shared<const WorkCurve>(WorkCurve::simulated("gemm").scaled(1980, 1.5));
+    scene.card.clock_delay_s = clock_delay_s;
+    const SceneResult result = play(scene);
+    expect_sound(result, clock_delay_s < 0.1 ? 0.7 : 0.2);
+    EXPECT_GT(result.record.idle_saved_j, 0.6 * result.saved_j);
+  }
+}
+
+TEST(LiveTuner, EachKindOfWorkGetsAClockOfItsOwn) {
+  expect_sound(play({.jobs = {job_of({phase_of("stencil", 40), phase_of("gemm", 40)}, 1, 1200)}}), 1);
+}
+
+TEST(LiveTuner, ThePowerLimitServesWhereNoClockCanBeSet) {
+  Scene scene{.jobs = {job_of({phase_of("training")}, 1)}};
+  scene.card.has_only_power_limit = true;
+  expect_sound(play(scene), 0.75);
+}
+
+TEST(LiveTuner, AJobStartsFromItsLastRunsLessonUnlessItHasChanged) {
+  const auto curve = std::make_shared<const WorkCurve>(WorkCurve::simulated("stencil").with_flat_traffic());
+  const auto scene_of = [&](double step_s, double seconds, std::uint64_t seed) {
+    return Scene{.jobs = {job_of({{curve, 100, step_s, 0.2}}, 1, seconds)}, .seed = seed};
+  };
+  const std::vector<Lesson> lessons = play(scene_of(0.2, 3600, 0)).lessons;
+  ASSERT_EQ(lessons.size(), 1);
+  const auto score = [&](double step_s, const std::vector<Lesson>& known) {
+    return score_scenes(10, [&](std::uint64_t seed) {
+      Scene scene = scene_of(step_s, 180, seed + 1);
+      scene.lessons = known;
+      return scene;
+    });
+  };
+  EXPECT_GT(score(0.2, lessons).saved, 1.3 * score(0.2, {}).saved);
+  EXPECT_EQ(score(0.2, lessons).over, 0);
+  EXPECT_EQ(score(0.25, lessons).saved, score(0.25, {}).saved);
+}
+
+TEST(LiveTuner, ADayLongJobSavesAsMuchAsAnHourLongOne) {
+  const auto saving_in = [](double hours) {
+    const SceneResult result = play({.jobs = {job_of({phase_of("training")}, 5, 3600 * hours)}});
+    expect_sound(result, 0.9);
+    EXPECT_LE(result.record.timeline.size(), Timeline::kMostPoints);
+    return result.saving();
+  };
+  EXPECT_GE(saving_in(24), saving_in(1) - 0.001);
+}
+
+TEST(Timeline, OfAWeekStaysSmallAndKeepsItsPower) {
+  Timeline timeline;
+  for (int t_s = 1; t_s <= 604800; ++t_s) timeline.add({.t_s = 1.0 * t_s, .power_w = 300}, 1);
+  const std::vector<TimelinePoint> points = timeline.points();
+  EXPECT_LE(points.size(), Timeline::kMostPoints);
+  EXPECT_GE(points.size(), Timeline::kMostPoints / 2);
+  for (const TimelinePoint& point : points) EXPECT_EQ(point.power_w, 300);
+}
+
+}  // namespace
+}  // namespace wattune
