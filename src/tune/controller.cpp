@@ -16,6 +16,8 @@ constexpr double kSteadyDeviation = 0.009;
 // A run is far from its level if it is off by this much, and by more than the noise can explain.
 constexpr double kStalledRun = 0.1;
 constexpr double kOutlierConfidence = 0.9995;
+// However few runs there are, one that is off by this many times their scatter has stalled.
+constexpr double kPlainStall = 6;
 // A default that gets this much quicker, three times in a row, is doing less work.
 constexpr double kLessWork = 0.2;
 constexpr int kRunsToShowLessWork = 3;
@@ -159,7 +161,7 @@ bool Controller::is_believable(const TakenRun& taken) {
   const Scatter time = judge_.time_scatter();
   const double by_noise = time.degrees_of_freedom > 0 ? time.factor(kOutlierConfidence) * std::sqrt(1.5) : INFINITY;
   // Few runs give so wide a margin that even a plain stall would pass.
-  const double threshold = std::max(kStalledRun, std::min(by_noise, 6.0) * time.deviation);
+  const double threshold = std::max(kStalledRun, std::min(by_noise, kPlainStall) * time.deviation);
   const auto reference = searcher_->reference();
   const double default_s = levels_.time_s(reference.value_or(Setting{})).value_or(INFINITY);
   const Figures figures = judge_.figures_of(taken.run);
@@ -193,7 +195,7 @@ void Controller::take_baseline(const TakenRun& taken) {
   // One stall among the first runs is left out. If there are two, stalls are a normal part of this job.
   const double lead = log_times.back() - log_times[log_times.size() - 2];
   const double spread = log_times[log_times.size() - 2] - log_times.front();
-  if (!dropped_a_stall_ && lead > kStalledRun && spread < kSteadyDeviation) {
+  if (!dropped_a_stall_ && lead > kStalledRun && spread < std::max(kSteadyDeviation, lead / kPlainStall)) {
     baseline.erase(std::ranges::max_element(baseline, {}, log_time));
     dropped_a_stall_ = true;
     return;

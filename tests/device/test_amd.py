@@ -3,14 +3,14 @@
 import json
 import os
 import shutil
-import subprocess
 import sys
 import tarfile
 from pathlib import Path
 
 import pytest
 from amd_tree import LOCKED_RADEON, MI210, MI250X, MI300X, RADEON, TWEAKED_RADEON, plug_in_amd, writes
-from sandbox import BUILD, OWN_TIME, UUIDS, wait_until
+from auto.watching import result_of, start_auto, wait_for_witness
+from sandbox import BUILD, OWN_TIME, UUIDS
 from sanitizers import skip_if_sanitized
 
 pytestmark = skip_if_sanitized("the stand-in has to be preloaded")
@@ -211,10 +211,9 @@ with wattune.hold({"core_mhz": 900}, gpu=0): print(open("driver/amd_writes").rea
 def test_auto_bench_and_profile_work_and_another_process_keeps_the_gpu(box):
     plug_in_amd(box, MI300X)
     found = box.knobs()
-    process = box.start("auto", "--json", "--", *box.training(20_000), stdout=subprocess.PIPE)
-    wait_until(lambda: 0 < box.gpu()["last_core"] < 1500, 60)
-    process.terminate()
-    assert json.loads(process.communicate()[0])["progress"] == "activity" and box.knobs() == found
+    process = start_auto(box, "--", *box.training(20_000))
+    wait_for_witness(box, "memory utilisation")
+    assert result_of(process)["progress"] == "activity" and box.knobs() == found
 
     job = " ".join(map(str, box.job(seconds=0.5)))
     slow, _ = box.json("bench", "--runs", 1, "--warmup", 0, "--param", "core_mhz=900,1500", job)["results"]

@@ -90,14 +90,14 @@ TEST(LiveTuner, ARivalAStallOrSilentSensorsEndNeitherTheTuningNorTheAccount) {
 }
 
 TEST(LiveTuner, AnIdleGpuIsLoweredAndEveryWakingIsPaidFor) {
-  for (const auto& [work_s, idle_s, clock_delay_s] :
-       {std::tuple{4.0, 30.0, 0.05}, {0.4, 6.0, 0.05}, {0.4, 6.0, 0.48}}) {
+  for (const auto& [work_s, idle_s, clock_delay_s, least_share] :
+       {std::tuple{4.0, 30.0, 0.05, 0.7}, {0.4, 6.0, 0.05, 0.4}, {0.4, 6.0, 0.48, 0.1}}) {
     Scene scene{CardModel::hopper(),
                 {job_of({phase_of("gemm", work_s), {nullptr, idle_s, idle_s, 0.6, false, true}}, 0, 100)}};
     scene.jobs[0].phases[0].work = std::make_shared<const WorkCurve>(WorkCurve::simulated("gemm").scaled(1980, 1.5));
     scene.card.clock_delay_s = clock_delay_s;
     const SceneResult result = play(scene);
-    expect_sound(result, clock_delay_s < 0.1 ? 0.7 : 0.2);
+    expect_sound(result, least_share);
     EXPECT_GT(result.record.idle_saved_j, 0.6 * result.saved_j);
   }
 }

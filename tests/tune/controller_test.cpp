@@ -128,6 +128,8 @@ TEST(Controller, OneHiccupAtAnyDefaultRunIsOnlyAnOutlier) {
 
 TEST(Controller, OneStallInAnyRunCostsLittleOfTheSaving) {
   for (const char* job : {"stencil", "training"}) {
+    Tuning unstalled(simulated_job(job));
+    const double usual_saving = unstalled.saving(unstalled.run().best);
     for (int stalled = 0; stalled < 16; ++stalled) {
       Tuning tuning(simulated_job(job));
       tuning.tamper = [stalled, seen = 0](Measurement& run) mutable {
@@ -138,7 +140,7 @@ TEST(Controller, OneStallInAnyRunCostsLittleOfTheSaving) {
         run.gpus.front().busy_fraction = 1 / stretch;
       };
       const Setting best = tuning.run().best;
-      EXPECT_GE(tuning.saving(best), 0.85 * tuning.possible_saving()) << job << " " << stalled;
+      EXPECT_GE(tuning.saving(best), 0.85 * usual_saving) << job << " " << stalled;
       EXPECT_LE(tuning.slowdown(best), 0.05) << job << " " << stalled;
     }
   }

@@ -76,7 +76,7 @@ class HeldRankMachine : public RankMachine {
   void look(const std::vector<GpuUse>& uses) {
     messages_.catch_own();
     const double now_s = monotonic_s();
-    const bool has_grown = machine_.look(now_s, uses, steps().freedom(now_s) != Freedom::none);
+    const bool has_grown = machine_.look(now_s, uses, has_team() && steps().freedom(now_s) != Freedom::none);
     const bool is_ready = machine_.freedom() != Freedom::none;
     if (!is_ready) traits_.reset();
     if (is_ready && !traits_) {

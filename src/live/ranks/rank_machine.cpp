@@ -69,7 +69,7 @@ RankMachine::Wanted RankMachine::tick(double now_s, std::span<const GpuSignals> 
 void RankMachine::follow(const TeamPlan& plan) {
   const std::lock_guard lock(mutex_);
   plan_ = plan;
-  has_plan_ = true;
+  has_team_ = has_plan_ = true;
   is_silent_ = false;
   const Signature most{plan.most_power_w, plan.most_memory};
   const auto known = shares_.find(plan.work_kind);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <map>
 #include <mutex>
 
@@ -41,6 +42,8 @@ class RankMachine {
 
   StepCount& steps() { return steps_; }
   void follow(const TeamPlan& plan);
+  // A plan has come, so every rank has a Tuner. Until then the other ranks' GPUs are not ours to touch.
+  bool has_team() const { return has_team_; }
   // The team has fallen silent, so the GPUs go to their default until the next plan.
   void hold_back();
   void report(TeamMessage& message);
@@ -63,6 +66,7 @@ class RankMachine {
   bool is_ready_ = false, was_unready_ = false, is_hindered_ = false;
   bool has_plan_ = false, has_arrived_ = false, is_silent_ = false, has_slack_moved_ = false;
 
+  std::atomic<bool> has_team_ = false;
   TeamPlan plan_;
   std::vector<Signature> reported_;
   std::map<double, std::vector<double>> shares_;  // by the kind of work
