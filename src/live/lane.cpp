@@ -15,8 +15,6 @@ constexpr double kOpenForS = 3600;
 // window to the next.
 constexpr double kPowerTolerance = 0.05, kMemoryTolerance = 0.04, kToleratedSteps = 4.5;
 constexpr std::size_t kRecentSteps = 15;
-// GPUs that wait for each other are taken to do so at least this often.
-constexpr double kLongestSharedStepS = 15;
 
 }  // namespace
 
@@ -249,7 +247,7 @@ std::vector<std::size_t> Lane::independent_gpus() const {
     if (source.kind == Source::Kind::steps) return {};
   }
   for (const auto& [source, witness] : kind_->witnesses()) {
-    const std::vector<std::size_t> own = gpus_where(witness, Verdict::passed);
+    std::vector<std::size_t> own = gpus_where(witness, Verdict::passed);
     std::vector<std::size_t> others;
     std::ranges::set_difference(gpus_, own, std::back_inserter(others));
     // A GPU with slack holds nobody up, but is held up itself. So each side has to be unmoved by the other's dips.
@@ -266,16 +264,15 @@ std::vector<std::size_t> Lane::independent_gpus() const {
       return std::ranges::any_of(kind_->witnesses(), stands_apart) &&
              std::ranges::none_of(kind_->witnesses(), is_joined);
     };
-    if (!own.empty() && !others.empty() && std::ranges::all_of(gpus_, is_unmoved) && has_held_up_nobody(own))
-      return own;
+    if (!own.empty() && !others.empty() && std::ranges::all_of(gpus_, is_unmoved) && has_held_up_nobody()) return own;
   }
   return {};
 }
 
 // The others would have waited only at the end of the step, and the work would then have looked different.
-bool Lane::has_held_up_nobody(const std::vector<std::size_t>& gpus) const {
+bool Lane::has_held_up_nobody() const {
   const WorkKind::History& history = kind_->history();
-  return std::ranges::all_of(gpus, [&](std::size_t gpu) {
+  return std::ranges::all_of(gpus_, [&](std::size_t gpu) {
     const auto dipped = history.dipped_at_s.find(gpu);
     const double since_s = dipped == history.dipped_at_s.end() ? 0 : history.age_s - dipped->second;
     return since_s >= kLongestSharedStepS && run_s() >= since_s;

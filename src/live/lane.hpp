@@ -73,7 +73,7 @@ class Lane {
   void end_run(const Window& window);
   bool keeps_failing(const WorkKind& next);
   void explain_change_to(WorkKind& next);
-  bool has_held_up_nobody(const std::vector<std::size_t>& gpus) const;
+  bool has_held_up_nobody() const;
   void charge_unrecognised(const Usage& work);
   void charge_idleness(const Window& window);
   void close_entries();

@@ -57,7 +57,7 @@ struct Window {
   std::optional<Signature> signature;
   double working_share = 1;           // of the time that the power reading covers
   std::vector<Signature> signatures;  // of each GPU
-  std::optional<double> mhz;          // reached while working
+  std::optional<double> mhz;          // reached while working, by the GPU that a lower clock would slow most
   // The highest and the lowest clock that the sensors may still have shown.
   Rung highest = kDefaultRung, lowest = kDefaultRung;
   bool is_steady = false;      // they showed only one order

@@ -193,7 +193,7 @@ void WindowCutter::read_sensors(const Glance& glance, const Moment& moment, doub
     readings.memory.add(gpu.memory, seconds);
     readings.dram.add(gpu.dram, seconds);
     if (gpu.power_w) readings.working.add(working, seconds);
-    if (gpu.working == 1) mhz_.add(gpu.mhz, seconds);
+    if (gpu.working == 1) readings.mhz.add(gpu.mhz, seconds);
     const double idle_j = (1 - working) * (idle_w_[i] ? *idle_w_[i] * seconds : kUsualIdlePowerShare * gpu.joules);
     window_.idle.joules += idle_j;
     window_.work.joules += gpu.joules - idle_j;
@@ -234,6 +234,7 @@ Window WindowCutter::cut() {
   for (std::size_t i = 0; i < gpus_.size(); ++i) {
     const Readings readings = std::exchange(in_window_[i], {});
     in_stretch_[i].add(readings);
+    window_.mhz = std::max(window_.mhz, readings.mhz.value());
     least_share = std::min(least_share, readings.working.value().value_or(1));
     window_.signatures.push_back({readings.working_power_w(idle_w_[i]), readings.memory_while_busy()});
     power_w.add(window_.signatures.back().power_w, 1);
@@ -242,7 +243,6 @@ Window WindowCutter::cut() {
   if (seconds_in(window_.work.stays) >= kLeastWorkingShare * window_.seconds())
     window_.signature = {power_w.value(), memory.value()};
   window_.working_share = std::max(kLeastWorkingShare, least_share);
-  window_.mhz = std::exchange(mhz_, {}).value();
   if (!past_.empty()) {
     const auto [highest, lowest] = std::ranges::minmax(past_, {}, &Past::rung);
     std::tie(window_.highest, window_.lowest) = std::pair(highest.rung, lowest.rung);

@@ -42,7 +42,7 @@ class WindowCutter {
 
   // One GPU's readings over some time.
   struct Readings {
-    Mean power_w, busy, memory, dram;
+    Mean power_w, busy, memory, dram, mhz;
     Mean working;  // as the power reading saw it
 
     void add(const Readings& more);
@@ -86,7 +86,6 @@ class WindowCutter {
   const Card* card_;
   std::vector<std::size_t> gpus_;
   Window window_;
-  Mean mhz_;
   std::vector<Readings> in_window_, in_stretch_;
   std::vector<std::optional<double>> idle_w_;
   std::deque<Past> past_;  // as far back as the sensors remember

@@ -215,7 +215,7 @@ void WorkKind::use_slack(const SlackMap& map, std::vector<double> shares) {
     prior.fall[rung] = (together.fall[rung] + together.fall[busiest]) / 2;
   }
   power_ = Response(std::move(prior));
-  for (auto& [source, witness] : witnesses_) witness.start_again(speed_prior());
+  for (auto& [source, witness] : witnesses_) witness.use_slack(speed_prior());
 }
 
 Rung WorkKind::rung_for(std::size_t place, Rung rung) const {
@@ -225,21 +225,22 @@ Rung WorkKind::rung_for(std::size_t place, Rung rung) const {
 // Of the believed witnesses, the sharpest counter and the sharpest sensor count. Two counters, or two sensors, would
 // share their errors. Any witness that is sure of a larger loss overrules them, since bad news needs no challenge.
 std::pair<const Witness*, Estimate> WorkKind::judge(std::size_t gpu, std::span<const Stay> stays) const {
-  Estimate lost_s = unwitnessed_lost_s(stays, *ladder_, default_mhz_), slowest;
-  const double worst_s = lost_s.high;
   const Witness* sharpest = nullptr;
-  Testimony counter, sensor;
+  Testimony counter, sensor, slowest{.doubt_s = 0};
   for (const auto& [source, witness] : witnesses_) {
     if (!witness.is_ready() || !witness.may_speak_for(gpu)) continue;
     if (witness.challenge_on(gpu).verdict() == Challenge::Verdict::failed && !witness.speaks_for(gpu)) continue;
     const Testimony own = witness.testimony_on(stays);
-    if (own.lost_s(worst_s).low > slowest.low) slowest = own.lost_s(worst_s);
+    if (own.shown_s - own.doubt_s > slowest.shown_s - slowest.doubt_s) slowest = own;
     if (!witness.speaks_for(gpu)) continue;
     if (own.doubt_s < std::min(counter.doubt_s, sensor.doubt_s)) sharpest = &witness;
     if (Testimony& best = source.counts_work() ? counter : sensor; own.doubt_s < best.doubt_s) best = own;
   }
-  if (sharpest != nullptr) lost_s = counter.with(sensor).lost_s(worst_s);
-  return {sharpest, slowest.low > lost_s.high ? slowest : lost_s};
+  const Estimate unwitnessed = unwitnessed_lost_s(stays, *ladder_, default_mhz_);
+  const Testimony both = sharpest != nullptr ? counter.with(sensor) : Testimony{unwitnessed.high, 0};
+  if (slowest.shown_s > std::max(0.0, both.shown_s + std::hypot(both.doubt_s, slowest.doubt_s)))
+    return {sharpest, slowest.lost_s(unwitnessed.high)};
+  return {sharpest, sharpest != nullptr ? both.lost_s(unwitnessed.high) : unwitnessed};
 }
 
 Estimate WorkKind::lost_s(std::span<const Stay> stays) const {

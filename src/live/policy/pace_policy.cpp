@@ -20,7 +20,7 @@ struct PaceRules {
   // A dip is long enough to span several ticks, even on a card that is slow to change its clock.
   double shortest_dip_s = 0.55;
   // Beyond the first, dips may use this share of what the work has earned.
-  double dip_share = 0.2;
+  double dip_share = 0.1;
   // A challenge is repeated when the work has grown this many times as old. Where little can come of it, it waits
   // for this age too.
   double repeat_growth = 4, late_repeat_s = 900;

@@ -111,7 +111,7 @@ void RankMachine::report(TeamMessage& message) {
     sums.power_w += power_w;
     sums.memory += memory;
     sums.busy += gpu.busy / seconds;
-    sums.mhz += gpu.mhz / seconds;
+    maxima.most_mhz = std::max(maxima.most_mhz, gpu.mhz / seconds);
     maxima.most_power_w = std::max(maxima.most_power_w, power_w);
     maxima.most_memory = std::max(maxima.most_memory, memory);
     maxima.least_power_w = std::max(maxima.least_power_w, TeamMaxima::kCeiling - power_w);

@@ -39,7 +39,7 @@ TeamPlan TeamLeader::plan_after(const TeamMessage& report, double reported_s, co
   const Lane& lane = tuner_->lanes().front();
   const double gpus = std::max(1.0, sums.gpus);
   tally_.update(*tuner_, {});
-  const GpuSignals mean{{.utilization = sums.busy / gpus, .core_mhz = std::lround(sums.mhz / gpus)}};
+  const GpuSignals mean{{.utilization = sums.busy / gpus, .core_mhz = std::lround(maxima.most_mhz)}};
   if (sums.unready_holders == 0) tally_.add(reported_s - *start_s_, {&mean, 1}, sums.drawn_j, tally_.is_empty());
   rung_before_ = static_cast<Rung>(std::exchange(plan_.rung, static_cast<double>(tuner_->rungs().front())));
   plan_.safe_rung =
@@ -65,7 +65,7 @@ void TeamLeader::show_window(const TeamMessage& report, double reported_s) {
                 .reaction_s = 2 * (lag_steps_ + 1) * step_s_};
   Glimpse& gpu = glance.gpus.front();
   if (is_whole) {
-    gpu.mhz = sums.mhz / sums.gpus;
+    gpu.mhz = maxima.most_mhz;
     gpu.power_w = sums.power_w;
     gpu.busy = sums.busy / sums.gpus;
     gpu.memory = sums.memory / sums.gpus;

@@ -33,7 +33,7 @@ struct TeamSums {
   double holders = 0, unready_holders = 0, gpus = 0;
   // Shares of the time: still at the plan before, and held back by a pause or by silence.
   double carried = 0, held_back = 0;
-  double power_w = 0, busy = 0, memory = 0, mhz = 0, drawn_j = 0;
+  double power_w = 0, busy = 0, memory = 0, drawn_j = 0;
 };
 
 // The same, where only the largest matters.
@@ -44,7 +44,7 @@ struct TeamMaxima {
   double is_out_of_step = 0, is_hindered = 0, takes_only_safe_step = 0, has_slack_moved = 0;
   double kind = 0, kind_complement = 0;  // of the GPUs, which are all alike if these add up to `kCeiling`
   // Of any GPU. The least of a figure is sent as its distance below `kCeiling`.
-  double most_power_w = 0, most_memory = 0, least_power_w = 0, least_memory = 0;
+  double most_mhz = 0, most_power_w = 0, most_memory = 0, least_power_w = 0, least_memory = 0;
 
   static constexpr double kCeiling = 1 << 24;
 };

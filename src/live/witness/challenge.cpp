@@ -32,6 +32,10 @@ void Challenge::see(const Gaussian& share) {
 
 bool Challenge::follows_the_clock() const { return verdict_ == Verdict::passed && pooled().mean > 1 - kLeastShare; }
 
+bool Challenge::is_refuted_by(const Gaussian& share) {
+  return share.mean + kErrorsInInterval * share.deviation < kLeastShare;
+}
+
 // The delay that a dip causes grows with its length, and the noise with the root of that and one more interval.
 double Challenge::seconds_needed(double noise, double interval_s) {
   const double scale_s = std::pow(kDeviationsToPass * noise / (kSmallestTrueShare / 2), 2);

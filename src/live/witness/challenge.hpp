@@ -4,6 +4,9 @@
 
 namespace wattune {
 
+// GPUs that wait for each other are taken to do so at least this often.
+inline constexpr double kLongestSharedStepS = 15;
+
 // Whether one witness has been seen to slow down when one GPU did. It goes by the dips alone, and assumes nothing.
 class Challenge {
  public:
@@ -16,6 +19,8 @@ class Challenge {
   // The witness has slowed nearly as much as the clock fell, so it can hardly be hiding anything.
   bool follows_the_clock() const;
 
+  // Whether a witness that slows by this share at half the clock has plainly stopped following it.
+  static bool is_refuted_by(const Gaussian& share);
   // How long a dip to half the clock has to last to decide the case of a witness with this noise and these intervals.
   static double seconds_needed(double noise, double interval_s);
 

@@ -76,12 +76,26 @@ double Witness::learn(RateSample sample) {
     const double undivided = sample.divisor && divisor_ ? std::max(0.0, std::log(*sample.divisor / *divisor_)) : 0;
     if (const auto off = response_.surprise(sample); off && could_lose > 0)
       challenges_[gpu].see({-std::expm1(off->mean + undivided) / could_lose, off->deviation / could_lose});
+    dipped_at_s_[gpu] = sample.end_s;
     if (!has_one_gpu_) return 0;
     std::ranges::find(sample.stays, base, &Stay::rung)->seconds -= sample.dip_s;
     std::erase_if(sample.stays, [](const Stay& stay) { return stay.seconds < 1e-9; });
     add_stay(sample.stays, rung, sample.dip_s);
   }
-  return response_.learn(sample) ? sample.waited_s : 0;
+  if (response_.learn(sample)) return sample.waited_s;
+  // A dip holds other GPUs up only at the end of their step, so a stall soon after it may be its answer.
+  for (const auto& [gpu, at_s] : dipped_at_s_) {
+    const bool may_be_answer = !has_one_gpu_ && sample.end_s < at_s + kLongestSharedStepS;
+    if (may_be_answer && challenge_on(gpu).verdict() == Challenge::Verdict::failed) challenges_.erase(gpu);
+  }
+  return 0;
+}
+
+// A dip can be passed by chance, as when the work changes during it. A long stay at a clock as low then shows that.
+bool Witness::is_refuted() const {
+  const auto half = std::ranges::lower_bound(fall_, std::min(0.5, fall_.back()));
+  const Stay stay{static_cast<Rung>(half - fall_.begin()), *half > 0 ? 1 / *half : 0};
+  return !uses_slack_ && *half > 0 && Challenge::is_refuted_by(response_.total({&stay, 1}));
 }
 
 bool Witness::is_ready() const { return response_.rate() > reliability_of(source_.kind).least_rate; }
@@ -94,7 +108,8 @@ Challenge Witness::challenge_on(std::size_t gpu) const {
 // The job's own calls of `step` need no challenge.
 bool Witness::speaks_for(std::size_t gpu) const {
   return is_ready() && may_speak_for(gpu) &&
-         (source_.kind == Source::Kind::steps || challenge_on(gpu).verdict() == Challenge::Verdict::passed);
+         (source_.kind == Source::Kind::steps ||
+          (challenge_on(gpu).verdict() == Challenge::Verdict::passed && !is_refuted()));
 }
 
 bool Witness::is_believed() const {
@@ -104,15 +119,15 @@ bool Witness::is_believed() const {
 
 double Witness::hidden_loss(double worst_loss) const {
   const Reliability reliability = reliability_of(source_.kind);
-  return std::min(reliability.hidden_share * worst_loss, reliability.most_hidden) +
-         std::min(worst_loss, reliability.resolution / response_.rate().value_or(1));
+  return std::hypot(std::min(reliability.hidden_share * worst_loss, reliability.most_hidden),
+                    std::min(worst_loss, reliability.resolution / response_.rate().value_or(1)));
 }
 
 Testimony Witness::testimony_on(std::span<const Stay> stays) const {
   const auto [shown_s, deviation_s] = response_.total(stays);
   double hidden_s = 0;
   for (const auto& [rung, seconds] : stays) hidden_s += seconds * hidden_loss(fall_[rung]);
-  return {shown_s, kErrorsInInterval * deviation_s + hidden_s};
+  return {shown_s, std::hypot(kErrorsInInterval * deviation_s, hidden_s)};
 }
 
 Testimony Testimony::with(const Testimony& other) const {

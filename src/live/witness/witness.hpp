@@ -27,8 +27,8 @@ class Witness {
 
   // Gives the idle seconds that turned out to be part of its usual intervals.
   double see(RateSample sample);
-  // Keeps only its challenges.
-  void start_again(ResponsePrior prior) { response_ = Response(std::move(prior)); }
+  // From now on a rung is the clock of the GPU that waits most. It keeps only its challenges.
+  void use_slack(ResponsePrior prior) { response_ = Response(std::move(prior)), uses_slack_ = true; }
   // Takes the lesson on if it counts at the same rate. False while its own rate is not known well enough to tell.
   // `rung` is that of the lesson's clock.
   bool weigh(const Lesson& lesson, Rung rung, std::span<const std::size_t> gpus);
@@ -55,12 +55,14 @@ class Witness {
 
  private:
   double learn(RateSample sample);
+  bool is_refuted() const;
 
   Source source_;
   std::vector<double> fall_;
-  bool has_one_gpu_;
+  bool has_one_gpu_, uses_slack_ = false;
   Response response_;
   std::map<std::size_t, Challenge> challenges_;  // by GPU
+  std::map<std::size_t, double> dipped_at_s_;
   double interval_s_ = 0, seen_at_s_ = 0;
   std::optional<double> working_share_, divisor_;
 };
