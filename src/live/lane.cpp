@@ -55,6 +55,7 @@ void Lane::take(Window window) {
     mix_.add(kind_->id(), {seconds_in(window.work.stays)});
     kind_->see(window);
     account_.charge(kind_->id(), window.work, true);
+    note_joined_gpus();
     look_for_slack();
     reprice(*kind_);
   } else {
@@ -160,6 +161,23 @@ void Lane::forget(WorkKind& kind) {
   kinds_.remove_if([&](const WorkKind& one) { return &one == &kind; });
 }
 
+// What one kind of work has shown holds for the job's other work too.
+void Lane::note_joined_gpus() {
+  for (const auto& [source, witness] : kind_->witnesses()) {
+    const std::vector<std::size_t> movers = gpus_where(witness, Challenge::Verdict::passed);
+    for (const std::size_t one : movers) {
+      for (const std::size_t other : movers) joined_.emplace(one, other);
+    }
+  }
+}
+
+std::vector<std::size_t> Lane::gpus_where(const Witness& witness, Challenge::Verdict verdict) const {
+  std::vector<std::size_t> found;
+  std::ranges::copy_if(gpus_, std::back_inserter(found),
+                       [&](std::size_t gpu) { return witness.challenge_on(gpu).verdict() == verdict; });
+  return found;
+}
+
 // Differences between GPUs are slack only if one counter has shown that they work on the same steps.
 void Lane::look_for_slack() {
   const auto joins_them = [&](const auto& entry) {
@@ -237,12 +255,6 @@ Account Lane::close_account() {
 std::vector<std::size_t> Lane::independent_gpus() const {
   if (kind_ == nullptr || gpus_.size() == 1) return {};
   using Verdict = Challenge::Verdict;
-  const auto gpus_where = [&](const Witness& witness, Verdict verdict) {
-    std::vector<std::size_t> found;
-    std::ranges::copy_if(gpus_, std::back_inserter(found),
-                         [&](std::size_t gpu) { return witness.challenge_on(gpu).verdict() == verdict; });
-    return found;
-  };
   for (const auto& [source, witness] : kind_->witnesses()) {
     if (source.kind == Source::Kind::steps) return {};
   }
@@ -253,16 +265,12 @@ std::vector<std::size_t> Lane::independent_gpus() const {
     // A GPU with slack holds nobody up, but is held up itself. So each side has to be unmoved by the other's dips.
     const auto is_unmoved = [&](std::size_t gpu) {
       const std::vector<std::size_t>& other_side = std::ranges::count(own, gpu) > 0 ? others : own;
-      const auto is_joined = [&](const auto& entry) {
-        const std::vector<std::size_t> movers = gpus_where(entry.second, Verdict::passed);
-        return std::ranges::count(movers, gpu) > 0 && std::ranges::find_first_of(movers, other_side) != movers.end();
-      };
+      const auto is_joined = [&](std::size_t other) { return joined_.contains({gpu, other}); };
       const auto stands_apart = [&](const auto& entry) {
         return entry.second.speaks_for(gpu) &&
                std::ranges::includes(gpus_where(entry.second, Verdict::failed), other_side);
       };
-      return std::ranges::any_of(kind_->witnesses(), stands_apart) &&
-             std::ranges::none_of(kind_->witnesses(), is_joined);
+      return std::ranges::any_of(kind_->witnesses(), stands_apart) && std::ranges::none_of(other_side, is_joined);
     };
     if (!own.empty() && !others.empty() && std::ranges::all_of(gpus_, is_unmoved) && has_held_up_nobody()) return own;
   }

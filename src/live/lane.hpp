@@ -73,6 +73,8 @@ class Lane {
   void end_run(const Window& window);
   bool keeps_failing(const WorkKind& next);
   void explain_change_to(WorkKind& next);
+  std::vector<std::size_t> gpus_where(const Witness& witness, Challenge::Verdict verdict) const;
+  void note_joined_gpus();
   bool has_held_up_nobody() const;
   void charge_unrecognised(const Usage& work);
   void charge_idleness(const Window& window);
@@ -91,7 +93,8 @@ class Lane {
   Account::Entry next_id_;
   Window last_;
   std::optional<Change> change_;
-  int false_starts_ = 0, moved_slacks_ = 0;  // in a row
+  std::set<std::pair<std::size_t, std::size_t>> joined_;  // pairs of GPUs whose dips have slowed the same witness
+  int false_starts_ = 0, moved_slacks_ = 0;               // in a row
   double run_start_s_, closed_at_s_, working_j_ = 0;
   // Between neighbouring windows at one clock.
   std::deque<double> power_steps_, memory_steps_;

@@ -19,8 +19,10 @@ Card CardModel::card() const {
   return {Ladder(clocks), kPowerPeriodS + power_window_s, std::max(1.0, kPowerPeriodS + power_window_s)};
 }
 
+// As recorded on an H100, it is level near the top clock and below 57% of it.
 double CardModel::idle_w_at(double mhz) const {
-  return std::lerp(lowest_idle_w, idle_w, std::pow(std::max(0.0, 2 * mhz / top_mhz - 1), 2));
+  const double way = std::clamp((mhz / top_mhz - 0.57) / 0.39, 0.0, 1.0);
+  return std::lerp(lowest_idle_w, idle_w, way * way * (3 - 2 * way));
 }
 
 double CardModel::mhz_for(const WorkCurve& curve, double ceiling_mhz, double most_w) const {

@@ -103,6 +103,11 @@ Offers PacePolicy::offers_for_rests(const Lane& lane, double reaction_s) const {
     offers.push_back({rung, goal_.cost(1 + lost, 1) - 1 - saved, lost, account.earning(lost) - account.earning(0),
                       std::max(0.0, -account.earning(worst)) * waking_s});
   }
+  // An idle GPU's power may hardly fall at first. It is then better to go far down in some rests than a little in all.
+  const auto best_value = std::min_element(offers.begin() + 1, offers.end(), [](const Offer& one, const Offer& other) {
+    return one.cost * other.loss < other.cost * one.loss;
+  });
+  offers.erase(offers.begin() + 1, best_value);
   return offers;
 }
 
@@ -115,9 +120,10 @@ Allotment PacePolicy::allotment_for(const Lane& lane, const WorkKind* kind, doub
   if (kind != nullptr) others.push_back(offers_for_rests(lane, reaction_s));
   const Account& account = lane.account();
   // Waits earn credit too.
-  const Means means{account.credit_s(), std::max(kRules.shortest_horizon_s, kRules.horizon_share * account.work_s()),
-                    account.earning(0) * (1 + account.wait_s() / std::max(kTickS, account.work_s())),
-                    kRules.price_of_loss};
+  Means means{account.credit_s(), std::max(kRules.shortest_horizon_s, kRules.horizon_share * account.work_s()),
+              account.earning(0) * (1 + account.wait_s() / std::max(kTickS, account.work_s())), kRules.price_of_loss};
+  // A rest is paid for all at once, when it ends.
+  if (kind == nullptr) means.horizon_s = std::min(means.horizon_s, 1 / lane.rests().endings);
   return allot(kind != nullptr ? offers_for(lane, *kind, reaction_s) : offers_for_rests(lane, reaction_s), others,
                means);
 }
