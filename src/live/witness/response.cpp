@@ -126,8 +126,8 @@ Response::Equation Response::equation_of(const RateSample& sample, const std::ve
   for (const auto& [rung, seconds] : sample.stays) {
     if (rung != kDefaultRung) equation.slopes.emplace_back(rung, -seconds / sample.seconds / speed);
   }
-  equation.variance =
-      std::pow(noise_.deviation(), 2) / sample.seconds + std::pow(kEdgeS * (most - least) / sample.seconds / speed, 2);
+  equation.variance = std::pow(noise_.deviation(), 2) / sample.seconds +
+                      std::pow(std::max(kEdgeS, sample.longest_gap_s) * (most - least) / sample.seconds / speed, 2);
   for (const auto& [rung, slope] : equation.slopes) {
     equation.residual -= slope * (state_[rung] - state[rung]);
     for (const auto& [other, other_slope] : equation.slopes)
