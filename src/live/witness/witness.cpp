@@ -15,7 +15,7 @@ struct Reliability {
 
 Reliability reliability_of(Source::Kind kind) {
   // The utilisation comes in whole per cent, and shows a memory that is nearly full as full.
-  if (kind == Source::Kind::memory_utilization) return {0.15, 0.2, 1, 0.003};
+  if (kind == Source::Kind::memory_utilization) return {0.15, 0.2, 1, 0.005};
   if (kind == Source::Kind::dram_activity) return {0.02, 0.1, 0.005, 0.0006};
   return {};
 }
