@@ -58,8 +58,6 @@ struct Glance {
   Freedom freedom = Freedom::full;
   // The GPUs could not be seen, or showed someone else's work too.
   bool is_doubtful = false;
-  // For how long before this moment nothing was read. Setting a clock can hold the readings up, just when they matter.
-  double gap_s = 0;
   // How long after this moment a new order would take effect.
   double reaction_s = 0;
   // The sensors may be updated so seldom that they show the past for twice as long as the card says.

@@ -10,7 +10,7 @@ bool Steering::tick(double now_s, std::span<const GpuSignals> gpus, std::vector<
   const bool was_stopped = now_s > glance_.t_s + kLongestTickS;
   senses_.resize(gpus.size());
   glance_.gpus.resize(gpus.size());
-  glance_.gap_s = now_s - std::exchange(glance_.t_s, now_s);
+  glance_.t_s = now_s;
   glance_.marks = std::move(marks);
   glance_.freedom = around.is_shared ? Freedom::none : around.freedom;
   glance_.is_doubtful = was_stopped || around.is_shared;

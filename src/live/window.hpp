@@ -17,9 +17,8 @@ struct RateSample {
   double rate = 0;
   // What the rate refers to: all the time for a counter, and the working time for a sensor.
   double seconds = 0;
-  Stays stays;               // the working time, with a dip's at the dip's base
-  double waited_s = 0;       // in short spells of idleness
-  double longest_gap_s = 0;  // between two readings
+  Stays stays;          // the working time, with a dip's at the dip's base
+  double waited_s = 0;  // in short spells of idleness
   std::optional<Dip> dip;
   double dip_s = 0;
   // The utilisation by which a sensor's reading was divided to give the rate, if the GPU never idled.

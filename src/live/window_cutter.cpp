@@ -79,7 +79,7 @@ void WindowCutter::ignore(Source source) {
 }
 
 WindowCutter::Moment WindowCutter::moment_of(const Glance& glance) const {
-  Moment moment{.gap_s = glance.gap_s, .is_doubtful = glance.is_doubtful};
+  Moment moment{.is_doubtful = glance.is_doubtful};
   for (const std::size_t gpu : gpus_) {
     moment.rung = std::max(moment.rung, glance.gpus[gpu].rung);
     moment.working = std::max(moment.working, glance.gpus[gpu].working);
@@ -136,7 +136,6 @@ void WindowCutter::enter_time(const Glance& glance, const Moment& moment, double
 void WindowCutter::extend(Stretch& stretch, const Moment& moment, double until_s) const {
   RateSample& sample = stretch.sample;
   const double seconds = until_s - std::exchange(sample.end_s, until_s);
-  sample.longest_gap_s = std::max(sample.longest_gap_s, moment.gap_s);
   add_stay(sample.stays, moment.is_dip ? dip_.value().base : moment.rung, moment.working * seconds);
   add_stay(stretch.idle, moment.rung, (1 - moment.working) * seconds);
   stretch.is_spoiled =

@@ -66,7 +66,7 @@ class WindowCutter {
   // What holds for the GPUs together since the last glance.
   struct Moment {
     Rung rung = kDefaultRung;
-    double working = 0, gap_s = 0;
+    double working = 0;
     bool is_dip = false, is_doubtful = false;
   };
 

@@ -111,6 +111,16 @@ void Response::add_prior_covariance(double share) {
   }
 }
 
+// Below the clocks that have been held, only dips have been seen, and a longer stay there counts for more.
+void Response::forget_below(Rung held) {
+  for (Rung one = held + 1; one < state_.size(); ++one) {
+    for (Rung other = held + 1; other < state_.size(); ++other) {
+      covariance(one, other) += prior_.covariance(one, other) - prior_.covariance(one, held) -
+                                prior_.covariance(held, other) + prior_.covariance(held, held);
+    }
+  }
+}
+
 void Response::age() { add_prior_covariance(kHourlyDrift * kHourlyDrift); }
 
 Response::Equation Response::equation_of(const RateSample& sample, const std::vector<double>& state) const {
@@ -126,8 +136,8 @@ Response::Equation Response::equation_of(const RateSample& sample, const std::ve
   for (const auto& [rung, seconds] : sample.stays) {
     if (rung != kDefaultRung) equation.slopes.emplace_back(rung, -seconds / sample.seconds / speed);
   }
-  equation.variance = std::pow(noise_.deviation(), 2) / sample.seconds +
-                      std::pow(std::max(kEdgeS, sample.longest_gap_s) * (most - least) / sample.seconds / speed, 2);
+  equation.variance =
+      std::pow(noise_.deviation(), 2) / sample.seconds + std::pow(kEdgeS * (most - least) / sample.seconds / speed, 2);
   for (const auto& [rung, slope] : equation.slopes) {
     equation.residual -= slope * (state_[rung] - state[rung]);
     for (const auto& [other, other_slope] : equation.slopes)
@@ -172,11 +182,19 @@ bool Response::learn(const RateSample& sample) {
     covariance(kDefaultRung, kDefaultRung) = 1;
     learned_at_s_ = sample.end_s;
   }
-  const Gaussian off = surprise(sample).value();
-  const bool is_stall = std::abs(off.mean) > std::max(kStallDeviations * off.deviation, kLeastStall);
+  const auto is_far_off = [&] {
+    const Gaussian off = surprise(sample).value();
+    return std::abs(off.mean) > std::max(kStallDeviations * off.deviation, kLeastStall);
+  };
+  const Rung lowest = std::ranges::max(sample.stays, {}, &Stay::rung).rung;
+  if (!sample.dip && lowest > lowest_held_ && is_far_off()) forget_below(lowest_held_);
+  const bool is_stall = is_far_off();
+  // A dip is too brief and too deep to show that the work has changed.
+  if (is_stall && sample.dip) return false;
+  if (!is_stall && !sample.dip) lowest_held_ = std::max(lowest_held_, lowest);
   // Work that has changed may show only at the default, between samples that look as they did.
   int& stalls = std::ranges::count(sample.stays, kDefaultRung, &Stay::rung) > 0 ? stalls_at_default_ : stalls_below_;
-  const int side = !is_stall ? 0 : off.mean > 0 ? 1 : -1;
+  const int side = !is_stall ? 0 : surprise(sample).value().mean > 0 ? 1 : -1;
   stalls = side * stalls > 0 ? stalls + side : side;
   if (is_stall) return false;
 

@@ -84,6 +84,7 @@ class Response {
   double& covariance(Rung one, Rung other) { return covariances_[one * state_.size() + other]; }
   double covariance(Rung one, Rung other) const { return covariances_[one * state_.size() + other]; }
   void add_prior_covariance(double share);
+  void forget_below(Rung held);
   void narrow(const std::vector<double>& with_evidence, double variance);
 
   ResponsePrior prior_;
@@ -92,6 +93,7 @@ class Response {
   // Nothing is lost at the default, so that rung's place holds the logarithm of the rate there.
   std::vector<double> state_, covariances_;
   double learned_at_s_ = 0;
+  Rung lowest_held_ = kDefaultRung;
   int stalls_at_default_ = 0, stalls_below_ = 0;  // in a row, and negative for a rate that was too low
 };
 

@@ -127,7 +127,8 @@ Testimony Witness::testimony_on(std::span<const Stay> stays) const {
   const auto [shown_s, deviation_s] = response_.total(stays);
   double hidden_s = 0;
   for (const auto& [rung, seconds] : stays) hidden_s += seconds * hidden_loss(fall_[rung]);
-  return {shown_s, std::hypot(kErrorsInInterval * deviation_s, hidden_s)};
+  // No job gains from a lower clock, so a witness that says so shows how far off it can be.
+  return {shown_s, std::max(std::hypot(kErrorsInInterval * deviation_s, hidden_s), -2 * shown_s)};
 }
 
 Testimony Testimony::with(const Testimony& other) const {
