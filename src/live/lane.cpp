@@ -43,7 +43,9 @@ void Lane::take(Window window) {
     if (kind_ != nullptr && seen == nullptr && window.overdue.empty() && last_.signature)
       change_ = {window, kind_->id(), window.lowest != kDefaultRung && run_s() < 3 * window.seconds(), *last_.signature,
                  kind_->lost_s(window.work.stays)};
+    const bool begins_run = seen != nullptr && seen != kind_;
     if (std::exchange(kind_, seen) != seen || seen == nullptr) run_start_s_ = window.start_s;
+    if (begins_run) look_back_from(*seen);
   }
   // New work may have begun late in a window, so that is learned from only once the next has shown the same work.
   if (kind_ != nullptr && last_.start_s >= run_start_s_) account_.count_as_wait(kind_->learn(last_, run_start_s_));
@@ -54,6 +56,8 @@ void Lane::take(Window window) {
   if (kind_ != nullptr && !window.is_doubtful) {
     mix_.add(kind_->id(), {seconds_in(window.work.stays)});
     kind_->see(window);
+    run_.work.add(window.work);
+    if (window.is_steady && window.signature && window.highest != kDefaultRung) run_.window = window;
     account_.charge(kind_->id(), window.work, true);
     note_joined_gpus();
     look_for_slack();
@@ -76,6 +80,8 @@ void Lane::take(Window window) {
 // A counter that has stood still has vouched for none of the work since it last moved.
 void Lane::end_run(const Window& window) {
   mix_.add(kind_->id(), {.endings = 1});
+  // An end that shows below the default has not been hidden.
+  if (window.highest != kDefaultRung) run_.window.reset();
   const Witness* witness = kind_->witness_for(gpus_.front());
   for (const auto& [source, stays] : window.overdue) {
     if (witness == nullptr || witness->source() != source) continue;
@@ -83,6 +89,18 @@ void Lane::end_run(const Window& window) {
     const double more_s = card_->ladder.worst_lost_s(stays, highest_mhz()) - kind_->lost_s(stays).high;
     account_.correct({.high = std::max(0.0, earlier) * more_s});
   }
+}
+
+// At a low clock, one kind of work can look like another that loses less. The change from one to the other then shows
+// only at the next look, so the whole run may have been the dearer kind, and what it taught is worthless.
+void Lane::look_back_from(const WorkKind& next) {
+  const LowRun run = std::exchange(run_, {next.id()});
+  const auto before = std::ranges::find(kinds_, run.kind, &WorkKind::id);
+  if (!run.window || run.kind == next.id() || before == kinds_.end() || !next.matches(*run.window, tolerance())) return;
+  const Estimate charged = before->lost_s(run.work.stays), dearer = next.lost_s(run.work.stays);
+  if (dearer.value <= charged.high) return;
+  account_.correct({(dearer.value - charged.value) / 2, 0, dearer.high - charged.high});
+  forget(*before);
 }
 
 // Work may change so that it looks the same at the default, and different only below it.

@@ -63,6 +63,13 @@ class Lane {
     Estimate lost_s;  // if it had all been that kind
   };
 
+  // The latest run of one kind of work, and its last steady window below the default.
+  struct LowRun {
+    Account::Entry kind = 0;
+    Usage work;
+    std::optional<Window> window;
+  };
+
   WorkKind* recognise(const Window& window);
   WorkKind* add_kind(const Window& window);
   void forget(WorkKind& kind);
@@ -71,6 +78,7 @@ class Lane {
   void look_for_slack();
   void reprice(const WorkKind& kind);
   void end_run(const Window& window);
+  void look_back_from(const WorkKind& next);
   bool keeps_failing(const WorkKind& next);
   void explain_change_to(WorkKind& next);
   std::vector<std::size_t> gpus_where(const Witness& witness, Challenge::Verdict verdict) const;
@@ -93,6 +101,7 @@ class Lane {
   Account::Entry next_id_;
   Window last_;
   std::optional<Change> change_;
+  LowRun run_;
   std::set<std::pair<std::size_t, std::size_t>> joined_;  // pairs of GPUs whose dips have slowed the same witness
   int false_starts_ = 0, moved_slacks_ = 0;               // in a row
   double run_start_s_, closed_at_s_, working_j_ = 0;
