@@ -1,5 +1,5 @@
 // Whether the live tuner keeps its limit on jobs of random shape, and for a whole day, in simulated time.
-//   benchmark_limit [JOBS]
+//   benchmark_limit [JOBS [all]]
 #include <sys/resource.h>
 
 #include <map>
@@ -12,6 +12,12 @@
 using namespace wattune;
 
 namespace {
+
+// Each clock was recorded once, so a stall there looks like a program that slows far more than its clock falls.
+bool is_noisy(const WorkCurve& program) {
+  return std::ranges::any_of(
+      program.points(), [&](const auto& entry) { return entry.second.time * entry.first > 1.1 * program.top_mhz(); });
+}
 
 std::vector<std::string> traits_of(const Scene& scene) {
   const JobPlan& job = scene.jobs.front();
@@ -65,7 +71,9 @@ int main(int argc, char** argv) {
   set_message_sink([](bool /*is_warning*/, const std::string& /*text*/) {});
   const std::vector<Recording> recordings =
       group_recordings(load_measurements({recording_named("activity/a100-busy.csv")}));
-  const std::vector<WorkCurve> programs(recordings.begin(), recordings.end());
+  std::vector<WorkCurve> programs(recordings.begin(), recordings.end());
+  if (argc <= 2) std::erase_if(programs, is_noisy);
+  fmt::print("With {} of {} recorded programs.\n\n", programs.size(), recordings.size());
   print_long_jobs(programs);
   fmt::print("\n");
   print_drawn_jobs(argc > 1 ? std::stoul(argv[1]) : 10000, programs);

@@ -11,7 +11,8 @@ namespace {
 
 constexpr Account::Entry kUnrecognisedEntry = 0, kIdleEntry = 1, kFirstKindEntry = 2;
 // An entry is priced by all the evidence that comes in while it is open.
-constexpr double kOpenForS = 3600;
+constexpr double kHourS = 3600;
+constexpr int kOpenForHours = 8;
 // The same work stays within these shares of its power and of the time, or within a few of its usual steps from one
 // window to the next.
 constexpr double kPowerTolerance = 0.05, kMemoryTolerance = 0.04, kToleratedSteps = 4.5;
@@ -28,7 +29,7 @@ Lane::Lane(const Card& card, const Goal& goal, std::vector<std::size_t> gpus, Ac
       next_id_(kFirstKindEntry),
       last_{start_s, start_s},
       run_start_s_(start_s),
-      closed_at_s_(start_s),
+      start_s_(start_s),
       idleness_(power_prior(card.ladder, card.ladder.mhz(kDefaultRung), false)) {}
 
 void Lane::take(Window window) {
@@ -72,8 +73,8 @@ void Lane::take(Window window) {
     charge_unrecognised({window.waking, waking_s * working_j_ / (account_.work_s() + waking_s)});
   charge_idleness(window);
   last_ = std::move(window);
-  if (last_.end_s < closed_at_s_ + kOpenForS) return;
-  close_entries();
+  if (last_.end_s < start_s_ + (hours_ + 1) * kHourS) return;
+  if (++hours_ % kOpenForHours == 0) close_entries();
   for (WorkKind& kind : kinds_) kind.age();
   idleness_.age();
 }
@@ -211,7 +212,6 @@ void Lane::charge_idleness(const Window& window) {
 }
 
 void Lane::close_entries() {
-  closed_at_s_ = last_.end_s;
   account_.close(kIdleEntry);
   for (const WorkKind& kind : kinds_) account_.close(kind.id());
 }

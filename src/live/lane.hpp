@@ -104,7 +104,8 @@ class Lane {
   LowRun run_;
   std::set<std::pair<std::size_t, std::size_t>> joined_;  // pairs of GPUs whose dips have slowed the same witness
   int false_starts_ = 0, moved_slacks_ = 0;               // in a row
-  double run_start_s_, closed_at_s_, working_j_ = 0;
+  double run_start_s_, start_s_, working_j_ = 0;
+  int hours_ = 0;
   // Between neighbouring windows at one clock.
   std::deque<double> power_steps_, memory_steps_;
   Idleness idleness_;

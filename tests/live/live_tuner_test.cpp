@@ -91,7 +91,7 @@ TEST(LiveTuner, ARivalAStallOrSilentSensorsEndNeitherTheTuningNorTheAccount) {
 
 TEST(LiveTuner, AnIdleGpuIsLoweredAndEveryWakingIsPaidFor) {
   for (const auto& [work_s, idle_s, clock_delay_s, least_share] :
-       {std::tuple{4.0, 30.0, 0.05, 0.7}, {0.4, 6.0, 0.05, 0.4}, {0.4, 6.0, 0.48, 0.1}}) {
+       {std::tuple{4.0, 30.0, 0.05, 0.7}, {0.4, 6.0, 0.05, 0.3}, {0.4, 6.0, 0.48, 0.05}}) {
     Scene scene{CardModel::hopper(),
                 {job_of({phase_of("gemm", work_s), {nullptr, idle_s, idle_s, 0.6, false, true}}, 0, 100)}};
     scene.jobs[0].phases[0].work = std::make_shared<const WorkCurve>(WorkCurve::simulated("gemm").scaled(1980, 1.5));

@@ -25,7 +25,7 @@ struct PaceRules {
   // for this age too.
   double repeat_growth = 4, late_repeat_s = 900;
   // A look spans this many of its witness's intervals.
-  double shortest_look_s = 0.8, intervals_in_look = 2;
+  double shortest_look_s = 0.8, intervals_in_look = 3;
   // The share of the time that goes to looks, which grows with the witness's noise.
   double look_factor = 1.5, least_look_share = 0.015, most_look_share = 0.3;
   // The idle power is read at the default for this many seconds, times the root of all the idle seconds.
