@@ -67,6 +67,7 @@ void Lane::take(Window window) {
   } else {
     charge_unrecognised(window.work);
   }
+  if (window.is_resting) run_ = {run_.kind};
   // The power reading lags, so it does not show what these few moments drew.
   working_j_ += window.work.joules;
   if (const double waking_s = seconds_in(window.waking); waking_s > 0)
@@ -99,6 +100,8 @@ void Lane::look_back_from(const WorkKind& next) {
   const LowRun run = std::exchange(run_, {next.id()});
   const auto before = std::ranges::find(kinds_, run.kind, &WorkKind::id);
   if (!run.window || run.kind == next.id() || before == kinds_.end() || !next.matches(*run.window, tolerance())) return;
+  // With slack, one rung is other clocks for each kind.
+  if (next.slack().least_share < 1) return;
   const Estimate charged = before->lost_s(run.work.stays), dearer = next.lost_s(run.work.stays);
   if (dearer.value <= charged.high) return;
   account_.correct({(dearer.value - charged.value) / 2, 0, dearer.high - charged.high});

@@ -134,7 +134,8 @@ TEST(LiveTuner, AJobStartsFromItsLastRunsLessonUnlessItHasChanged) {
 TEST(LiveTuner, ADayLongJobSavesAsMuchAsAnHourLongOne) {
   const auto saving_in = [](double hours) {
     const SceneResult result = play({.jobs = {job_of({phase_of("training")}, 5, 3600 * hours)}});
-    expect_sound(result, 0.9);
+    EXPECT_LE(result.slowdown, 0.05);
+    EXPECT_GE(result.saved_j, 0.9 * result.possible_j);
     EXPECT_LE(result.record.timeline.size(), Timeline::kMostPoints);
     return result.saving();
   };
