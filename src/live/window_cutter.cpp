@@ -250,7 +250,9 @@ Window WindowCutter::cut() {
   window_.is_steady = changed_at_s_ <= window_.start_s - lag_s_;
   window_.has_caught_up =
       changed_at_s_ <= window_.end_s - lag_s_ && sensors_.sample.start_s <= window_.end_s - card_->lag_s;
-  if (window_.has_caught_up) end_sensor_stretch();
+  // A prompt sensor catches up even within a dip, but a dip is judged whole.
+  const bool is_in_dip = dip_ && std::ranges::count(orders_, dip_->rung) > 0;
+  if (window_.has_caught_up && !is_in_dip) end_sensor_stretch();
   for (const auto& [source, counter] : counters_) {
     if (counter.usual_s > 0 && counter.worked_s > overdue_after_s(counter.usual_s))
       window_.overdue.emplace_back(source, counter.stretch.sample.stays);
