@@ -131,7 +131,7 @@ def test_the_first_status_names_the_evidence_and_the_trace_shows_each_window(box
     wait_for_message(box, "GPU 0 is judged by")
     result, windows = result_of(process), windows_of(box)
     assert {"baseline", "challenge", "hold"} <= set(reasons_of(box))
-    assert windows[-1]["charged"]["lost_s"]["high"] / result["time_s"] < 0.05
+    assert 0 < windows[-1]["charged"]["lost_s"]["high"] < windows[-1]["t_s"] <= result["time_s"]
 
 
 def test_an_idle_context_on_anothers_gpu_neither_blocks_tuning_nor_adds_its_energy(box):

@@ -64,6 +64,19 @@ TEST(LiveTuner, TrafficThatDoesNotFollowTheSpeedIsNeverBelieved) {
   EXPECT_EQ(result.record.progress, ProgressSource::none);
 }
 
+TEST(LiveTuner, AWitnessStaysBelievedWhereTheJobLosesNothingUntilAFarLowerClock) {
+  Recording rows;
+  for (int mhz = 600; mhz <= 1500; mhz += 15) {
+    rows.rows[{{kCoreMhz, 1.0 * mhz}}] = {.time_s = std::max(1.0, 900.0 / mhz), .power_w = 100 + mhz * mhz / 11000.0};
+  }
+  const JobPhase phase{std::make_shared<const WorkCurve>(rows), 100, 0.05, 0.005};
+  for (std::uint64_t seed = 0; seed < 4; ++seed) {
+    const SceneResult result = play({.jobs = {job_of({phase}, 1, 180)}, .seed = seed});
+    EXPECT_GT(result.saved_j, 0.7 * result.possible_j) << seed;
+    EXPECT_LE(result.slowdown, 0.05) << seed;
+  }
+}
+
 TEST(LiveTuner, IndependentJobsEachKeepTheLimitAndGetAClockOfTheirOwn) {
   const SceneResult result = play({.jobs = {job_of({phase_of("stencil")}, 1), job_of({phase_of("gemm")}, 1)}});
   expect_sound(result, 0.75);

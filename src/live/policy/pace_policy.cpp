@@ -286,7 +286,9 @@ Proposal PacePolicy::propose(const Situation& situation) {
         excursion_until_s_ = situation.now_s + wanted->seconds;
         return go_on(proposal, situation.now_s);
       }
-      if (!can_pay || wanted->dip.base != before) choice = {kDefaultRung, Reason::saving_up};
+      // A lane that has gone to the default for a dip stays there until its sensors have caught up.
+      const bool has_come_for_it = situation.in_force[place - 1].reason == Reason::saving_up;
+      if (!can_pay || wanted->dip.base != before || has_come_for_it) choice = {kDefaultRung, Reason::saving_up};
     }
     Looks looks = looks_for(lane, *lane.kind());
     // A sharper witness is of little use where the limit is not what holds the clock up.

@@ -68,6 +68,8 @@ class Response {
 
   // The sum of the lost shares over these stays.
   Gaussian total(std::span<const Stay> stays) const;
+  // The lowest clock at which it has learned, dips aside.
+  Rung lowest_held() const { return lowest_held_; }
   const RateNoise& noise() const { return noise_; }
   // At the default. Nothing before the first sample.
   std::optional<double> rate() const;

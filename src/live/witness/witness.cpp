@@ -21,6 +21,8 @@ Reliability reliability_of(Source::Kind kind) {
 }
 
 constexpr double kFollowingWeight = 0.05;
+// Work that is bound by its memory may lose nothing until the clock has fallen by this much.
+constexpr double kNearlyHalf = 0.45;
 // The same job counts at the same rate to within this share. One that has been edited hardly ever does.
 constexpr double kSameRate = 0.025;
 
@@ -93,9 +95,10 @@ double Witness::learn(RateSample sample) {
 
 // A dip can be passed by chance, as when the work changes during it. A long stay at a clock as low then shows that.
 bool Witness::is_refuted() const {
-  const auto half = std::ranges::lower_bound(fall_, std::min(0.5, fall_.back()));
-  const Stay stay{static_cast<Rung>(half - fall_.begin()), *half > 0 ? 1 / *half : 0};
-  return !uses_slack_ && *half > 0 && Challenge::is_refuted_by(response_.total({&stay, 1}));
+  const double fall = fall_[response_.lowest_held()];
+  if (uses_slack_ || fall < kNearlyHalf) return false;
+  const Stay stay{response_.lowest_held(), 1 / fall};
+  return Challenge::is_refuted_by(response_.total({&stay, 1}));
 }
 
 bool Witness::is_ready() const { return response_.rate() > reliability_of(source_.kind).least_rate; }
