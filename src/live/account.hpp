@@ -25,6 +25,9 @@ class Account {
 
   explicit Account(std::optional<double> limit) : limit_(limit) {}
 
+  // A new limit holds for all of the job, its past included.
+  void keep_to(std::optional<double> limit) { limit_ = limit; }
+
   // Adds time to an entry. While that is open, better evidence may change its price.
   void charge(Entry entry, const Usage& usage, bool is_work);
   const Usage& usage_of(Entry entry) { return open_[entry].usage; }
@@ -49,11 +52,10 @@ class Account {
   Estimate slowdown() const;
   double work_s() const { return work_s_; }
   double wait_s() const { return wait_s_; }
-  double idle_s() const { return idle_s_; }
 
   // The account of GPUs that turn out to have a job of their own. They keep the history, but not its energy.
   Account split_off() const;
-  // Takes over what other GPUs have saved. Of the two histories, the one with less credit stays.
+  // Takes over what other GPUs have saved. Of the two histories, the one with the larger slowdown stays.
   void join(const Account& other);
   // For a GPU that has just joined, and must not be slowed on the strength of what others have earned.
   void forfeit_credit();

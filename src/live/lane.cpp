@@ -33,24 +33,10 @@ Lane::Lane(const Card& card, const Goal& goal, std::vector<std::size_t> gpus, Ac
       idleness_(power_prior(card.ladder, card.ladder.mhz(kDefaultRung), false)) {}
 
 void Lane::take(Window window) {
-  if (window.signature && !window.is_doubtful) {
-    learn_scatter(window);
-    WorkKind* seen = recognise(window);
-    if (kind_ == nullptr && seen != nullptr && keeps_failing(*seen)) {
-      forget(*seen);
-      seen = recognise(window);
-    }
-    if (kind_ == nullptr && seen != nullptr) explain_change_to(*seen);
-    if (kind_ != nullptr && seen != kind_) end_run(window);
-    if (kind_ != nullptr && seen == nullptr && window.overdue.empty() && last_.signature)
-      change_ = {window, kind_->id(), window.lowest != kDefaultRung && run_s() < 3 * window.seconds(), *last_.signature,
-                 kind_->lost_s(window.work.stays)};
-    const bool begins_run = seen != nullptr && seen != kind_;
-    if (std::exchange(kind_, seen) != seen || seen == nullptr) run_start_s_ = window.start_s;
-    if (begins_run) look_back_from(*seen);
-  }
+  if (window.signature && !window.is_doubtful) follow_kind(window);
   // New work may have begun late in a window, so that is learned from only once the next has shown the same work.
-  if (kind_ != nullptr && last_.start_s >= run_start_s_) account_.count_as_wait(kind_->learn(last_, run_start_s_));
+  if (kind_ != nullptr && last_.start_s >= run_start_s_ && !may_be_other_work(last_))
+    account_.count_as_wait(kind_->learn(last_, run_start_s_));
   if (kind_ != nullptr && kind_->has_changed()) forget(*kind_);
   if (kind_ != nullptr && !kind_->shares().empty() && window.signature)
     check_slack(has_slack_moved(kind_->shares(), window.signatures, most_of(window.signatures)));
@@ -78,6 +64,32 @@ void Lane::take(Window window) {
   if (++hours_ % kOpenForHours == 0) close_entries();
   for (WorkKind& kind : kinds_) kind.age();
   idleness_.age();
+}
+
+void Lane::follow_kind(const Window& window) {
+  learn_scatter(window);
+  WorkKind* seen = recognise(window);
+  if (kind_ == nullptr && seen != nullptr && keeps_failing(*seen)) {
+    forget(*seen);
+    seen = recognise(window);
+  }
+  if (kind_ == nullptr && seen != nullptr) explain_change_to(*seen);
+  if (kind_ != nullptr && seen != kind_) end_run(window);
+  if (kind_ != nullptr && seen == nullptr && window.overdue.empty() && last_.signature)
+    change_ = {window, kind_->id(), window.lowest != kDefaultRung && run_s() < 3 * window.seconds(), *last_.signature,
+               kind_->lost_s(window.work.stays)};
+  const bool begins_run = seen != nullptr && seen != kind_;
+  if (std::exchange(kind_, seen) != seen || seen == nullptr) run_start_s_ = window.start_s;
+  if (begins_run) look_back_from(*seen);
+}
+
+// Two kinds that take turns can look alike at a low clock. If one learned from the other's windows, the difference
+// between their rates would pass for the effect of the clock.
+bool Lane::may_be_other_work(const Window& window) const {
+  if (!window.signature || window.highest == kDefaultRung) return false;
+  return std::ranges::any_of(kinds_, [&](const WorkKind& other) {
+    return &other != kind_ && mix_.keeps_coming_back(other.id()) && other.matches(window, tolerance());
+  });
 }
 
 // A counter that has stood still has vouched for none of the work since it last moved.
@@ -162,7 +174,8 @@ WorkKind* Lane::recognise(const Window& window) {
   // Two kinds can look alike, as when a counter has stood still in one. The one that has run longest is then taken.
   WorkKind* found = nullptr;
   for (WorkKind& kind : kinds_) {
-    const bool is_known_here = &kind == kind_ || kind.signature_at(window.lowest).power_w || window.lowest == 0;
+    const bool is_known_here =
+        &kind == kind_ || kind.signature_at(window.lowest).power_w || window.lowest == kDefaultRung;
     if (is_known_here && (found == nullptr || kind.history().age_s > found->history().age_s) && matches(kind))
       found = &kind;
   }
@@ -191,6 +204,7 @@ void Lane::reprice(const WorkKind& kind) {
 }
 
 void Lane::charge_unrecognised(const Usage& work) {
+  if (work.stays.empty()) return;
   const Ladder& ladder = card_->ladder;
   account_.charge(kUnrecognisedEntry, work, true);
   account_.reprice(kUnrecognisedEntry,

@@ -70,6 +70,8 @@ class Lane {
     std::optional<Window> window;
   };
 
+  void follow_kind(const Window& window);
+  bool may_be_other_work(const Window& window) const;
   WorkKind* recognise(const Window& window);
   WorkKind* add_kind(const Window& window);
   void forget(WorkKind& kind);

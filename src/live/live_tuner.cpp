@@ -21,6 +21,11 @@ void LiveTuner::carry_over(double work_s, const Price& price) {
   opening_.close({});
 }
 
+void LiveTuner::take_over(Account account) {
+  opening_ = std::move(account);
+  opening_.keep_to(goal_.max_slowdown);
+}
+
 bool LiveTuner::tick(const Glance& glance) {
   const bool has_lost_freedom = glance.freedom < freedom_;
   see(glance);

@@ -22,6 +22,8 @@ class LiveTuner {
 
   // Comes before the first glance: enters time that the job has already worked, with what that cost.
   void carry_over(double work_s, const Price& price);
+  // The same for a job that another tuner has steered so far.
+  void take_over(Account account);
   // This comes before the first glance too.
   void recall(std::vector<Lesson> lessons) { lessons_ = std::move(lessons); }
   void trace_with(Tracer tracer) { tracer_ = std::move(tracer); }

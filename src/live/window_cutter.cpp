@@ -203,7 +203,7 @@ void WindowCutter::read_sensors(const Glance& glance, const Moment& moment, doub
 // However a sensor lags, its sum over a stretch is right if the clock was steady at one rung before both ends.
 void WindowCutter::end_sensor_stretch() {
   Stretch stretch = std::exchange(sensors_, {{window_.end_s, window_.end_s}});
-  const std::vector<Readings> gpus = std::exchange(in_stretch_, std::vector<Readings>(gpus_.size()));
+  std::vector<Readings> gpus = std::exchange(in_stretch_, std::vector<Readings>(gpus_.size()));
   if (std::exchange(orders_before_stretch_, orders_) != orders_ || stretch.is_spoiled) return;
   RateSample& sample = stretch.sample;
   sample.seconds = seconds_in(sample.stays);
@@ -211,6 +211,8 @@ void WindowCutter::end_sensor_stretch() {
   const bool has_idled = idled_at_s_ > sample.start_s - lag_s_;
   Mean working_w, all_w;
   for (std::size_t i = 0; i < gpus.size(); ++i) {
+    // Near a gap, a utilisation that rises as the clock falls could not be told from traffic that falls.
+    if (has_idled && gpus[i].busy.value() < kFullyBusy * gpus[i].working.value().value_or(1)) gpus[i].memory = {};
     working_w.add(gpus[i].working_power_w(idle_w_[i]), 1);
     all_w.add(gpus[i].working.sum == 0 ? gpus[i].power_w.value() : std::nullopt, 1);
     for (const auto& [kind, rate, reading] :

@@ -21,6 +21,8 @@ class WorkMix {
 
   // For each second of work.
   Part of(Account::Entry entry) const;
+  // It has ended more than once of late.
+  bool keeps_coming_back(Account::Entry entry) const { return of(entry).endings * work_s_ > 1; }
 
  private:
   std::map<Account::Entry, Part> parts_;

@@ -119,6 +119,31 @@ TEST(LiveTuner, EachKindOfWorkGetsAClockOfItsOwn) {
   expect_sound(play({.jobs = {job_of({phase_of("stencil", 40), phase_of("gemm", 40)}, 1, 1200)}}), 1);
 }
 
+TEST(LiveTuner, TwoKindsThatLookAlikeAtALowClockDoNotVouchForEachOther) {
+  const WorkCurve gemm = WorkCurve::simulated("gemm");
+  const auto phase = [&](double power_factor, double step_s) {
+    return JobPhase{std::make_shared<const WorkCurve>(gemm.scaled(1980, power_factor)), 5, step_s, 0.02};
+  };
+  JobPhase evaluation = phase(1.7, 0.5);
+  evaluation.seconds = 26, evaluation.is_counted = false;
+  const LiveScore score = score_scenes(20, [&](std::uint64_t seed) {
+    const JobPlan job = job_of({phase(1.08, 0.5), evaluation, phase(1, 0.7)}, 0, 300);
+    return Scene{.card = CardModel::hopper(), .jobs = {job}, .steps = Scene::Steps::plain, .seed = seed};
+  });
+  EXPECT_EQ(score.over, 0);
+}
+
+TEST(LiveTuner, TrafficIsNotBelievedWhereOnlyTheUtilisationRisesBetweenGaps) {
+  Recording rows;
+  for (int mhz = 600; mhz <= 1500; mhz += 15) {
+    rows.rows[{{kCoreMhz, 1.0 * mhz}}] = {.time_s = 0.2 + 1200.0 / mhz,
+                                          .power_w = 80 + mhz / 15.0,
+                                          .counters = {{"gpu_util_pct", 85 - mhz / 50.0}, {"mem_util_pct", 40}}};
+  }
+  const JobPlan job = job_of({{std::make_shared<const WorkCurve>(rows), 0.2, 0.2}, {nullptr, 0.1, INFINITY}}, 0);
+  EXPECT_EQ(score_scenes(6, [&](std::uint64_t seed) { return Scene{.jobs = {job}, .seed = seed}; }).over, 0);
+}
+
 TEST(LiveTuner, ThePowerLimitServesWhereNoClockCanBeSet) {
   Scene scene{.jobs = {job_of({phase_of("training")}, 1)}};
   scene.card.has_only_power_limit = true;

@@ -42,8 +42,7 @@ void JobWatch::keep_to(double max_slowdown) {
   tally_.set_goal(plan_.goal);
   note("The job's own limit of {} is stricter, so that holds.", percent_text(max_slowdown));
   if (!steering_) return;
-  const Account account = steering_->tuner().close_accounts();
-  spent_ = {account.work_s(), account.total()};
+  spent_ = steering_->tuner().close_accounts();
   steering_.reset();
 }
 
@@ -96,9 +95,11 @@ bool JobWatch::trusts_stored_setting(double now_s) {
 void JobWatch::start_steering(double now_s, const std::vector<GpuUse>& uses) {
   LiveTuner& tuner = steering_.emplace(machine_.card(), plan_.goal, now_s, plan_.make_policy).tuner();
   const auto first = std::ranges::find_if(uses, [&](const GpuUse& use) { return machine_.job_gpus().has(use.gpu); });
-  const auto [work_s, price] =
-      spent_.value_or(stored_ ? std::pair(stored_->work_s(), stored_->price()) : std::pair(first->worked_s, Price{}));
-  tuner.carry_over(work_s, price);
+  if (spent_) {
+    tuner.take_over(*spent_);
+  } else {
+    stored_ ? tuner.carry_over(stored_->work_s(), stored_->price()) : tuner.carry_over(first->worked_s, {});
+  }
   tuner.recall(lessons_);
   if (!plan_.trace) return;
   tuner.trace_with([this](const Lane& lane, const Pick& choice) {

@@ -76,7 +76,7 @@ class JobWatch {
   Setting stored_knobs_;
   std::vector<Lesson> lessons_;
   // What has been spent under an earlier limit.
-  std::optional<std::pair<double, Price>> spent_;
+  std::optional<Account> spent_;
   std::optional<Steering> steering_;
 };
 

@@ -173,6 +173,17 @@ void Response::narrow(const std::vector<double>& with_evidence, double variance)
   }
 }
 
+bool Response::is_far_off(const RateSample& sample) const {
+  const auto is_far = [](double by, double deviation) {
+    return by > std::max(kStallDeviations * deviation, kLeastStall);
+  };
+  // No rate rises as the clock falls, however little is known of that clock.
+  RateSample as_if_at_default = sample;
+  as_if_at_default.stays = {{kDefaultRung, sample.seconds}};
+  const Gaussian off = surprise(sample).value(), above_default = surprise(as_if_at_default).value();
+  return is_far(std::abs(off.mean), off.deviation) || is_far(above_default.mean, above_default.deviation);
+}
+
 bool Response::learn(const RateSample& sample) {
   if (state_.empty()) {
     state_ = prior_.mean;
@@ -182,13 +193,9 @@ bool Response::learn(const RateSample& sample) {
     covariance(kDefaultRung, kDefaultRung) = 1;
     learned_at_s_ = sample.end_s;
   }
-  const auto is_far_off = [&] {
-    const Gaussian off = surprise(sample).value();
-    return std::abs(off.mean) > std::max(kStallDeviations * off.deviation, kLeastStall);
-  };
   const Rung lowest = std::ranges::max(sample.stays, {}, &Stay::rung).rung;
-  if (!sample.dip && lowest > lowest_held_ && is_far_off()) forget_below(lowest_held_);
-  const bool is_stall = is_far_off();
+  if (!sample.dip && lowest > lowest_held_ && is_far_off(sample)) forget_below(lowest_held_);
+  const bool is_stall = is_far_off(sample);
   // A dip is too brief and too deep to show that the work has changed.
   if (is_stall && sample.dip) return false;
   if (!is_stall && !sample.dip) lowest_held_ = std::max(lowest_held_, lowest);

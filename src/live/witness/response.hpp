@@ -83,6 +83,7 @@ class Response {
   };
 
   Equation equation_of(const RateSample& sample, const std::vector<double>& state) const;
+  bool is_far_off(const RateSample& sample) const;
   double& covariance(Rung one, Rung other) { return covariances_[one * state_.size() + other]; }
   double covariance(Rung one, Rung other) const { return covariances_[one * state_.size() + other]; }
   void add_prior_covariance(double share);
