@@ -1,6 +1,6 @@
 #include "base/text.hpp"
 #include "fuzzing.hpp"
-#include "live/policy/latency_target.hpp"
+#include "live/server/latency_target.hpp"
 
 using namespace wattune;
 

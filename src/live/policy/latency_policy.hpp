@@ -4,9 +4,9 @@
 #include <functional>
 #include <set>
 
-#include "live/policy/latency_target.hpp"
 #include "live/policy/load_comparison.hpp"
 #include "live/policy/policy.hpp"
+#include "live/server/latency_target.hpp"
 
 namespace wattune {
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "live/policy/load_model.hpp"
-#include "live/witness/metrics_page.hpp"
+#include "live/server/metrics_page.hpp"
 
 namespace wattune {
 

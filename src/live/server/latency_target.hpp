@@ -3,7 +3,7 @@
 #include <optional>
 
 #include "base/watch_record.hpp"
-#include "live/witness/metrics_page.hpp"
+#include "live/server/metrics_page.hpp"
 
 namespace wattune {
 

@@ -1,4 +1,4 @@
-#include "live/witness/metrics_page.hpp"
+#include "live/server/metrics_page.hpp"
 
 #include <algorithm>
 #include <vector>

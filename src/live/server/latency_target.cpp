@@ -1,4 +1,4 @@
-#include "live/policy/latency_target.hpp"
+#include "live/server/latency_target.hpp"
 
 #include <algorithm>
 #include <cmath>
