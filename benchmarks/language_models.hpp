@@ -10,8 +10,9 @@
 
 namespace wattune {
 
-// The memory's traffic was not recorded. `traffic` is its share of the bandwidth at the highest clock that was.
-inline std::shared_ptr<const WorkCurve> language_model_work(const std::string& workload, double traffic) {
+// The times are for 1,000 tokens. The memory's traffic was not recorded, and `traffic` is its share of the bandwidth at
+// the highest clock that was.
+inline Recording language_model_rows(const std::string& workload, double traffic) {
   constexpr double kTopMhz = 1980;
   Recording rows;
   std::ifstream file(recording_named("modern/h100-vllm-caps.csv"));
@@ -36,7 +37,11 @@ inline std::shared_ptr<const WorkCurve> language_model_work(const std::string& w
     const double share = traffic * shortest_s / row.time_s.value();
     row.counters = {{"mem_util_pct", 100 * share}, {"dram_active", share}};
   }
-  return std::make_shared<const WorkCurve>(rows);
+  return rows;
+}
+
+inline std::shared_ptr<const WorkCurve> language_model_work(const std::string& workload, double traffic) {
+  return std::make_shared<const WorkCurve>(language_model_rows(workload, traffic));
 }
 
 }  // namespace wattune

@@ -1,14 +1,15 @@
 // What `auto` saves on a language-model server, in simulated time, beside the best fixed clock in hindsight. The
-// iterations are BEAM's recordings of Qwen2.5-14B on an A100, and the requests are from Azure's trace of conversations.
-//   benchmark_serving [STRETCHES OF THE TRACE]
+// iterations are BEAM's recordings of Qwen2.5-14B on an A100, or follow from sweeps of Qwen3-8B on an H100. The
+// requests are from Azure's trace of conversations. Servers of random shape then show whether the promises hold.
+//   benchmark_serving [STRETCHES OF THE TRACE [SERVERS OF RANDOM SHAPE]]
 #include <fmt/core.h>
 
 #include <fstream>
 
 #include "base/log.hpp"
 #include "base/text.hpp"
-#include "recordings.hpp"
-#include "sim/simulated_server.hpp"
+#include "language_models.hpp"
+#include "serving_score.hpp"
 
 using namespace wattune;
 
@@ -34,18 +35,44 @@ std::vector<std::vector<double>> numbers_in(const std::string& path) {
   return rows;
 }
 
-std::map<int, ServingPlan::Iteration> recorded_iterations(const std::string& path) {
+ServingPlan a100_plan() {
   std::map<int, Recording> recordings;
-  for (const auto& row : numbers_in(path)) {
+  for (const auto& row : numbers_in(recording_named("serving/a100-qwen14b-iterations.csv"))) {
     if (row[3] == kContextTokens)
       recordings[static_cast<int>(row[1])].rows[{{kCoreMhz, row[0]}}] = {.time_s = row[4],
                                                                          .power_w = row[5] / 1e3 / row[4]};
   }
-  std::map<int, ServingPlan::Iteration> iterations;
+  ServingPlan plan{CardModel::ampere()};
   for (const auto& [tokens, recording] : recordings)
-    iterations.emplace(tokens,
-                       ServingPlan::Iteration{recording.rows.rbegin()->second.time_s.value(), WorkCurve(recording)});
-  return iterations;
+    plan.iterations.emplace(
+        tokens, ServingPlan::Iteration{recording.rows.rbegin()->second.time_s.value(), WorkCurve(recording)});
+  return plan;
+}
+
+// One token, a batch of 32 and a whole chunk of a prompt were recorded. The sizes in between are blends of the last
+// two.
+ServingPlan h100_plan() {
+  ServingPlan plan{CardModel::hopper()};
+  const auto iteration_of = [](const char* workload, double tokens) {
+    const Recording rows = language_model_rows(workload, 0.5);
+    return ServingPlan::Iteration{tokens * rows.rows.rbegin()->second.time_s.value() / 1000, WorkCurve(rows)};
+  };
+  plan.iterations.emplace(1, iteration_of("qwen3-8b/decode/c1", 1));
+  const auto batch = iteration_of("qwen3-8b/decode/c32", 32), chunk = iteration_of("qwen3-8b/prefill/c1", 512);
+  for (int tokens = 32; tokens <= 512; tokens *= 2) {
+    Recording blend;
+    for (double mhz = 345; mhz <= plan.card.top_mhz; mhz += 15) {
+      const WorkCurve::Point few = batch.curve.at(mhz),
+                             many = chunk.curve.at(plan.card.mhz_for(chunk.curve, mhz, INFINITY));
+      const double share = (tokens - 32) / 480.0, few_s = (1 - share) * batch.seconds * few.time,
+                   many_s = share * chunk.seconds * many.time;
+      blend.rows[{{kCoreMhz, mhz}}] = {.time_s = few_s + many_s,
+                                       .power_w = (few_s * few.power_w + many_s * many.power_w) / (few_s + many_s)};
+    }
+    plan.iterations.emplace(tokens,
+                            ServingPlan::Iteration{blend.rows.rbegin()->second.time_s.value(), WorkCurve(blend)});
+  }
+  return plan;
 }
 
 // The trace's sizes and bursts, stretched to each phase's rate.
@@ -66,74 +93,107 @@ std::vector<ServingPlan::Request> traced_requests(const std::vector<std::vector<
 }
 
 struct Scenario {
+  bool is_h100 = false;
   std::vector<std::string> targets;  // without any, the 5% limit holds
   std::vector<double> rates;
-  double phase_s = 80;
+  double phase_s = 200;
+  std::size_t clients = 0;
+
+  ServerGoal goal() const {
+    ServerGoal goal{.max_slowdown = targets.empty() ? std::optional(0.05) : std::nullopt};
+    for (const std::string& text : targets) goal.targets.push_back(parse_latency_target(text));
+    return goal;
+  }
+
+  std::string load() const {
+    if (clients > 0) return fmt::format("{} clients", clients);
+    std::vector<std::string> texts(rates.size());
+    std::ranges::transform(rates, texts.begin(), number_text);
+    return fmt::format("{} a second, for {} s{}", join(texts, ", "), phase_s, rates.size() > 1 ? " each" : "");
+  }
 };
 
-// By how much the worst phase falls short of a target's share, or the worst mean passes its limit.
-double shortfall(const ServingTruth& truth, const ServingTruth& at_default, const ServerGoal& goal, double phase_s) {
-  double worst = -1;
-  for (const LatencyTarget& target : goal.targets) {
-    worst = std::max(worst, target.share ? *target.share - truth.worst_share_within(target, phase_s)
-                                         : truth.mean_s(target.kind) / target.seconds - 1);
+// Of the clocks that keep the goal. The latencies only grow as the clock falls, so the search ends at the first that
+// does not.
+double least_fixed_j(const ServingScene& scene, const ServingTruth& at_default, double phase_s) {
+  double least_j = at_default.joules;
+  for (double mhz = scene.plan.card.top_mhz; mhz >= 345; mhz -= 30) {
+    const ServingTruth truth = serve_at(scene.plan, mhz);
+    if (shortfall(truth, at_default, scene.goal, phase_s) > 0) break;
+    least_j = std::min(least_j, truth.joules);
   }
-  for (const auto& [kind, latencies] : truth.latencies) {
-    if (goal.max_slowdown)
-      worst = std::max(worst, truth.mean_s(kind) / at_default.mean_s(kind) - 1 - *goal.max_slowdown);
+  return least_j;
+}
+
+// Gives the ratio of the savings.
+double print_scenario(const Scenario& scenario, ServingPlan plan, const std::vector<std::vector<double>>& trace,
+                      std::size_t stretches) {
+  ServingScene scene{std::move(plan), scenario.goal()};
+  scene.plan.clients = scenario.clients;
+  const double phase_s = scenario.clients > 0 ? INFINITY : scenario.phase_s;
+  ServingScore score;
+  double fixed = 0;
+  for (std::size_t stretch = 0; stretch < (scenario.phase_s > 600 ? (stretches + 3) / 4 : stretches); ++stretch) {
+    scene.plan.requests = traced_requests(trace, 125 * stretch, scenario.rates, scenario.phase_s);
+    const ServingResult result = tune_serving(scene);
+    // No tuner can keep what the default misses.
+    if (shortfall(result.at_default, result.at_default, scene.goal, phase_s) > 0) continue;
+    fixed += 1 - least_fixed_j(scene, result.at_default, phase_s) / result.at_default.joules;
+    score.add(result, scene.goal, phase_s);
   }
-  return worst;
+  fmt::print("| {} | {} | {} | {} | {:.1f}% | {:.1f}% | {:.2f} | {}\n", scenario.is_h100 ? "H100" : "A100",
+             scenario.targets.empty() ? "none, so 5%" : join(scenario.targets, ", "), scenario.load(), score.runs,
+             100 * score.saved / score.runs, 100 * fixed / score.runs, score.saved / fixed, score.promises());
+  std::fflush(stdout);
+  return score.saved / fixed;
+}
+
+void print_drawn_servers(std::size_t count) {
+  std::map<std::string, ServingScore> scores;
+  for (std::uint64_t seed = 0; seed < count; ++seed) {
+    const ServingScene scene = drawn_serving_scene(seed);
+    const ServingResult result = tune_serving(scene);
+    for (const auto& [has, name] : {std::pair{true, "All"},
+                                    {scene.goal.targets.empty(), "With no target"},
+                                    {scene.plan.clients > 0, "Closed loops"},
+                                    {scene.gap.to_s > 0, "Gaps in the page, and restarts"},
+                                    {scene.is_behind_a_proxy && !scene.neighbour, "Behind a proxy"},
+                                    {scene.neighbour.has_value(), "With a wrong page"}}) {
+      if (has) scores[name].add(result, scene.goal, INFINITY);
+    }
+  }
+  fmt::print("| Servers of random shape | Runs | Saving | {}\n|---|---|---|---|---|---|\n", ServingScore::kPromises);
+  for (const auto& [name, score] : scores)
+    fmt::print("| {} | {} | {:.1f}% | {}\n", name, score.runs, 100 * score.saved / score.runs, score.promises());
 }
 
 }  // namespace
 
 int main(int argc, char** argv) {
-  const std::size_t stretches = argc > 1 ? std::stoul(argv[1]) : 40;
-  ServingPlan plan{recorded_iterations(recording_named("serving/a100-qwen14b-iterations.csv"))};
+  const std::size_t stretches = argc > 1 ? std::stoul(argv[1]) : 20;
   const auto trace = numbers_in(recording_named("serving/azure-conversations.csv"));
-  const WorkCurve& clocks = plan.iterations.begin()->second.curve;
   set_message_sink([](bool /*is_warning*/, const std::string& /*text*/) {});
-  const std::vector<Scenario> scenarios{{{"first-token:p90=750ms", "token:p90=75ms"}, {1, 3, 1}},
-                                        {{"first-token:p90=1s", "token:p90=100ms"}, {2, 0.5, 3}},
-                                        {{"first-token:p90=750ms", "token:p99=100ms"}, {0.5, 2, 1}},
-                                        {{"first-token:p99=2.5s", "token:p90=75ms"}, {1, 3, 1}, 600},
-                                        {{"token:mean=40ms"}, {1, 2, 1}},
-                                        {{}, {1, 3, 1}},
-                                        {{}, {1, 2, 1}, 1200}};
-
+  const std::vector<Scenario> scenarios{{false, {"first-token:p90=750ms", "token:p90=75ms"}, {1, 3, 1}, 80},
+                                        {false, {"first-token:p90=1s", "token:p90=100ms"}, {2, 0.5, 3}, 80},
+                                        {false, {"first-token:p90=750ms", "token:p99=100ms"}, {0.5, 2, 1}, 80},
+                                        {false, {"first-token:p99=2.5s", "token:p90=75ms"}, {1, 3, 1}, 1200},
+                                        {false, {"token:mean=40ms"}, {1, 2, 1}, 80},
+                                        {false, {}, {1, 3, 1}},
+                                        {false, {}, {1, 2, 1}, 1200},
+                                        {true, {"first-token:p90=100ms", "token:p90=25ms"}, {3, 14, 3}},
+                                        {true, {"first-token:p90=100ms", "token:p90=25ms"}, {0.2, 3, 1}, 1200},
+                                        {true, {"first-token:p90=500ms", "token:p90=50ms"}, {4}, 600},
+                                        {true, {"first-token:p90=500ms", "token:p90=50ms"}, {7}, 600, 16},
+                                        {true, {}, {3, 10, 3}},
+                                        {true, {}, {0.2}, 600},
+                                        {true, {}, {0.2, 3, 1}, 1200}};
   fmt::print(
-      "| Targets | Requests a second | Runs | `auto` saves | Best fixed clock | Ratio | Runs with a phase short | "
-      "Worst by | Intervals that hold |\n"
-      "|---|---|---|---|---|---|---|---|---|\n");
-  for (const Scenario& scenario : scenarios) {
-    ServerGoal goal{.max_slowdown = scenario.targets.empty() ? std::optional(0.05) : std::nullopt};
-    for (const std::string& text : scenario.targets) goal.targets.push_back(parse_latency_target(text));
-    double runs = 0, saved = 0, fixed = 0, missed = 0, worst = 0, covered = 0;
-    for (std::size_t stretch = 0; stretch < (scenario.phase_s > 100 ? stretches / 4 : stretches); ++stretch) {
-      plan.requests = traced_requests(trace, 125 * stretch, scenario.rates, scenario.phase_s);
-      const ServingTruth at_default = serve_at(plan, clocks.top_mhz());
-      // No tuner can keep what the default misses.
-      if (shortfall(at_default, at_default, goal, scenario.phase_s) > 0) continue;
-      double least_j = at_default.joules;
-      for (const auto& [mhz, point] : clocks.points()) {
-        const ServingTruth truth = mhz > clocks.top_mhz() / 2 ? serve_at(plan, mhz) : at_default;
-        if (shortfall(truth, at_default, goal, scenario.phase_s) <= 0) least_j = std::min(least_j, truth.joules);
-      }
-      const auto [truth, status] = tune_serving(plan, goal);
-      const double short_by = shortfall(truth, at_default, goal, scenario.phase_s),
-                   saved_j = at_default.joules - truth.joules;
-      ++runs;
-      saved += saved_j / at_default.joules;
-      fixed += 1 - least_j / at_default.joules;
-      missed += short_by > 0 ? 1 : 0;
-      worst = std::max(worst, short_by);
-      covered += status.saved_j && status.saved_j->low <= saved_j && saved_j <= status.saved_j->high ? 1 : 0;
-    }
-    std::vector<std::string> rates(scenario.rates.size());
-    std::ranges::transform(scenario.rates, rates.begin(), number_text);
-    fmt::print("| {} | {} for {} s each | {} | {:.1f}% | {:.1f}% | {:.2f} | {} | {:.1f} points | {:.0f}% |\n",
-               scenario.targets.empty() ? "none, so 5%" : join(scenario.targets, ", "), join(rates, ", "),
-               scenario.phase_s, runs, 100 * saved / runs, 100 * fixed / runs, saved / fixed, missed, 100 * worst,
-               100 * covered / runs);
-  }
+      "| Card | Targets | Requests | Runs | `auto` saves | Best fixed clock | Ratio | "
+      "{}\n|---|---|---|---|---|---|---|---|---|---|\n",
+      ServingScore::kPromises);
+  double ratios = 0;
+  for (const Scenario& scenario : scenarios)
+    ratios += print_scenario(scenario, scenario.is_h100 ? h100_plan() : a100_plan(), trace, stretches);
+  fmt::print("\nThe mean ratio is {:.2f}.\n\n", ratios / static_cast<double>(scenarios.size()));
+  print_drawn_servers(argc > 2 ? std::stoul(argv[2]) : 1000);
 }

@@ -1,7 +1,8 @@
 #pragma once
 
+#include "base/watch_record.hpp"
 #include "control/hold.hpp"
-#include "live/policy/latency_policy.hpp"
+#include "live/server/latency_target.hpp"
 #include "live/witness/progress_line.hpp"
 #include "net/http.hpp"
 
@@ -14,8 +15,11 @@ struct WatchOptions {
   Tariff tariff;
   NumberFinder finder;  // for the counters; empty to try every number
   std::string progress_file;
-  std::optional<Address> metrics;  // where it is given, the job is a server
+  std::vector<Address> metrics;
   std::vector<LatencyTarget> targets;
+  bool has_own_limit = false;  // the user has named the limit, so it holds beside the targets
+  // The job was found among whatever runs on the GPUs, of which there may be just one.
+  bool is_one_of_many = false, has_one_gpu = false;
   std::function<void(const std::string& line)> trace;
 };
 

@@ -5,7 +5,6 @@
 namespace wattune {
 namespace {
 
-constexpr double kScrapeTimeoutS = 1;
 // A job that has printed no counter after this much work is told what would help.
 constexpr double kCounterExpectedByS = 60;
 constexpr std::size_t kMostLoops = 1024;
@@ -16,24 +15,17 @@ WatchedJob::WatchedJob(const WatchOptions& options, Meter& meter, Subject subjec
                        std::unique_ptr<GpuHold> hold)
     : options_(options),
       output_(options.finder),
-      watch_(plan_for(options), meter, std::move(subject), start, std::move(hold)) {
+      watch_(plan_for(options), meter, std::move(subject), start, std::move(hold)),
+      server_(options) {
   if (!options.progress_file.empty()) output_.follow_file(options.progress_file);
 }
 
 WatchPlan WatchedJob::plan_for(const WatchOptions& options) {
-  WatchPlan plan{.goal = options.goal,
-                 .hold = options.hold,
-                 .tariff = options.tariff,
-                 .counter_names = [this](Source source) { return output_.printed().name_of(source); },
-                 .trace = options.trace};
-  if (const auto& address = options.metrics) {
-    plan.make_policy = [&address, goal = ServerGoal{options.targets, options.goal.max_slowdown}](const Card& card) {
-      return std::make_unique<LatencyPolicy>(card, goal, [&address] {
-        return read_metrics_page(http_get(*address, kScrapeTimeoutS, kLargestMetricsPage));
-      });
-    };
-  }
-  return plan;
+  return {.goal = options.goal,
+          .hold = options.hold,
+          .tariff = options.tariff,
+          .counter_names = [this](Source source) { return output_.printed().name_of(source); },
+          .trace = options.trace};
 }
 
 void WatchedJob::tick(double now_s, const std::vector<GpuUse>& uses) {
@@ -43,9 +35,10 @@ void WatchedJob::tick(double now_s, const std::vector<GpuUse>& uses) {
     for (const pid_t pid : followed_) output_.follow_process(pid);
   }
   if (inbox_) take_handed_steps();
-  const bool is_part_of_more = gpus().spans_machines() && !options_.metrics;
-  if (watch_.tick(now_s, uses, output_.take_marks(), is_part_of_more ? Freedom::safe_step : Freedom::full))
-    say_what_is_missing();
+  JobWatch::News news{output_.take_marks()};
+  server_.attend(now_s, watch_, news);
+  if (gpus().spans_machines() && !watch_.is_server()) news.freedom = Freedom::safe_step;
+  if (watch_.tick(now_s, uses, std::move(news))) say_what_is_missing();
 }
 
 // Each loop is a counter like any other, since it may use only some of the job's GPUs.
@@ -60,7 +53,7 @@ void WatchedJob::take_handed_steps() {
 }
 
 void WatchedJob::say_what_is_missing() {
-  if (options_.metrics || watch_.machine().freedom() == Freedom::none) return;
+  if (server_.is_a_server() || watch_.machine().freedom() == Freedom::none) return;
   if (gpus().spans_machines()) {
     if (std::exchange(has_said_ranks_, true)) return;
     return note(

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "auto/job_output.hpp"
+#include "auto/server/server_watch.hpp"
 #include "auto/watch_options.hpp"
 #include "live/loop/handed_steps.hpp"
 #include "live/machine/job_watch.hpp"
@@ -30,6 +31,7 @@ class WatchedJob {
   const WatchOptions& options_;
   JobOutput output_;
   JobWatch watch_;
+  ServerWatch server_;
   std::optional<StepsInbox> inbox_;
   std::map<double, std::uint64_t> loops_;  // the place of each one's counter
   std::set<pid_t> followed_;

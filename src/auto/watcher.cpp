@@ -63,7 +63,7 @@ void Watcher::tick(const std::vector<GpuUse>& uses) {
   const double now_s = monotonic_s();
   if (now_s < next_publish_s_) return;
   next_publish_s_ = now_s + kPublishEveryS;
-  if (serves_every_job_) follow_jobs(uses, now_s);
+  if (options_.is_one_of_many) follow_jobs(uses, now_s);
   std::vector<WatchView> views;
   for (const WatchedJob& job : jobs_) views.push_back(job.watch().view());
   const std::lock_guard lock(mutex_);

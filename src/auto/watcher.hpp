@@ -28,7 +28,10 @@ class Watcher {
     options_.hold.may_prompt = false;
   }
   WatchedJob& add(Subject subject, Around start);
-  void serve_every_job() { serves_every_job_ = true; }
+  void serve_every_job() {
+    options_.is_one_of_many = true;
+    options_.has_one_gpu = selection_.gpus.size() == 1;
+  }
 
   void start();
   // Any thread may call these.
@@ -55,7 +58,6 @@ class Watcher {
   Meter meter_;
   std::unique_ptr<GpuHold> hold_ahead_;
   std::list<WatchedJob> jobs_;
-  bool serves_every_job_ = false;
   std::map<std::string, double> unseen_since_s_;  // by UUID
 
   std::atomic<bool> must_stop_tuning_ = false;

@@ -18,6 +18,8 @@ void visit_watch_record(Record& record, Visit visit) {
   visit("gpu_energy_j", record.energy_j);
   visit("gpu_energy_error_j", record.energy_error_j);
   visit("idle_saved_energy_j", record.idle_saved_j);
+  visit("output_tokens", record.server.output_tokens);
+  visit("requests", record.server.requests);
   visit("price_per_kwh", record.tariff.price);
   visit("carbon_g_per_kwh", record.tariff.carbon_g);
 }
@@ -42,6 +44,10 @@ std::optional<Estimate> WatchRecord::energy_saving() const {
   return Estimate{share(saved_j->value), share(saved_j->low), share(saved_j->high)};
 }
 
+std::optional<double> WatchRecord::energy_for_each(std::optional<double> count) const {
+  return energy_j && count > 0 ? std::optional(*energy_j / *count) : std::nullopt;
+}
+
 void to_json(Json& json, const WatchRecord& record) {
   visit_watch_record(record, [&](const char* name, const auto& value) { json[name] = value; });
   json["workload"] = without_secrets(record.workload);
@@ -56,13 +62,21 @@ void to_json(Json& json, const WatchRecord& record) {
   };
   json["saved_money"] = saved_at(record.tariff.price);
   json["saved_carbon_g"] = saved_at(record.tariff.carbon_g);
+  json["slowdown_of"] = name_json(record.server.slowdown_of);
+  json["energy_per_token_j"] = record.energy_for_each(record.server.output_tokens);
+  json["energy_per_request_j"] = record.energy_for_each(record.server.requests);
   json["why_untuned"] = name_json(record.why_untuned);
   const auto& estimated = record.estimated_saving;
   json["estimated_saving"] = estimated ? Json{{"low", estimated->low}, {"high", estimated->high}} : Json();
   json["latencies"] = Json::array();
   json["timeline"] = Json::array();
-  for (const auto& [target, share_within, mean_s, met] : record.latencies)
-    json["latencies"].push_back({{"target", target}, {"share_within", share_within}, {"mean_s", mean_s}, {"met", met}});
+  for (const auto& [target, share_within, mean_s, met, engine] : record.latencies) {
+    json["latencies"].push_back({{"target", target},
+                                 {"share_within", share_within},
+                                 {"mean_s", mean_s},
+                                 {"met", met},
+                                 {"engine", name_json(engine)}});
+  }
   for (const auto& [t_s, core_mhz, power_w, speed] : record.timeline)
     json["timeline"].push_back({{"t_s", t_s}, {"core_mhz", core_mhz}, {"power_w", power_w}, {"speed", speed}});
 }
@@ -75,6 +89,7 @@ void from_json(const Json& json, WatchRecord& record) {
   record.origin = kOriginNames.parse(json.at("origin").get<std::string>());
   record.progress = kProgressNames.parse(json.at("progress").get<std::string>());
   read_field(json, "progress_detail", record.progress_detail);
+  read_field(json, "slowdown_of", record.server.slowdown_of);
   read_field(json, "why_untuned", record.why_untuned);
   record.saved_j = estimate_in(json, "saved_energy_j");
   record.slowdown = estimate_in(json, "slowdown");
@@ -87,6 +102,7 @@ void from_json(const Json& json, WatchRecord& record) {
     read_field(entry, "share_within", result.share_within);
     read_field(entry, "mean_s", result.mean_s);
     read_field(entry, "met", result.met);
+    read_field(entry, "engine", result.engine);
   }
   for (const Json& entry : json.at("timeline")) {
     TimelinePoint& point = record.timeline.emplace_back(TimelinePoint{entry.at("t_s")});

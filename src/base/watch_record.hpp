@@ -25,6 +25,13 @@ struct LatencyResult {
   std::optional<double> share_within;  // for a percentile
   std::optional<double> mean_s;        // for a mean
   std::optional<bool> met;
+  std::string engine;  // of a server that has several: the one that did worst
+};
+
+// What only a server has.
+struct ServerFigures {
+  std::string slowdown_of;  // the kind of latency whose mean has grown most
+  std::optional<double> output_tokens, requests;
 };
 
 // Means over the time since the point before.
@@ -53,6 +60,7 @@ struct WatchRecord {
   std::optional<Estimate> saved_j, slowdown;
   double idle_saved_j = 0;  // the part of the saving that was made while the GPUs were idle
   std::vector<LatencyResult> latencies;
+  ServerFigures server;
   // Where nothing could be set: why, and what tuning would be likely to save.
   std::string why_untuned;
   std::optional<Estimate> estimated_saving;
@@ -60,6 +68,8 @@ struct WatchRecord {
 
   // The share of what the default would have used.
   std::optional<Estimate> energy_saving() const;
+  // Of a server's tokens or requests. Its idle time is shared out among them.
+  std::optional<double> energy_for_each(std::optional<double> count) const;
 };
 
 // Each estimate NAME is written as NAME, with NAME_interval beside it.

@@ -54,8 +54,10 @@ void read_auto_request(Arguments& arguments, AutoRequest& request) {
                    "A pattern whose first group is the count of work (default: try every number that rises)",
                    [&](const std::string& text) { watch.finder = finder_for_regex(text); });
   arguments.section("An inference server");
-  arguments.option("--metrics", "URL", "The Prometheus page of vLLM, SGLang, Triton or llama.cpp",
-                   [&](const std::string& text) { watch.metrics = parse_url(text); });
+  arguments.repeatable(
+      "--metrics", "URL",
+      "A server's Prometheus page, where it is not found by itself. WATTUNE_METRICS_TOKEN gives its key",
+      [&](const std::string& text) { watch.metrics.push_back(parse_url(text)); });
   arguments.repeatable("--max-latency", "TARGET",
                        "A latency target to keep, such as first-token:p90=750ms, token:p99=100ms or request:mean=2s",
                        [&](const std::string& text) { watch.targets.push_back(parse_latency_target(text)); });
@@ -82,13 +84,11 @@ void read_auto_request(Arguments& arguments, AutoRequest& request) {
     throw bad_input(
         "say what to tune, as in `wattune auto -- python train.py`, `wattune auto --pid 4242` or `wattune auto --gpu "
         "0`");
-  const bool is_server = watch.metrics || request.simulated == "server";
-  if (!is_server && !watch.targets.empty())
-    throw bad_input("--max-latency needs the server's page, as in --metrics http://127.0.0.1:8000/metrics");
+  const bool is_server = !watch.metrics.empty() || !watch.targets.empty() || request.simulated == "server";
   if (is_server) arguments.refuse_section("A job's progress", "a server is judged by its metrics");
   if (is_server && (watch.goal.objective != Objective::energy || watch.goal.host_power_w > 0))
     throw bad_input("a server runs for as long at any clock, so --objective and --host-power do not apply");
-  if (!watch.targets.empty() && !arguments.given("--max-slowdown")) watch.goal.max_slowdown.reset();
+  watch.has_own_limit = arguments.given("--max-slowdown");
   request.report.check({watch.progress_file});
   if (request.trace.empty()) return;
   check_destination(request.trace, {watch.progress_file});
@@ -107,6 +107,8 @@ void show_records(AutoRequest& request, const std::deque<WatchRecord>& records, 
 }
 
 int simulate_auto(AutoRequest& request) {
+  if (!request.watch.targets.empty() && request.simulated != "server") throw bad_input("only a server has latencies");
+  if (!request.watch.targets.empty() && !request.watch.has_own_limit) request.watch.goal.max_slowdown.reset();
   SimulatedWatch result =
       simulate_watch(request.simulated, request.watch.goal, request.watch.targets, request.watch.trace);
   result.record.tariff = request.watch.tariff;
@@ -142,7 +144,7 @@ int auto_command(Arguments& arguments) {
       !log.empty() && request.command.empty() && !std::filesystem::is_regular_file(log, ignored))
     throw bad_input("--progress-file: there is no regular file {}", excerpt(log));
 
-  const bool is_one_job = request.watch.metrics || !log.empty();
+  const bool is_one_job = !log.empty();
   const auto name_or = [&](const std::string& other) { return request.name.empty() ? other : request.name; };
   int status = 0;
   std::deque<WatchRecord> records;

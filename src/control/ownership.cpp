@@ -31,11 +31,8 @@ std::size_t processes_with_file_open(const Job& job, const std::string& path) {
   return std::ranges::count_if(list_folder("/proc"), [&](const std::string& name) {
     const auto pid = parse_number(name);
     if (!pid || !belongs_to(static_cast<pid_t>(*pid), job)) return false;
-    const std::string folder = fmt::format("/proc/{}/fd/", name);
-    return std::ranges::any_of(list_folder(folder), [&](const std::string& descriptor) {
-      std::error_code error;
-      return std::filesystem::read_symlink(folder + descriptor, error) == path && !error;
-    });
+    return std::ranges::any_of(open_files_of(static_cast<pid_t>(*pid)),
+                               [&](const auto& file) { return file.second == path; });
   });
 }
 

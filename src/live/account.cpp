@@ -28,7 +28,7 @@ Price Account::total() const {
 double Account::credit_s() const {
   if (!limit_) return INFINITY;
   const double lost_s = total().lost_s.high;
-  return *limit_ * (work_s_ + wait_s_ - lost_s) - lost_s - forfeited_s_;
+  return *limit_ * (work_s_ + wait_s_ - lost_s) - lost_s - forfeited_s_ - withheld_s_;
 }
 
 double Account::earning(double loss) const { return limit_ ? *limit_ * (1 - loss) - loss : 0; }

@@ -10,7 +10,7 @@ namespace wattune {
 // What some time has cost the job and saved, against the default.
 struct Price {
   Estimate lost_s, saved_j;
-  double idle_saved_j = 0;  // the part of the saving that was made while the GPUs were idle
+  Estimate idle_saved_j;  // the part of the saving that was made while the GPUs were idle
 
   void operator+=(const Price& more) {
     lost_s += more.lost_s, saved_j += more.saved_j, idle_saved_j += more.idle_saved_j;
@@ -59,6 +59,9 @@ class Account {
   void join(const Account& other);
   // For a GPU that has just joined, and must not be slowed on the strength of what others have earned.
   void forfeit_credit();
+  // So much of the credit was earned while a GPU that now works was idle. That GPU may have a job of its own.
+  void withhold(double seconds) { withheld_s_ = seconds; }
+  double withheld_s() const { return withheld_s_; }
 
  private:
   struct Open {
@@ -69,7 +72,7 @@ class Account {
   std::optional<double> limit_;
   std::map<Entry, Open> open_;
   Price closed_;
-  double work_s_ = 0, wait_s_ = 0, idle_s_ = 0, forfeited_s_ = 0;
+  double work_s_ = 0, wait_s_ = 0, idle_s_ = 0, forfeited_s_ = 0, withheld_s_ = 0;
 };
 
 }  // namespace wattune

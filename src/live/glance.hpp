@@ -4,6 +4,7 @@
 #include <compare>
 
 #include "live/ladder.hpp"
+#include "live/server/server_reading.hpp"
 
 namespace wattune {
 
@@ -48,6 +49,15 @@ struct Glimpse {
   double blind_s = 0;                        // for how long new work could go on before any reading shows it
 };
 
+// A server's page has been asked for.
+struct PageNews {
+  std::optional<ServerReading> reading;
+  std::string trouble;  // why there is no reading
+  // The GPUs on which the processes behind the page compute. For any other, the page has to pass a challenge.
+  std::vector<std::size_t> own_gpus;
+  bool counts_from_start = false;  // all that the page has ever counted was served under this tuner's watch
+};
+
 // How far the tuner may go at present.
 enum class Freedom { none, safe_step, full };
 
@@ -55,6 +65,7 @@ struct Glance {
   double t_s = 0;
   std::vector<Glimpse> gpus;
   std::vector<Mark> marks;
+  std::optional<PageNews> page;
   Freedom freedom = Freedom::full;
   // The GPUs could not be seen, or showed someone else's work too.
   bool is_doubtful = false;

@@ -1,6 +1,16 @@
 #include "live/idleness.hpp"
 
+#include <cmath>
+
 namespace wattune {
+namespace {
+
+// The power is read at the default for this many seconds, times the root of all the idle seconds.
+constexpr double kIdleLookFactor = 0.15;
+
+}  // namespace
+
+bool Idleness::wants_a_look() const { return looked_s_ < kIdleLookFactor * std::sqrt(age_s_); }
 
 bool Idleness::see(const Window& window) {
   age_s_ += seconds_in(window.idle.stays);

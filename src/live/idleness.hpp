@@ -16,9 +16,8 @@ class Idleness {
   Gaussian power_fall_s(std::span<const Stay> stays) const { return power_.total(stays); }
   // Of one GPU. It is 0 until it has been read.
   double default_w() const { return power_.rate().value_or(default_w_); }
-  double age_s() const { return age_s_; }
-  // For how long the power has been read at the default.
-  double looked_s() const { return looked_s_; }
+  // The power has not been read at the default for long enough.
+  bool wants_a_look() const;
 
  private:
   Response power_;

@@ -6,8 +6,8 @@
 namespace wattune {
 namespace {
 
-// Finer steps could not be told apart, and the voltage has stopped falling far above the lowest.
-constexpr double kRungSpacing = 0.01, kLowestClockShare = 0.4;
+// Finer steps could not be told apart.
+constexpr double kRungSpacing = 0.01;
 // Recorded programs pass the clock bound by up to this share of it.
 constexpr double kBoundExcess = 0.08;
 
@@ -25,12 +25,13 @@ double seconds_in(std::span<const Stay> stays) {
   return seconds;
 }
 
-Ladder::Ladder(const std::vector<unsigned>& supported) : mhz_{static_cast<double>(supported.back())} {
+Ladder::Ladder(const std::vector<unsigned>& supported, double lowest_share)
+    : mhz_{static_cast<double>(supported.back())} {
   for (;;) {
     const double wanted = std::floor(mhz_.back() * (1 - kRungSpacing));
     const auto above = std::ranges::upper_bound(supported, wanted);
     const double next = supported.size() == 1 ? wanted : above == supported.begin() ? 0 : *(above - 1);
-    if (next <= kLowestClockShare * mhz_.front()) return;
+    if (next <= lowest_share * mhz_.front()) return;
     mhz_.push_back(next);
   }
 }

@@ -29,8 +29,12 @@ inline double slowdown_of(double loss) { return loss / (1 - loss); }
 
 class Ladder {
  public:
+  // A job's energy has stopped falling far above this share of the top clock. A server's can go on falling, since its
+  // batches grow.
+  static constexpr double kLowestForJobs = 0.4, kLowestForServers = 0.15;
+
   // `supported` is ascending. A card that lists no clocks gives only its highest.
-  explicit Ladder(const std::vector<unsigned>& supported);
+  explicit Ladder(const std::vector<unsigned>& supported, double lowest_share = kLowestForJobs);
 
   std::size_t size() const { return mhz_.size(); }
   double mhz(Rung rung) const { return mhz_.at(rung); }

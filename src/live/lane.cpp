@@ -25,6 +25,7 @@ Lane::Lane(const Card& card, const Goal& goal, std::vector<std::size_t> gpus, Ac
       goal_(goal),
       gpus_(std::move(gpus)),
       account_(std::move(account)),
+      earned_without_s_(gpus_.size(), account_.withheld_s()),
       cutter_(card, gpus_, start_s),
       next_id_(kFirstKindEntry),
       last_{start_s, start_s},
@@ -33,6 +34,7 @@ Lane::Lane(const Card& card, const Goal& goal, std::vector<std::size_t> gpus, Ac
       idleness_(power_prior(card.ladder, card.ladder.mhz(kDefaultRung), false)) {}
 
 void Lane::take(Window window) {
+  const double credit_before_s = account_.credit_s();
   if (window.signature && !window.is_doubtful) follow_kind(window);
   // New work may have begun late in a window, so that is learned from only once the next has shown the same work.
   if (kind_ != nullptr && last_.start_s >= run_start_s_ && !may_be_other_work(last_))
@@ -59,6 +61,7 @@ void Lane::take(Window window) {
   if (const double waking_s = seconds_in(window.waking); waking_s > 0)
     charge_unrecognised({window.waking, waking_s * working_j_ / (account_.work_s() + waking_s)});
   charge_idleness(window);
+  if (std::isfinite(credit_before_s)) keep_credit_apart(window, account_.credit_s() - credit_before_s);
   last_ = std::move(window);
   if (last_.end_s < start_s_ + (hours_ + 1) * kHourS) return;
   if (++hours_ % kOpenForHours == 0) close_entries();
@@ -224,7 +227,7 @@ void Lane::charge_idleness(const Window& window) {
   if (idleness_.default_w() > 0)
     usage.joules = static_cast<double>(gpus_.size()) * idleness_.default_w() * (seconds_in(usage.stays) - fall_s.mean);
   Price price = price_of(usage, {}, fall_s, 0);
-  price.idle_saved_j = price.saved_j.value;
+  price.idle_saved_j = price.saved_j;
   account_.reprice(kIdleEntry, price);
 }
 

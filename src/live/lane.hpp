@@ -86,6 +86,7 @@ class Lane {
   std::vector<std::size_t> gpus_where(const Witness& witness, Challenge::Verdict verdict) const;
   void note_joined_gpus();
   bool has_held_up_nobody() const;
+  void keep_credit_apart(const Window& window, double gained_s);
   void charge_unrecognised(const Usage& work);
   void charge_idleness(const Window& window);
   void close_entries();
@@ -94,6 +95,7 @@ class Lane {
   Goal goal_;
   std::vector<std::size_t> gpus_;
   Account account_;
+  std::vector<double> earned_without_s_;  // for each GPU: the credit that the others have gained while it was idle
   WindowCutter cutter_;
   std::optional<double> unthrottled_mhz_;
 

@@ -15,6 +15,17 @@ void Lane::note_joined_gpus() {
   }
 }
 
+// Until the GPUs have parted, any of them may have a job of its own, which earns nothing while it pauses.
+void Lane::keep_credit_apart(const Window& window, double gained_s) {
+  if (std::ranges::count(window.has_worked, true) == 0) return;
+  double withheld_s = 0;
+  for (std::size_t place = 0; place < gpus_.size(); ++place) {
+    if (window.has_worked[place]) withheld_s = std::max(withheld_s, earned_without_s_[place]);
+    if (!window.has_worked[place]) earned_without_s_[place] += gained_s;
+  }
+  account_.withhold(withheld_s);
+}
+
 std::vector<std::size_t> Lane::gpus_where(const Witness& witness, Challenge::Verdict verdict) const {
   std::vector<std::size_t> found;
   std::ranges::copy_if(gpus_, std::back_inserter(found),

@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "live/policy/pace_policy.hpp"
+#include "live/policy/server_policy.hpp"
 
 namespace wattune {
 
@@ -11,6 +12,7 @@ LiveTuner::LiveTuner(Card card, const Goal& goal, double start_s, const PolicyMa
     : card_(std::move(card)),
       goal_(goal),
       policy_(make_policy ? make_policy(card_) : std::make_unique<PacePolicy>(card_, goal)),
+      has_own_policy_(make_policy),
       opening_(goal.max_slowdown),
       now_s_(start_s),
       until_s_(start_s) {}
@@ -24,6 +26,11 @@ void LiveTuner::carry_over(double work_s, const Price& price) {
 void LiveTuner::take_over(Account account) {
   opening_ = std::move(account);
   opening_.keep_to(goal_.max_slowdown);
+}
+
+void LiveTuner::judge_as_server(ServerGoal goal) {
+  server_.emplace(card_, std::move(goal));
+  if (!has_own_policy_) policy_ = std::make_unique<ServerPolicy>(card_);
 }
 
 bool LiveTuner::tick(const Glance& glance) {
@@ -50,6 +57,7 @@ void LiveTuner::see(const Glance& glance) {
       if (seen.is_unhindered && seen.mhz) lane.see_unthrottled(*seen.mhz);
     }
   }
+  if (server_ && !lanes_.empty()) server_->see(glance, lanes_.front());
 }
 
 void LiveTuner::end_window() {
@@ -60,30 +68,42 @@ void LiveTuner::end_window() {
 
 void LiveTuner::charge_windows() {
   for (Lane& lane : lanes_) {
-    if (now_s_ > lane.last_window().end_s) lane.take(lane.cutter().cut());
+    if (now_s_ <= lane.last_window().end_s) continue;
+    Window window = lane.cutter().cut();
+    // A server's work changes with every request, so it has no kinds, and its GPUs stay in one lane.
+    if (server_) window.signature.reset();
+    lane.take(std::move(window));
+    if (server_) server_->see_window(lane);
   }
 }
 
 void LiveTuner::finish() { charge_windows(); }
 
+// A setting is allowed only while the account could pay for the worst that it can do until the next look. The work may
+// turn into any other meanwhile. For a lane that rests, the next look comes with the first sign of work.
+bool LiveTuner::can_pay(const Lane& lane, const Pick& choice, double seconds) const {
+  const Window& last = lane.last_window();
+  const double exposed_s = reaction_s_ + (last.is_resting ? last.blind_s + kTickS : seconds);
+  if (!server_) return lane.account().can_pay(card_.ladder.worst_loss(choice.lowest(), lane.highest_mhz()), exposed_s);
+  return server_->can_pay(choice.rung, exposed_s) &&
+         (!choice.dip || server_->can_pay_for_dip(choice.dip->rung, exposed_s));
+}
+
 void LiveTuner::choose() {
-  const Proposal proposal = policy_->propose({lanes_, choices_, freedom_, now_s_, reaction_s_});
+  const Proposal proposal = policy_->propose({lanes_, choices_, freedom_, now_s_, reaction_s_, server()});
   choices_ = proposal.choices;
   until_s_ = now_s_ + proposal.seconds;
   auto choice = choices_.begin();
   for (Lane& lane : lanes_) {
-    // A setting is allowed only while the account could pay for the worst that it can do until the next look.
-    // The work may turn into any other meanwhile. For a lane that rests, the next look comes with the first sign of
-    // work.
-    const Window& last = lane.last_window();
-    const WorkKind* kind = last.is_resting ? nullptr : lane.kind();
-    const double worst = card_.ladder.worst_loss(choice->lowest(), lane.highest_mhz());
-    if (!lane.account().can_pay(worst, reaction_s_ + (last.is_resting ? last.blind_s + kTickS : proposal.seconds)))
-      *choice = {kDefaultRung, Reason::refused};
+    if (!can_pay(lane, *choice, proposal.seconds)) *choice = {kDefaultRung, Reason::refused};
     if (freedom_ == Freedom::none) *choice = {kDefaultRung, Reason::not_free};
 
-    for (std::size_t place = 0; place < lane.gpus().size(); ++place)
-      rungs_[lane.gpus()[place]] = kind != nullptr ? kind->rung_for(place, choice->rung) : choice->rung;
+    const WorkKind* kind = lane.last_window().is_resting ? nullptr : lane.kind();
+    for (std::size_t place = 0; place < lane.gpus().size(); ++place) {
+      const std::size_t gpu = lane.gpus()[place];
+      rungs_[gpu] = kind != nullptr ? kind->rung_for(place, choice->rung) : choice->rung;
+      if (server_ && !server_->speaks_for(gpu)) rungs_[gpu] = kDefaultRung;
+    }
     if (const auto& dip = choice->dip) {
       rungs_[dip->gpu] = dip->rung;
       lane.cutter().expect(*dip, until_s_);
@@ -138,8 +158,10 @@ void LiveTuner::part_independent_gpus() {
 }
 
 std::optional<double> LiveTuner::power_limit_w(std::size_t gpu) const {
+  if (rungs_[gpu] == kDefaultRung) return std::nullopt;
+  if (server_) return server_->energy().power_w_at(rungs_[gpu], lanes_.front());
   const WorkKind* kind = lane_of(gpu).kind();
-  return kind == nullptr || rungs_[gpu] == kDefaultRung ? std::nullopt : kind->power_w_at(rungs_[gpu]);
+  return kind == nullptr ? std::nullopt : kind->power_w_at(rungs_[gpu]);
 }
 
 const Lane& LiveTuner::lane_of(std::size_t gpu) const {
@@ -156,7 +178,6 @@ std::vector<Lesson> LiveTuner::lessons() const {
 }
 
 Achieved LiveTuner::achieved() const {
-  if (auto own = policy_->achieved()) return std::move(*own);
   Price all;
   Estimate worst;
   for (const Lane& lane : lanes_) {
@@ -164,7 +185,18 @@ Achieved LiveTuner::achieved() const {
     const Estimate own = lane.account().slowdown();
     worst = {std::max(worst.value, own.value), std::max(worst.low, own.low), std::max(worst.high, own.high)};
   }
-  return {all.saved_j, worst, {}, all.idle_saved_j};
+  if (!server_) return {all.saved_j, worst, all.idle_saved_j.value};
+  Achieved achieved = server_->achieved();
+  if (!achieved.saved_j) return {all.saved_j, worst, all.idle_saved_j.value, achieved.latencies};
+  // The lane has priced the idle time, and whatever was done before the server's page was found.
+  const Price before = opening_.total();
+  Estimate saved_j = achieved.saved_j.value();
+  saved_j += before.saved_j;
+  saved_j += all.idle_saved_j;
+  saved_j += before.idle_saved_j.times(-1);
+  achieved.saved_j = saved_j;
+  achieved.idle_saved_j = all.idle_saved_j.value;
+  return achieved;
 }
 
 }  // namespace wattune

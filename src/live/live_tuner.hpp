@@ -15,7 +15,7 @@ class LiveTuner {
   // Sees each lane once its window has been charged and its next choice made.
   using Tracer = std::function<void(const Lane&, const Pick&)>;
 
-  // Without a maker, the policy is that for a job with a pace.
+  // Without a maker, the policy is the usual one for a job or a server.
   LiveTuner(Card card, const Goal& goal, double start_s, const PolicyMaker& make_policy = {});
   LiveTuner(const LiveTuner&) = delete;
   LiveTuner& operator=(const LiveTuner&) = delete;
@@ -24,7 +24,9 @@ class LiveTuner {
   void carry_over(double work_s, const Price& price);
   // The same for a job that another tuner has steered so far.
   void take_over(Account account);
-  // This comes before the first glance too.
+  // This comes before the first glance too. The job is a server, whose pages come with the glances.
+  void judge_as_server(ServerGoal goal);
+  // And so does this.
   void recall(std::vector<Lesson> lessons) { lessons_ = std::move(lessons); }
   void trace_with(Tracer tracer) { tracer_ = std::move(tracer); }
 
@@ -50,7 +52,8 @@ class LiveTuner {
   Achieved achieved() const;
   // For the job's next run.
   std::vector<Lesson> lessons() const;
-  const Policy& policy() const { return *policy_; }
+  // Null for a job.
+  const ServerAccount* server() const { return server_ ? &*server_ : nullptr; }
   const Card& card() const { return card_; }
   const std::list<Lane>& lanes() const { return lanes_; }
   const Lane& lane_of(std::size_t gpu) const;
@@ -64,10 +67,13 @@ class LiveTuner {
   void charge_windows();
   void part_independent_gpus();
   void choose();
+  bool can_pay(const Lane& lane, const Pick& choice, double seconds) const;
 
   Card card_;
   Goal goal_;
   std::unique_ptr<Policy> policy_;
+  bool has_own_policy_;
+  std::optional<ServerAccount> server_;
   Tracer tracer_;
   Account opening_;
   std::vector<Lesson> lessons_;

@@ -5,13 +5,13 @@ namespace wattune {
 Steering::Steering(Card card, const Goal& goal, double start_s, const LiveTuner::PolicyMaker& make_policy)
     : tuner_(std::move(card), goal, start_s, make_policy), glance_{start_s} {}
 
-bool Steering::tick(double now_s, std::span<const GpuSignals> gpus, std::vector<Mark> marks,
-                    const Circumstances& around) {
+bool Steering::tick(double now_s, std::span<const GpuSignals> gpus, std::vector<Mark> marks, Circumstances around) {
   const bool was_stopped = now_s > glance_.t_s + kLongestTickS;
   senses_.resize(gpus.size());
   glance_.gpus.resize(gpus.size());
   glance_.t_s = now_s;
   glance_.marks = std::move(marks);
+  glance_.page = std::move(around.page);
   glance_.freedom = around.is_shared ? Freedom::none : around.freedom;
   glance_.is_doubtful = was_stopped || around.is_shared;
   for (std::size_t i = 0; i < gpus.size(); ++i) {

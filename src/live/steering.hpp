@@ -13,12 +13,13 @@ class Steering {
     Freedom freedom = Freedom::full;
     bool is_shared = false;  // someone else computes on the GPUs too
     bool goes_by_reached_clock = false;
+    std::optional<PageNews> page;
   };
 
   Steering(Card card, const Goal& goal, double start_s, const LiveTuner::PolicyMaker& make_policy = {});
 
   // True if the tuner's rungs are to be put in force.
-  bool tick(double now_s, std::span<const GpuSignals> gpus, std::vector<Mark> marks, const Circumstances& around);
+  bool tick(double now_s, std::span<const GpuSignals> gpus, std::vector<Mark> marks, Circumstances around);
 
   LiveTuner& tuner() { return tuner_; }
   const LiveTuner& tuner() const { return tuner_; }

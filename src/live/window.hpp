@@ -52,6 +52,7 @@ struct Window {
   bool is_doubtful = false;
   double dip_s = 0;
   std::optional<Dip> dip;
+  std::vector<bool> has_worked;  // of each GPU
 
   // Nothing if the GPUs hardly worked.
   std::optional<Signature> signature;

@@ -15,8 +15,6 @@ constexpr double kLongestWaitS = 1.5;
 constexpr std::size_t kMostCounters = 16;
 // With less work than this, a reading shows mostly the waiting.
 constexpr double kLeastWorkingShare = 0.35;
-// Stands in for the power between pieces of work that are too close together for it to be read.
-constexpr double kUsualIdlePowerShare = 0.2;
 // Above this utilisation, the gaps are those between kernels. Below it the GPU has time to spare, and may move the same
 // bytes at any clock.
 constexpr double kFullyBusy = 0.85;
@@ -189,6 +187,7 @@ void WindowCutter::read_sensors(const Glance& glance, const Moment& moment, doub
     if (working == 0 && gpu.power_w && !moment.is_doubtful) idle_w_[i] = gpu.power_w;
     Readings& readings = in_window_[i];
     readings.power_w.add(gpu.power_w, seconds);
+    readings.has_worked = readings.has_worked || gpu.working > 0;
     readings.busy.add(gpu.busy, seconds);
     readings.memory.add(gpu.memory, seconds);
     readings.dram.add(gpu.dram, seconds);
@@ -236,6 +235,7 @@ Window WindowCutter::cut() {
   for (std::size_t i = 0; i < gpus_.size(); ++i) {
     const Readings readings = std::exchange(in_window_[i], {});
     in_stretch_[i].add(readings);
+    window_.has_worked.push_back(readings.has_worked);
     window_.mhz = std::max(window_.mhz, readings.mhz.value());
     least_share = std::min(least_share, readings.working.value().value_or(1));
     window_.signatures.push_back({readings.working_power_w(idle_w_[i]), readings.memory_while_busy()});

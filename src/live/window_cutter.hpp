@@ -8,6 +8,9 @@
 
 namespace wattune {
 
+// Stands in for the power between pieces of work that are too close together for it to be read.
+inline constexpr double kUsualIdlePowerShare = 0.2;
+
 // A counter's usual interval, after one more. It moves only part of the way, so that one evaluation does not make its
 // own length usual.
 inline double next_usual_interval_s(double usual_s, double interval_s) {
@@ -44,6 +47,7 @@ class WindowCutter {
   struct Readings {
     Mean power_w, busy, memory, dram, mhz;
     Mean working;  // as the power reading saw it
+    bool has_worked = false;
 
     void add(const Readings& more);
     std::optional<double> working_power_w(std::optional<double> idle_w) const;

@@ -28,6 +28,7 @@ using Outcome = const boost::system::error_code&;
 // A client that connects and says nothing must not keep Prometheus out.
 constexpr std::size_t kMostConnections = 64;
 constexpr std::chrono::seconds kLongestConnection{5};
+constexpr int kMostRedirects = 3;
 
 Address split_host_and_port(std::string_view text, const std::string& usual_port) {
   const std::size_t colon = text.rfind(':');
@@ -42,6 +43,11 @@ Address split_host_and_port(std::string_view text, const std::string& usual_port
   return address;
 }
 
+std::string host_and_port(const Address& address) {
+  const bool is_ipv6 = address.host.find(':') != std::string::npos;
+  return fmt::format("{}:{}", is_ipv6 ? "[" + address.host + "]" : address.host, address.port);
+}
+
 // The job must not inherit our sockets.
 void keep_from_children(int socket) { fcntl(socket, F_SETFD, FD_CLOEXEC); }
 
@@ -51,6 +57,10 @@ Address parse_url(const std::string& url) {
   const std::size_t scheme_end = url.find("://");
   const bool is_plain = scheme_end == std::string::npos || lowercase(url.substr(0, scheme_end)) == "http";
   const std::string rest = scheme_end == std::string::npos ? url : url.substr(scheme_end + 3);
+  if (lowercase(url).starts_with("https://"))
+    throw bad_input(
+        "Wattune has no TLS, so it reads only plain HTTP. Name the server's own port behind the proxy, or tunnel to "
+        "it");
   const std::size_t slash = std::min(rest.find('/'), rest.size());
   if (!is_plain || slash == 0 || printable(url) != url || rest.find_first_of(" @") != std::string::npos)
     throw bad_input("'{}' is not a plain HTTP address, such as http://127.0.0.1:8000/metrics",
@@ -66,17 +76,25 @@ Address parse_listen_address(const std::string& text) {
   return address;
 }
 
-std::string http_get(const Address& address, double timeout_s, std::size_t most_bytes) {
+std::string Address::url() const { return fmt::format("http://{}{}", host_and_port(*this), path); }
+
+namespace {
+
+using Deadline = std::chrono::steady_clock::time_point;
+
+// The body is read only if the status is 200.
+http::response<http::string_body> ask_once(const PageRequest& page, Deadline deadline) {
+  const Address& address = page.address;
+  const std::size_t most_bytes = page.most_bytes;
   asio::io_context context;
   tcp::socket socket(context);
   boost::beast::flat_buffer buffer;
   http::response_parser<http::string_body> parser;
   parser.body_limit(most_bytes);
-  const bool is_ipv6 = address.host.find(':') != std::string::npos;
-  const std::string request =
-      fmt::format("GET {} HTTP/1.1\r\nHost: {}:{}\r\nAccept: text/plain\r\nConnection: close\r\n\r\n", address.path,
-                  is_ipv6 ? "[" + address.host + "]" : address.host, address.port);
-  const auto deadline = std::chrono::steady_clock::now() + std::chrono::milliseconds(std::lround(timeout_s * 1e3));
+  const std::string request = fmt::format(
+      "GET {} HTTP/1.1\r\nHost: {}\r\nAccept: text/plain\r\nUser-Agent: wattune\r\n{}Connection: close\r\n\r\n",
+      address.path, host_and_port(address),
+      page.bearer_token.empty() ? "" : "Authorization: Bearer " + page.bearer_token + "\r\n");
   boost::system::error_code error;
   const auto done = [&](Outcome outcome, const auto& /*result*/) { error = outcome; };
   const auto wait = [&] {
@@ -95,10 +113,36 @@ std::string http_get(const Address& address, double timeout_s, std::size_t most_
   // The header is read alone, since Beast would otherwise check only a chunked body against its limit.
   http::async_read_header(socket, buffer, parser, done);
   wait();
-  if (parser.get().result_int() != 200) throw work_failed("the answer has status {}", parser.get().result_int());
+  if (parser.get().result_int() != 200) return parser.release();
   http::async_read(socket, buffer, parser, done);
   wait();
-  return std::move(parser.get().body());
+  return parser.release();
+}
+
+Address redirected(const PageRequest& request, const std::string& location) {
+  const Address& from = request.address;
+  const Address to =
+      parse_url(location.starts_with('/') && !location.starts_with("//") ? host_and_port(from) + location : location);
+  if (to.host != from.host || (request.keeps_to_port && to.port != from.port))
+    throw work_failed("it redirects to {}, which is another server", excerpt(host_and_port(to)));
+  return to;
+}
+
+}  // namespace
+
+std::string http_get(PageRequest request) {
+  if (printable(request.bearer_token) != request.bearer_token) throw work_failed("the token has a control character");
+  const Deadline deadline =
+      std::chrono::steady_clock::now() + std::chrono::milliseconds(std::lround(request.timeout_s * 1e3));
+  for (int redirects = 0; redirects <= kMostRedirects; ++redirects) {
+    http::response<http::string_body> answer = ask_once(request, deadline);
+    const unsigned status = answer.result_int();
+    if (status == 200) return std::move(answer.body());
+    if (status / 100 != 3 || answer.count(http::field::location) == 0)
+      throw work_failed("the answer has status {}", status);
+    request.address = redirected(request, std::string(answer[http::field::location]));
+  }
+  throw work_failed("it redirects more than {} times", kMostRedirects);
 }
 
 class PageServer::Listener {

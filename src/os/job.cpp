@@ -1,10 +1,11 @@
 #include "os/job.hpp"
 
 #include <pwd.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
+#include <array>
 #include <csignal>
+#include <filesystem>
 #include <map>
 #include <vector>
 
@@ -102,13 +103,46 @@ std::vector<std::string> command_of(pid_t pid) {
   return {words.begin(), words.end() - (words.back().empty() ? 1 : 0)};
 }
 
+std::optional<uid_t> user_of(pid_t pid) {
+  const std::string status = read_small_file(fmt::format("/proc/{}/status", pid)).value_or("");
+  const std::size_t line = status.find("\nUid:");
+  return line == std::string::npos ? std::nullopt
+                                   : std::optional(static_cast<uid_t>(std::stoul(status.substr(line + 5, 16))));
+}
+
+std::string user_name(uid_t user) {
+  passwd entry{}, *found = nullptr;
+  std::array<char, 16384> texts{};
+  getpwuid_r(user, &entry, texts.data(), texts.size(), &found);
+  return found != nullptr ? found->pw_name : std::to_string(user);
+}
+
+std::vector<pid_t> own_lineage(pid_t pid) {
+  const auto tenant_of = [](pid_t one) {
+    std::error_code ignored;
+    return std::pair(user_of(one), std::filesystem::read_symlink(fmt::format("/proc/{}/ns/pid", one), ignored));
+  };
+  std::vector<pid_t> lineage{pid};
+  const auto tenant = tenant_of(pid);
+  for (auto parent = parent_of(pid); parent && tenant_of(parent->pid) == tenant; parent = parent_of(parent->pid))
+    lineage.push_back(parent->pid);
+  return lineage;
+}
+
+std::map<std::string, std::string> open_files_of(pid_t pid) {
+  const std::string folder = fmt::format("/proc/{}/fd/", pid);
+  std::map<std::string, std::string> files;
+  for (const std::string& number : list_folder(folder)) {
+    std::error_code error;
+    if (auto target = std::filesystem::read_symlink(folder + number, error); !error) files[number] = target;
+  }
+  return files;
+}
+
 std::string describe_process(pid_t pid) {
-  struct stat folder {};
-  if (stat(fmt::format("/proc/{}", pid).c_str(), &folder) != 0)
-    return fmt::format("process {} (not visible from here; perhaps in another container)", pid);
-  const passwd* user = getpwuid(folder.st_uid);
-  return fmt::format("process {} ({}, user {})", pid, process_name(pid),
-                     user != nullptr ? user->pw_name : std::to_string(folder.st_uid));
+  const auto user = user_of(pid);
+  if (!user) return fmt::format("process {} (not visible from here; perhaps in another container)", pid);
+  return fmt::format("process {} ({}, user {})", pid, process_name(pid), user_name(*user));
 }
 
 bool belongs_to(pid_t pid, const Job& job) {

@@ -3,6 +3,7 @@
 #include <sys/types.h>
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -29,6 +30,17 @@ std::optional<std::string> variable_of(pid_t pid, std::string_view name);
 
 // Empty for a process that cannot be seen.
 std::vector<std::string> command_of(pid_t pid);
+
+// The real user. Nothing for a process that cannot be seen.
+std::optional<uid_t> user_of(pid_t pid);
+// The number, where the user has no name here.
+std::string user_name(uid_t user);
+
+// The process, and then its ancestors for as long as they belong to the same user and the same container.
+std::vector<pid_t> own_lineage(pid_t pid);
+
+// Where its descriptors lead, by their numbers, such as "socket:[1234]". None if that may not be seen.
+std::map<std::string, std::string> open_files_of(pid_t pid);
 
 // For people: "process 4242 (python, user ada)".
 std::string describe_process(pid_t pid);

@@ -1,14 +1,14 @@
 #include <cmath>
 
-#include "base/statistics.hpp"
+#include "sim/dice.hpp"
 #include "sim/scene.hpp"
 
 namespace wattune {
 namespace {
 
-class Dealer {
+class Dealer : Dice {
  public:
-  Dealer(std::uint64_t seed, const std::vector<WorkCurve>& recorded) : random_(seed), recorded_(recorded) {}
+  Dealer(std::uint64_t seed, const std::vector<WorkCurve>& recorded) : Dice(seed), recorded_(recorded) {}
 
   Scene scene() {
     Scene scene{.card = card(), .seed = random_()};
@@ -59,14 +59,6 @@ class Dealer {
     return job;
   }
 
-  double between(double low, double high) { return std::lerp(low, high, uniform_from(random_)); }
-  bool happens(double chance) { return uniform_from(random_) < chance; }
-  template <class T>
-  T one_of(std::initializer_list<T> choices) {
-    return choices.begin()[random_() % choices.size()];
-  }
-
-  std::mt19937_64 random_;
   const std::vector<WorkCurve>& recorded_;
 };
 

@@ -65,15 +65,14 @@ class Stage {
   int chatter_ = 0;
 };
 
+}  // namespace
+
 bool is_within(const std::optional<Estimate>& interval, double truth, double rounding) {
   return interval && interval->low - rounding <= truth && truth <= interval->high + rounding;
 }
 
-}  // namespace
-
-// Both are printed to a tenth of a per cent.
-bool SceneResult::has_true_saving() const { return is_within(record.saved_j, saved_j, 0.0005 * default_j); }
-bool SceneResult::has_true_slowdown() const { return is_within(record.slowdown, slowdown, 0.0005); }
+bool SceneResult::has_true_saving() const { return is_within(record.saved_j, saved_j, kPrintedShare * default_j); }
+bool SceneResult::has_true_slowdown() const { return is_within(record.slowdown, slowdown, kPrintedShare); }
 
 void follow_rungs(const LiveTuner& tuner, const CardModel& model, std::span<SimulatedGpu* const> gpus) {
   for (std::size_t gpu = 0; gpu < gpus.size(); ++gpu) {
@@ -101,7 +100,7 @@ SceneResult play(const Scene& scene, const WindowSink& on_window, const LiveTune
     double drawn_j = 0;
     signals.clear();
     for (SimulatedGpu* gpu : stage.gpus) {
-      signals.push_back(scene.outage.has(t_s) ? GpuSignals{.drawn_j = gpu->joules()} : gpu->signals());
+      signals.push_back(scene.outage.has(t_s) ? gpu->no_signals() : gpu->signals());
       drawn_j += gpu->joules();
     }
     const bool has_steps = scene.steps != Scene::Steps::none;

@@ -28,6 +28,10 @@ struct Scene {
   std::vector<Lesson> lessons;  // of an earlier run
 };
 
+// Savings and slowdowns are printed to a tenth of a per cent, so they are rounded by up to this much.
+inline constexpr double kPrintedShare = 0.0005;
+bool is_within(const std::optional<Estimate>& interval, double truth, double rounding);
+
 struct SceneResult {
   std::vector<JobTruth> jobs;
   double saved_j = 0, default_j = 0, possible_j = 0;

@@ -13,10 +13,10 @@ constexpr double kPowerPeriodS = 0.1, kTrafficPeriodS = 0.3, kRememberedS = 2.5,
 
 }  // namespace
 
-Card CardModel::card() const {
+Card CardModel::card(double lowest_share) const {
   std::vector<unsigned> clocks;
   for (unsigned mhz = kSlowestMhz; mhz <= top_mhz; mhz += kClockStepMhz) clocks.push_back(mhz);
-  return {Ladder(clocks), kPowerPeriodS + power_window_s, std::max(1.0, kPowerPeriodS + power_window_s)};
+  return {Ladder(clocks, lowest_share), kPowerPeriodS + power_window_s, std::max(1.0, kPowerPeriodS + power_window_s)};
 }
 
 // As recorded on an H100, it is level near the top clock and below 57% of it.
@@ -96,7 +96,8 @@ GpuSignals SimulatedGpu::signals() {
                      noisy(mean_of(&Sums::joules, kPowerPeriodS, model_.power_window_s))};
   if (is_capped) signals.state.throttle_reasons = {"power"};
   if (model_.has_dram_activity) signals.dram_activity = noisy(mean_of(&Sums::dram, kTrafficPeriodS, kTrafficPeriodS));
-  signals.drawn_j = joules();
+  // Like a meter, this adds up the readings, so it lags as they do.
+  signals.drawn_j = read_j_ += signals.power_w.value() * (now_s() - std::exchange(read_at_s_, now_s()));
   return signals;
 }
 

@@ -20,7 +20,7 @@ struct CardModel {
   static CardModel ampere(unsigned top_mhz = 1410) { return {top_mhz, 480}; }
   static CardModel hopper() { return {1980, 700, 120, 75, 1, 1.0 / 6, 0.05, true}; }
 
-  Card card() const;
+  Card card(double lowest_share = Ladder::kLowestForJobs) const;
   double idle_w_at(double mhz) const;
   // The highest clock up to the ceiling at which the work keeps the power limit.
   double mhz_for(const WorkCurve& curve, double ceiling_mhz, double most_w) const;
@@ -44,6 +44,8 @@ class SimulatedGpu {
   static double spinning_w(const CardModel& model, double mhz) { return 1.4 * model.idle_w_at(mhz); }
 
   GpuSignals signals();
+  // While the sensors do not answer.
+  GpuSignals no_signals() const { return {.drawn_j = read_j_}; }
   double now_s() const { return sums_.back().t_s; }
   double joules() const { return sums_.back().joules; }
   double ceiling_mhz() const { return in_force().ceiling_mhz; }
@@ -68,7 +70,7 @@ class SimulatedGpu {
   double set_at_s_ = -1;
   const WorkCurve* curve_ = nullptr;
   WorkCurve::Point point_;
-  double reached_mhz_ = 0;
+  double reached_mhz_ = 0, read_j_ = 0, read_at_s_ = 0;
   bool is_idle_ = true;
 };
 

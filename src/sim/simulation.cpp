@@ -19,13 +19,8 @@ SimulatedWatch simulate_job(const std::string& name, const Goal& goal, const Win
 }
 
 SimulatedWatch simulate_server(const ServerGoal& goal, const WindowSink& on_window) {
-  const ServingPlan plan = ServingPlan::simulated({1, 4, 2}, kSimulatedS / 3, 0);
-  const auto [truth, record] = tune_serving(plan, goal, on_window);
-  const ServingTruth at_default = serve_at(plan, plan.iterations.begin()->second.curve.top_mhz());
-  SimulatedWatch result{record, 1 - truth.joules / at_default.joules};
-  for (const auto& [kind, latencies] : truth.latencies)
-    result.true_slowdown = std::max(result.true_slowdown, truth.mean_s(kind) / at_default.mean_s(kind) - 1);
-  return result;
+  const ServingResult result = tune_serving({ServingPlan::simulated({1, 4, 2}, kSimulatedS / 3, 0), goal}, on_window);
+  return {result.record, result.saving(), result.slowdown()};
 }
 
 }  // namespace
@@ -34,8 +29,7 @@ SimulatedWatch simulate_watch(const std::string& name, const Goal& goal, const s
                               const std::function<void(const std::string& line)>& trace) {
   const WindowSink on_window = [&](const LiveTuner& tuner) {
     if (trace)
-      trace(trace_line(tuner.lanes().front(), tuner.choices().front(), tuner.card().ladder, {0}, 0,
-                       [](Source) { return "step N"; }));
+      trace(trace_line(tuner, tuner.lanes().front(), tuner.choices().front(), {0}, 0, [](Source) { return "step N"; }));
   };
   SimulatedWatch result =
       name == "server" ? simulate_server({targets, goal.max_slowdown}, on_window) : simulate_job(name, goal, on_window);

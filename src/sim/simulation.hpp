@@ -1,6 +1,9 @@
 #pragma once
 
-#include "live/policy/latency_policy.hpp"
+#include <functional>
+
+#include "base/watch_record.hpp"
+#include "live/server/latency_target.hpp"
 
 namespace wattune {
 

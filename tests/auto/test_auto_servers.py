@@ -1,14 +1,9 @@
-"""`auto` beside real servers: llama.cpp's, whose page it reads, and Prometheus, which reads ours."""
+"""`auto` on servers, through the real binary. How much it saves is tested in simulated time."""
 
 import json
-import re
-import shutil
-import socket
+import shlex
 import threading
-import time
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
-from urllib.parse import quote
 
 import pytest
 from sandbox import ROOT, free_port, wait_until
@@ -17,119 +12,152 @@ from watching import (
     PATIENCE_S,
     fetch,
     is_lowered,
+    reasons_of,
     result_of,
+    small_server,
     start_auto,
     start_job,
     wait_for_message,
     wait_for_tuning,
+    windows_of,
 )
 
-
-@pytest.fixture
-def server():
-    """A vLLM that is always quick, unless its `fault` says otherwise."""
-
-    class Page(BaseHTTPRequestHandler):
-        def do_GET(self):
-            tokens, name = int(100 * (time.monotonic() - began)), "vllm:inter_token_latency_seconds"
-            body = f"vllm:generation_tokens_total {tokens}\n{name}_count {tokens}\n{name}_sum {tokens / 50}\n"
-            body += f'{name}_bucket{{le="0.05"}} {tokens}\n'
-            if http.fault == "hangs":
-                return time.sleep(3)
-            self.send_response(503 if http.fault == "status" else 200)
-            self.end_headers()
-            self.wfile.write((body + ("#" * 9_000_000 if http.fault == "huge" else "")).encode())
-
-        def log_message(self, *_):
-            pass
-
-    http, began = ThreadingHTTPServer(("127.0.0.1", 0), Page), time.monotonic()
-    http.fault, http.handle_error = None, lambda *_: None
-    threading.Thread(target=http.serve_forever, daemon=True).start()
-    yield http
-    http.shutdown()
+LOOSE = ("--max-latency", "token:p90=600ms")
 
 
-@pytest.mark.parametrize("fault, cause", [("status", "503"), ("huge", "larger than 8 MiB"), ("hangs", "timed out")])
-def test_a_page_that_cannot_be_read_means_the_default_until_it_is_back(box, server, fault, cause):
-    job = start_job(box, box.training(ENDLESS))
-    process = start_auto(
-        box, "--pid", job.pid, "--metrics", f"127.0.0.1:{server.server_port}", "--max-latency", "token:p90=60ms"
-    )
+def times_asked(box, port):
+    log = box.dir / f"asked-{port}"
+    return log.stat().st_size if log.exists() else 0
+
+
+def test_a_server_is_found_with_no_flags_and_no_other_port_of_it_is_touched(box):
+    port = free_port()
+    process = start_auto(box, "--", *small_server(box, port, "--api-key", "k3y"))
+    wait_for_message(box, f"metrics of vLLM at http://127.0.0.1:{port}/metrics")
+    wait_for_message(box, "--disable-access-log-for-endpoints")
     wait_for_tuning(box)
-    server.fault = fault
-    wait_until(lambda: not is_lowered(box), PATIENCE_S)
-    wait_until(
-        lambda: cause in (box.dir / "auto.log").read_text()
-        or fault == "huge"
-        and "timed out" in (box.dir / "auto.log").read_text(),
-        PATIENCE_S,
-    )
-    server.fault = None
+    result = result_of(process)
+    assert (result["progress"], result["slowdown_of"], result["goal"]["max_slowdown"]) == ("metrics", "token", 0.05)
+    assert result["energy_per_token_j"] == pytest.approx(result["gpu_energy_j"] / result["output_tokens"])
+    assert box.untouched() and not (box.dir / "strayed").exists() and "k3y" not in json.dumps(result)
+
+
+def test_a_program_that_is_no_known_server_is_never_connected_to(box):
+    port = free_port()
+    process = start_auto(box, "--", *small_server(box, port, "vllm", "serve", name="train.py"))
+    wait_until(lambda: "hold" in reasons_of(box), PATIENCE_S)
+    assert result_of(process)["progress"] != "metrics" and times_asked(box, port) == 0
+    assert not (box.dir / "strayed").exists()
+
+
+@pytest.mark.parametrize(
+    "fault, cause",
+    [("status", "503"), ("huge", "larger than 8 MiB"), ("hangs", "timed out"), ("to http://localhost:9/", "another")],
+)
+def test_a_page_that_cannot_be_read_means_the_default_until_it_is_back(box, fault, cause):
+    port = free_port()
+    job = start_job(box, small_server(box, port, name="mine.py"))
+    process = start_auto(box, "--pid", job.pid, "--metrics", f"127.0.0.1:{port}", *LOOSE)
     wait_for_tuning(box)
-    wait_for_message(box, "kept as 50.00 ms")
+    box.file("fault", fault)
+    wait_for_message(box, cause)
+    assert not is_lowered(box)
+    box.file("fault", "to /moved")
+    wait_for_tuning(box)
+    wait_for_message(box, "kept as 500.0 ms")
     result = result_of(process)
     assert result["progress"] == "metrics" and box.untouched()
-    assert result["latencies"] == [{"target": "token:p90=60ms", "share_within": 1, "mean_s": None, "met": True}]
+    assert [(one["share_within"], one["met"]) for one in result["latencies"]] == [(1, True)]
 
 
-def test_a_real_llama_server_is_tuned_and_its_restart_is_noticed(box, frameworks):
+def test_a_target_is_not_called_met_if_the_last_requests_were_never_seen(box):
+    process = start_auto(box, *LOOSE, "--", *small_server(box, free_port()))
+    wait_for_tuning(box)
+    box.file("fault", "status")
+    wait_for_message(box, "stays at its default")
+    assert result_of(process)["latencies"][0]["met"] is None
+
+
+def test_an_idle_server_is_not_asked_for_its_page(box):
+    port = free_port()
+    start_auto(box, "--", *small_server(box, port))
+    wait_for_tuning(box)
+    box.file("rest", "")
+
+    def wait_for_idle_windows(count):
+        wait_until(lambda: all(one["seen"]["work_s"] == 0 for one in windows_of(box)[-count:]), PATIENCE_S)
+
+    wait_for_idle_windows(12)
+    asked = times_asked(box, port)
+    wait_for_idle_windows(24)
+    assert times_asked(box, port) == asked
+
+
+def test_a_page_speaks_only_for_the_gpu_of_its_own_server(box):
+    port = free_port()
+    start_job(box, small_server(box, port, name="mine.py"))
+    start_job(box, box.training(ENDLESS, gpu=1))
+    process = start_auto(box, "--gpu", "all", "--metrics", f"localhost:{port}", *LOOSE)
+    wait_for_tuning(box, 0)
+    wait_for_tuning(box, 1)
+    jobs = sorted(result_of(process)["jobs"], key=lambda job: job["progress"] == "metrics")
+    assert [(job["goal"]["max_slowdown"], len(job["latencies"])) for job in jobs] == [(0.05, 0), (None, 1)]
+
+
+def test_other_work_of_a_servers_command_stays_at_the_default(box):
+    server, training = small_server(box, free_port()), box.training(ENDLESS, gpu=1)
+    process = start_auto(box, *LOOSE, "--", "sh", "-c", " & ".join(shlex.join(map(str, one)) for one in (server, training)))
+    wait_until(lambda: 0 < box.gpu(0)["core_lock"] < 1200 and not is_lowered(box, 1), PATIENCE_S)
+    assert result_of(process)["latencies"][0]["met"]
+
+
+def keep_asking(url, body, stop):
+    def ask():
+        while not stop.wait(0.1):
+            fetch(url, json.dumps(body).encode())
+
+    threading.Thread(target=ask, daemon=True).start()
+
+
+def test_the_real_llama_servers_page_is_read_but_does_not_speak_for_a_gpu_that_it_does_not_use(box, frameworks):
     made = box.call(frameworks / "python", Path(__file__).with_name("gpt2_to_gguf.py"), "model.gguf", timeout=600)
     assert made.returncode == 0, made.stderr
     port, stop = free_port(), threading.Event()
-    url = f"http://127.0.0.1:{port}"
-
-    def start_server():
-        options = ("--host", "127.0.0.1", "--port", port, "--metrics", "--threads", 1, "--parallel", 1, "--log-disable")
-        return start_job(box, [frameworks / "llama-server", "--model", "model.gguf", *options])
-
-    def ask():
-        while not stop.wait(0.1):
-            fetch(f"{url}/completion", json.dumps({"prompt": "A GPU is", "n_predict": 4, "ignore_eos": True}).encode())
-
-    llama = start_server()
-    # The server computes on the CPU, so the stand-in supplies the GPU's load.
+    options = ("--host", "127.0.0.1", "--port", port, "--metrics", "--threads", 1, "--parallel", 1, "--log-disable")
+    start_job(box, [frameworks / "llama-server", "--model", "model.gguf", *options])
     start_job(box, box.training(ENDLESS))
-    threading.Thread(target=ask, daemon=True).start()
+    keep_asking(f"http://127.0.0.1:{port}/completion", {"prompt": "A GPU is", "n_predict": 4, "ignore_eos": True}, stop)
     try:
-        process = start_auto(box, "--gpu", 0, "--metrics", f"{url}/metrics", "--max-latency", "token:mean=5s")
-        wait_for_tuning(box)
-        llama.kill()
-        llama.wait()
-        wait_until(lambda: not is_lowered(box), PATIENCE_S)
-        start_server()
-        wait_for_tuning(box)
+        process = start_auto(box, "--gpu", 0, "--metrics", f"127.0.0.1:{port}", "--max-latency", "token:mean=5s")
+        wait_for_message(box, "metrics of llama.cpp")
+        wait_until(lambda: any("token" in one for w in windows_of(box) for one in w["charged"].get("engines", [])), PATIENCE_S)
+        wait_for_message(box, "stays at its default")
         result = result_of(process)
     finally:
         stop.set()
-    (latency,) = result["latencies"]
-    assert result["progress_detail"] == "llama.cpp" and latency["met"] and 0 < latency["mean_s"] < 5
+    assert "latency" not in reasons_of(box) and result["latencies"][0]["met"] is None
 
 
-def test_prometheus_accepts_the_page_and_answers_the_manuals_queries(box):
-    if not shutil.which("prometheus"):
-        pytest.skip("Prometheus is absent; ./dev install prometheus")
-    ours, theirs = free_port(), free_port()
-    odd_name = box.dir / 'a"b\\c\né'
-    odd_name.symlink_to(box.tool)
-    start_auto(box, "--listen", ours, "--", odd_name, *box.training(ENDLESS)[1:])
-    scrape = {"job_name": "wattune", "scrape_interval": "1s", "static_configs": [{"targets": [f"127.0.0.1:{ours}"]}]}
-    box.file("prometheus.yml", json.dumps({"scrape_configs": [scrape]}))
-    options = ("--config.file=prometheus.yml", "--storage.tsdb.path=tsdb", f"--web.listen-address=127.0.0.1:{theirs}")
-    start_job(box, ["prometheus", *options, "--log.level=error"])
-    wait_for_tuning(box)
-    # Clients that say nothing must not keep Prometheus out.
-    silent = [socket.create_connection(("127.0.0.1", ours)) for _ in range(100)]
-    checked = box.call("promtool", "check", "metrics", input=fetch(f"http://127.0.0.1:{ours}/metrics"))
-    assert checked.returncode == 0, checked.stdout + checked.stderr
-    assert f"0100007F:{ours:04X} 00000000:0000 0A" in Path("/proc/net/tcp").read_text() and silent
-
-    def values(query):
-        answer = json.loads(fetch(f"http://127.0.0.1:{theirs}/api/v1/query?query={quote(query)}") or "{}")
-        return [float(one["value"][1]) for one in answer.get("data", {}).get("result", [])]
-
-    queries = re.findall(r"^\| `([^`]*wattune_[^`]*[)\]][^`]*)` \|", (ROOT / "docs/auto.md").read_text(), re.MULTILINE)
-    assert len(queries) >= 4
-    for query in queries:
-        wait_until(lambda query=query: values(query), PATIENCE_S)
-    assert values('wattune_gpu_power_watts{gpu="1"}') == [pytest.approx(50, rel=0.05)]
+def test_the_real_vllm_is_found_and_tuned(box):
+    folder, plugin = ROOT / "build-conda/vllm", Path(__file__).with_name("vllm_on_stand_in")
+    if not (folder / "installed").exists():
+        pytest.skip("vLLM is absent; ./dev frameworks installs it")
+    port, stop = free_port(), threading.Event()
+    box.env |= {"PYTHONPATH": str(plugin), "HF_HUB_OFFLINE": "1", "VLLM_NO_USAGE_STATS": "1", "HOME": str(box.dir)}
+    box.env |= {"VLLM_HOST_IP": "127.0.0.1", "OMP_NUM_THREADS": "1"}
+    shape = {"hidden_size": 8, "num_attention_heads": 1, "num_hidden_layers": 1, "max_position_embeddings": 2048}
+    box.file("model/config.json", json.dumps({"architectures": ["LlamaForCausalLM"], "model_type": "llama"} | shape))
+    server = [folder / "bin/python", plugin / "vllm", "serve", "model", "--host", "127.0.0.1", "--port", port]
+    server += ["--worker-cls", "stand_in_worker.StandInWorker", "--distributed-executor-backend", "uni"]
+    server += ["--skip-tokenizer-init", "--enforce-eager", "--no-async-scheduling", "--no-enable-prefix-caching"]
+    process = start_auto(box, "--max-latency", "first-token:p90=40s", "--max-latency", "token:p90=40s", "--", *server)
+    request = {"prompt": [7] * 300, "max_tokens": 60, "ignore_eos": True}
+    keep_asking(f"http://127.0.0.1:{port}/v1/completions", request, stop)
+    try:
+        wait_until(lambda: process.poll() is not None or is_lowered(box), 5 * PATIENCE_S)
+        assert process.poll() is None, (box.dir / "auto.log").read_text()[-3000:]
+        result = result_of(process)
+    finally:
+        stop.set()
+    assert result["progress_detail"] == "vLLM" and [one["met"] for one in result["latencies"]] == [True, True]
+    assert 60 * result["requests"] <= result["output_tokens"] <= 60 * (result["requests"] + 1) and box.untouched()

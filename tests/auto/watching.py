@@ -3,7 +3,9 @@
 import json
 import signal
 import subprocess
+import sys
 import urllib.request
+from pathlib import Path
 
 from sandbox import wait_until
 
@@ -21,6 +23,12 @@ def wait_for_tuning(box, gpu=0):
 
 def start_job(box, words, **options):
     return subprocess.Popen(list(map(str, words)), env=box.env, cwd=box.dir, **{"stdout": subprocess.DEVNULL} | options)
+
+
+def small_server(box, port, *options, name="vllm"):
+    """Its command. Under any other name, it is no server that Wattune knows."""
+    program = box.file(name, Path(__file__).with_name("small_server.py").read_text())
+    return [sys.executable, program, "serve", "--port", port, *options]
 
 
 def start_auto(box, *args):
@@ -60,8 +68,9 @@ def result_of(process, stop=True):
 
 def fetch(url, body=None):
     """Empty until the server answers."""
+    request = urllib.request.Request(url, body, {"Content-Type": "application/json"})
     try:
-        with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(url, body, timeout=30) as answer:
+        with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request, timeout=30) as answer:
             return answer.read().decode()
     except OSError:
         return ""

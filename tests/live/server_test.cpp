@@ -1,126 +1,165 @@
 #include <gtest/gtest.h>
 
-#include "base/log.hpp"
-#include "sim/simulated_server.hpp"
+#include "serving_score.hpp"
 
 namespace wattune {
 namespace {
 
-TEST(MetricsPage, AddsUpVllmsEnginesAndTakesEitherNameForTokens) {
-  for (const std::string name : {"vllm:inter_token_latency_seconds", "vllm:time_per_output_token_seconds"}) {
-    std::string page =
-        "# HELP vllm:num_requests_waiting x\r\nvllm:num_requests_waiting{model_name=\"a \\\"b\\\"}, le=\"} 3.0\r\n";
-    for (const char* engine : {"0", "1"}) {
-      page += fmt::format(
-          "{0}_bucket{{engine=\"{1}\",le=\"0.05\"}} 8.0\n{0}_bucket{{le=\"+Inf\",engine=\"{1}\"}} 10.0\n"
-          "{0}_count{{engine=\"{1}\"}} 10.0\n{0}_sum{{engine=\"{1}\"}} "
-          "0.4\nvllm:generation_tokens_total{{engine=\"{1}\"}} 1.2e+03 17\n",
-          name, engine);
-    }
-    const ServerReading reading = read_metrics_page(page);
-    EXPECT_EQ(std::tuple(reading.server, reading.waiting, reading.output_work), std::tuple("vLLM", 3, 2400));
-    const Latencies& tokens = reading.latencies.at(LatencyKind::token);
-    EXPECT_EQ(std::tuple(tokens.count, tokens.sum_s, tokens.count_up_to_s),
-              std::tuple(20, 0.8, std::map<double, double>{{0.05, 16}}));
-  }
+ServerGoal goal_of(std::initializer_list<const char*> targets) {
+  ServerGoal goal{.max_slowdown = targets.size() == 0 ? std::optional(0.05) : std::nullopt};
+  for (const char* text : targets) goal.targets.push_back(parse_latency_target(text));
+  return goal;
 }
 
-TEST(MetricsPage, ReadsTheOtherServers) {
-  const ServerReading sglang = read_metrics_page(
-      "sglang:generation_tokens_total 5\nsglang:realtime_tokens_total{mode=\"decode\"} 70\n"
-      "sglang:realtime_tokens_total{mode=\"prefill_cache\"} "
-      "900\nsglang:realtime_tokens_total{mode=\"prefill_compute\"} 80\nsglang:num_queue_reqs 2");
-  EXPECT_EQ(std::tuple(sglang.prompt_work, sglang.output_work, sglang.waiting), std::tuple(80, 70, 2));
-
-  const ServerReading triton = read_metrics_page(R"(nv_inference_count{model="a"} 64
-nv_inference_request_success{model="a"} 8
-nv_inference_request_duration_us{model="a"} 4000000
-nv_inference_first_response_histogram_ms_count{model="a"} 8
-nv_inference_first_response_histogram_ms_sum{model="a"} 900
-nv_inference_first_response_histogram_ms_bucket{model="a",le="100"} 5
-nv_inference_first_response_histogram_ms_bucket{model="a",le="500"} 7
-nv_inference_first_response_histogram_ms_count{model="b"} 1
-nv_inference_first_response_histogram_ms_bucket{model="b",le="500"} 1)");
-  EXPECT_EQ(triton.latencies.at(LatencyKind::request).sum_s, 4);
-  EXPECT_EQ(triton.latencies.at(LatencyKind::first_token).count_up_to_s, (std::map<double, double>{{0.5, 8}}));
-
-  const ServerReading llama = read_metrics_page(
-      "llamacpp:tokens_predicted_total 50\nllamacpp:tokens_predicted_seconds_total 2\nllamacpp:n_decode_total 61");
-  EXPECT_EQ(std::pair(llama.output_work, llama.latencies.at(LatencyKind::token).sum_s), std::pair(61.0, 2.0));
-  EXPECT_THROW(read_metrics_page("<html>Welcome</html>"), Error);
-}
-
+// The lowest clock that was chosen in each second, and the reasons that were given for the default.
 struct Served {
-  ServingTruth truth;
-  WatchRecord status;
-  std::map<double, double> mhz_at;
-  std::string said;
+  ServingResult result;
+  std::map<int, Rung> rung_at;
+  std::set<std::string> reasons;
 
-  double lowest_mhz(double from_s, double to_s) const {
-    return std::min_element(mhz_at.lower_bound(from_s), mhz_at.upper_bound(to_s),
-                            [](auto a, auto b) { return a.second < b.second; })
-        ->second;
+  explicit Served(const ServingScene& scene) {
+    result = tune_serving(scene, [&](const LiveTuner& tuner) {
+      Rung& rung = rung_at[static_cast<int>(tuner.lane_of(0).last_window().end_s)];
+      rung = std::max(rung, tuner.rungs().front());
+      reasons.insert(why_at_default(tuner));
+    });
   }
-  double top_mhz() const { return mhz_at.begin()->second; }
+
+  bool is_at_default(int from_s, int to_s) const {
+    return std::all_of(rung_at.lower_bound(from_s), rung_at.lower_bound(to_s),
+                       [](const auto& entry) { return entry.second == kDefaultRung; });
+  }
+  bool has_said(const char* part) const {
+    return std::ranges::any_of(reasons, [&](const std::string& one) { return one.find(part) != std::string::npos; });
+  }
 };
 
-Served served_under(const ServingPlan& plan, const std::vector<const char*>& targets, const PageSpoiler& spoil = {}) {
-  ServerGoal goal{.max_slowdown = targets.empty() ? std::optional(0.05) : std::nullopt};
-  for (const char* text : targets) goal.targets.push_back(parse_latency_target(text));
-  Served served;
-  set_message_sink([&](bool /*is_warning*/, const std::string& text) { served.said += text; });
-  std::tie(served.truth, served.status) = tune_serving(
-      plan, goal,
-      [&](const LiveTuner& tuner) {
-        served.mhz_at[tuner.lane_of(0).last_window().end_s] = tuner.card().ladder.mhz(tuner.rungs().front());
-      },
-      spoil);
-  set_message_sink({});
-  return served;
+TEST(Server, KeepsItsPromisesAtRandomShapesAndSaysTrulyWhatItSaved) {
+  ServingScore score;
+  for (std::uint64_t seed = 0; seed < 100; ++seed) {
+    const ServingScene scene = drawn_serving_scene(seed);
+    score.add(tune_serving(scene), scene.goal, INFINITY);
+  }
+  EXPECT_LE(score.short_runs, 0.02 * score.runs);
+  EXPECT_LE(score.worst, 0.01);
+  EXPECT_EQ(score.false_verdicts, 0);
+  EXPECT_GE(score.true_savings, 0.9 * score.runs);
+  EXPECT_GE(score.saved, 0.1 * score.runs);
 }
 
-TEST(AutoServer, KeepsEveryTargetInEveryPhaseAndKnowsItsSaving) {
+TEST(Server, KeepsEveryTargetInEveryPhaseAndKnowsItsSaving) {
   for (std::uint64_t seed = 0; seed < 8; ++seed) {
-    const ServingPlan plan = ServingPlan::simulated({1, 4, 1}, 100, seed);
-    const Served served = served_under(plan, {"first-token:p90=500ms", "token:p90=75ms"});
-    for (const char* target : {"first-token:p90=500ms", "token:p90=75ms"})
-      EXPECT_GE(served.truth.worst_share_within(parse_latency_target(target), 100), 0.9) << target << " " << seed;
-    const double default_j = serve_at(plan, served.top_mhz()).joules, saved_j = default_j - served.truth.joules;
-    EXPECT_GT(saved_j, 0.2 * default_j);
-    EXPECT_NEAR(served.status.saved_j.value().value, saved_j, served.status.saved_j.value().error());
+    const ServerGoal goal = goal_of({"first-token:p90=500ms", "token:p90=75ms"});
+    const ServingResult result = tune_serving({ServingPlan::simulated({1, 4, 1}, 100, seed), goal});
+    EXPECT_LE(shortfall(result.truth, result.at_default, goal, 100), 0) << seed;
+    EXPECT_GT(result.saving(), 0.2) << seed;
+    EXPECT_TRUE(result.has_true_saving()) << seed;
   }
 }
 
-TEST(AutoServer, WithNoTargetEveryMeanLatencyKeepsTheLimit) {
-  const ServingPlan plan = ServingPlan::simulated({2, 5, 3}, 600, 1);
-  const Served served = served_under(plan, {});
-  const ServingTruth at_default = serve_at(plan, served.top_mhz());
-  for (const auto& [kind, latencies] : at_default.latencies)
-    EXPECT_LE(served.truth.mean_s(kind), 1.05 * at_default.mean_s(kind));
-  EXPECT_LT(served.truth.joules, 0.98 * at_default.joules);
+TEST(Server, WithNoTargetEveryMeanLatencyKeepsTheLimit) {
+  const ServingResult result = tune_serving({ServingPlan::simulated({2, 5, 3}, 600, 1), goal_of({})});
+  EXPECT_LE(result.slowdown(), 0.05);
+  EXPECT_GT(result.saving(), 0.04);
+  EXPECT_TRUE(result.has_true_slowdown());
 }
 
-TEST(AutoServer, StaysAtTheDefaultAndSaysWhyWhereATargetIsMissedOrCannotBeSeen) {
-  for (const auto& [target, why] :
-       {std::pair{"token:p99=25ms", "even at the default"}, {"token:p90=5ms", "no histogram bucket"}}) {
-    const Served served = served_under(ServingPlan::simulated({3}, 100, 0), {target});
-    EXPECT_EQ(served.lowest_mhz(5, 100), served.top_mhz()) << target;
-    EXPECT_NE(served.said.find(why), std::string::npos) << served.said;
+TEST(Server, InAClosedLoopTheClockStopsWhereEachTokenCostsLeast) {
+  ServingScene scene{ServingPlan::simulated({4}, 600, 0), goal_of({"token:p90=5s"})};
+  scene.plan.clients = 16;
+  double least_j = INFINITY;
+  for (int mhz = 300; mhz <= 1500; mhz += 60) least_j = std::min(least_j, serve_at(scene.plan, mhz).joules);
+  const ServingResult result = tune_serving(scene);
+  EXPECT_GT(result.saving(), 0.85 * (1 - least_j / result.at_default.joules));
+  EXPECT_TRUE(result.has_true_saving());
+}
+
+TEST(Server, OneThatOnlyEmbedsIsTunedToo) {
+  ServingScene scene{ServingPlan::simulated({3}, 600, 0), goal_of({"request:p90=500ms"})};
+  for (ServingPlan::Request& request : scene.plan.requests) request.reply = 0;
+  const ServingResult result = tune_serving(scene);
+  EXPECT_GT(result.saving(), 0.1);
+  EXPECT_EQ(result.record.latencies.at(0).met, true);
+}
+
+TEST(Server, StaysAtTheDefaultAndSaysWhyWhereATargetIsMissedOrCannotBeSeen) {
+  for (const auto& [target, why] : {std::pair{"token:p99=25ms", "even the default misses token:p99"},
+                                    {"token:p99=49ms", "nearest edge below"},
+                                    {"token:p90=5ms", "no histogram bucket"}}) {
+    const Served served({ServingPlan::simulated({3}, 100, 0), goal_of({target})});
+    EXPECT_TRUE(served.is_at_default(5, 100)) << target;
+    EXPECT_TRUE(served.has_said(why)) << target;
   }
 }
 
-TEST(AutoServer, GoesUpAtOnceOnAQueueAFailedScrapeOrARestartAndComesBack) {
-  const auto in_trouble = [](double t_s) { return t_s > 50 && t_s < 60; };
-  const std::vector<PageSpoiler> troubles{
-      [&](double t_s, ServerReading& page) { page.waiting = in_trouble(t_s) ? 9 : 0; },
-      [&](double t_s, ServerReading& /*page*/) { in_trouble(t_s) ? throw work_failed("refused") : 0; },
-      [&](double t_s, ServerReading& page) { page = in_trouble(t_s) ? ServerReading{page.server} : page; }};
-  for (const PageSpoiler& trouble : troubles) {
-    const Served served = served_under(ServingPlan::simulated({2}, 120, 0), {"token:p90=250ms"}, trouble);
-    EXPECT_LT(served.lowest_mhz(49, 50), 0.8 * served.top_mhz());
-    EXPECT_EQ(served.lowest_mhz(50.8, 60), served.top_mhz());
-    EXPECT_LT(served.lowest_mhz(60, 100), 0.8 * served.top_mhz());
+TEST(Server, IsAtTheDefaultWhileItsPageIsGoneAndAnswersForThoseRequestsToo) {
+  for (const bool restarts : {false, true}) {
+    const Served served({.plan = ServingPlan::simulated({2}, 150, 0),
+                         .goal = goal_of({"token:p90=250ms"}),
+                         .gap = {50, 90},
+                         .restarts_after_gap = restarts});
+    EXPECT_TRUE(!served.is_at_default(45, 50) && served.is_at_default(51, 90) && !served.is_at_default(90, 150));
+    EXPECT_EQ(served.result.record.latencies.at(0).met, restarts ? std::nullopt : std::optional(true));
   }
+}
+
+TEST(Server, APageOfUnknownOwnerCountsOnlyIfItFollowsTheGpu) {
+  ServingScene scene{
+      .plan = ServingPlan::simulated({3}, 600, 0), .goal = goal_of({"token:p90=250ms"}), .is_behind_a_proxy = true};
+  EXPECT_GT(tune_serving(scene).saving(), 0.2);
+  scene.neighbour = ServingPlan::simulated({3}, 600, 1);
+  const Served wrong(scene);
+  EXPECT_LE(wrong.result.slowdown(), 0.02);
+  EXPECT_TRUE(wrong.has_said("another server's"));
+  EXPECT_EQ(wrong.result.record.latencies.at(0).met, std::nullopt);
+}
+
+class LowestServerClock : public Policy {
+ public:
+  explicit LowestServerClock(const Card& card) : half_(card.ladder.nearest(card.ladder.mhz(kDefaultRung) / 2)) {}
+
+  Proposal propose(const Situation& /*situation*/) override { return {{{half_}}, 0.25}; }
+
+ private:
+  Rung half_;
+};
+
+TEST(Server, TheAccountHoldsARecklessPolicyToTheLimitAndTheTargets) {
+  for (const ServerGoal& goal : {goal_of({}), goal_of({"token:p90=75ms"})}) {
+    const ServingResult result = tune_serving({ServingPlan::simulated({3}, 600, 0), goal}, {}, [](const Card& card) {
+      return std::make_unique<LowestServerClock>(card);
+    });
+    // A burst of requests that meets half the clock is paid for only afterwards.
+    EXPECT_LE(shortfall(result.truth, result.at_default, goal, INFINITY), 0.005);
+  }
+}
+
+TEST(LatencyBudget, LatenciesOfExactlyZeroProveNothing) {
+  LatencyBudget budget(parse_latency_target("token:p90=1s"));
+  budget.add({{.latencies = {{LatencyKind::token, {100, 0, {{1, 100}}}}}}, 1});
+  EXPECT_TRUE(budget.is_overdrawn());
+  EXPECT_EQ(budget.result(0).met, std::nullopt);
+}
+
+TEST(LatencyBudget, ATargetBetweenTwoEdgesIsMissedOnlyIfTheUpperOneIs) {
+  for (const auto& [within_upper, met] : {std::pair{95.0, std::optional<bool>()}, {85.0, false}}) {
+    LatencyBudget budget(parse_latency_target("token:p90=75ms"));
+    budget.add({{.latencies = {{LatencyKind::token, {100, 6, {{0.05, 50}, {0.1, within_upper}}}}}}, 1});
+    EXPECT_EQ(budget.result(0).met, met);
+  }
+}
+
+TEST(Server, TheWorstEngineDecidesATarget) {
+  const Card card = CardModel{}.card();
+  LiveTuner tuner(card, {}, 0);
+  tuner.judge_as_server(goal_of({"token:p90=50ms"}));
+  const auto engine = [](double count, double within) {
+    return EngineReading{.latencies = {{LatencyKind::token, {count, count / 25, {{0.05, within}}}}}};
+  };
+  const ServerReading page{"vLLM", {{"engine=0", engine(1000, 1000)}, {"engine=1", engine(100, 75)}}};
+  tuner.tick({.t_s = 1, .gpus = {{.working = 1}}, .page = PageNews{page, "", {0}, true}});
+  const LatencyResult result = tuner.achieved().latencies.at(0);
+  EXPECT_EQ(std::tuple(result.met, result.share_within, result.engine), std::tuple(false, 0.75, "engine=1"));
 }
 
 }  // namespace

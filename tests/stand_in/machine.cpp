@@ -146,6 +146,6 @@ double work(Board& gpu, double seconds, double core_share) {
 }  // namespace stand_in
 
 // For jobs in Python, which load the driver themselves.
-extern "C" void stand_in_work(unsigned gpu, double seconds, double core_share) {
-  stand_in::work(stand_in::board(gpu), seconds, core_share);
+extern "C" double stand_in_work(unsigned gpu, double seconds, double core_share) {
+  return stand_in::work(stand_in::board(gpu), seconds, core_share);
 }

@@ -41,7 +41,7 @@ void OwnLoop::tick(const std::vector<GpuUse>& uses) {
   messages_.catch_own();
   const double now_s = monotonic_s();
   const Freedom freedom = std::min(steps_.freedom(now_s), job_.has_unknown_ranks ? Freedom::safe_step : Freedom::full);
-  if (watch_.value().tick(now_s, uses, steps_.take_marks(), freedom) || watch_->machine().has_given_up()) publish();
+  if (watch_.value().tick(now_s, uses, {steps_.take_marks(), freedom}) || watch_->machine().has_given_up()) publish();
 }
 
 void OwnLoop::publish() {

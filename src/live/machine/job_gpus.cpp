@@ -14,6 +14,7 @@ JobGpus::Seen JobGpus::sort_out(const GpuUse& use) {
     if (belongs_to(pid, subject_.job) || (subject_.owns_all && !graphics)) {
       seen.has_own = true;
       processes_.insert(pid);
+      seen.own.push_back(pid);
       for (const char* name : {"WORLD_SIZE", "OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS"})
         ranks_ = std::max(ranks_, parse_number(variable_of(pid, name).value_or("")).value_or(0));
     }
@@ -38,6 +39,12 @@ bool JobGpus::look(const std::vector<GpuUse>& uses) {
     if ((is_alone || !is_certain_) && !has(use.gpu)) gpus_.push_back(use.gpu);
   }
   return uuids_of(gpus_) != before;
+}
+
+std::vector<std::vector<pid_t>> JobGpus::processes_by_gpu() const {
+  std::vector<std::vector<pid_t>> all;
+  for (const Gpu& gpu : gpus_) all.push_back(by_uuid_.at(gpu.uuid).own);
+  return all;
 }
 
 std::string JobGpus::rival() const {

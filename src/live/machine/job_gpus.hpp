@@ -36,6 +36,8 @@ class JobGpus {
 
   // Those that have been seen on a GPU, and still run.
   const std::set<pid_t>& processes() const { return processes_; }
+  // For each of its GPUs, those that were seen there last.
+  std::vector<std::vector<pid_t>> processes_by_gpu() const;
   const Subject& subject() const { return subject_; }
   void share_gpus() { subject_.shares_gpus = true; }
   void set_job(Job job) { subject_.job = std::move(job); }
@@ -45,6 +47,7 @@ class JobGpus {
     std::size_t lists = 0;
     bool has_own = false, has_visible = false;
     std::optional<pid_t> other;
+    std::vector<pid_t> own;
   };
 
   Seen sort_out(const GpuUse& use);

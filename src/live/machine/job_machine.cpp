@@ -66,12 +66,12 @@ void JobMachine::read(double now_s, const std::vector<GpuUse>& uses) {
   }
 }
 
-Card JobMachine::card() const {
+Card JobMachine::card(double lowest_share) const {
   const std::vector<Gpu>& gpus = job_gpus_.gpus();
   std::vector<unsigned> clocks = common_knobs(gpus).clocks(kCoreMhz);
   // A card that lists no clocks may run lighter work well above what it shows now.
   if (clocks.empty()) clocks = {signals_.front().state.core_mhz.value_or(1000) * 3 / 2};
-  Card card{Ladder(clocks)};
+  Card card{Ladder(clocks, lowest_share)};
   for (const Gpu& gpu : gpus) {
     const SensorTiming timing = gpu.sensors.has_counter ? gpu.sensors.plain_timing() : gpu.sensors.timing;
     card.power_lag_s = std::max(card.power_lag_s, timing.memory_s());

@@ -23,7 +23,7 @@ class JobMachine {
   JobGpus& job_gpus() { return job_gpus_; }
   const JobGpus& job_gpus() const { return job_gpus_; }
   // The job has a GPU by now.
-  Card card() const;
+  Card card(double lowest_share = Ladder::kLowestForJobs) const;
 
   Freedom freedom() const;
   bool is_shared() const { return is_shared_; }

@@ -41,6 +41,17 @@ void JobWatch::keep_to(double max_slowdown) {
   plan_.goal.max_slowdown = max_slowdown;
   tally_.set_goal(plan_.goal);
   note("The job's own limit of {} is stricter, so that holds.", percent_text(max_slowdown));
+  if (!server_goal_) stop_steering();
+}
+
+void JobWatch::judge_as_server(const ServerGoal& goal) {
+  server_goal_ = goal;
+  plan_.goal.max_slowdown = goal.max_slowdown;
+  tally_.set_goal(plan_.goal);
+  stop_steering();
+}
+
+void JobWatch::stop_steering() {
   if (!steering_) return;
   spent_ = steering_->tuner().close_accounts();
   steering_.reset();
@@ -55,16 +66,17 @@ double JobWatch::drawn_j() const {
   return joules;
 }
 
-bool JobWatch::tick(double now_s, const std::vector<GpuUse>& uses, std::vector<Mark> marks, Freedom freedom) {
+bool JobWatch::tick(double now_s, const std::vector<GpuUse>& uses, News news) {
   last_s_ = now_s;
-  const bool has_grown = machine_.look(now_s, uses, freedom != Freedom::none);
+  const bool has_grown = machine_.look(now_s, uses, news.freedom != Freedom::none);
   const std::vector<GpuSignals>& gpus = machine_.signals();
   if (std::ranges::any_of(gpus, [](const GpuSignals& gpu) { return gpu.state.is_working(); })) worked_at_s_ = now_s;
-  if (!steering_ && machine_.job_gpus().is_certain() && !trusts_stored_setting(now_s) && !machine_.has_given_up())
+  if (!steering_ && !news.may_become_server && machine_.job_gpus().is_certain() && !trusts_stored_setting(now_s) &&
+      !machine_.has_given_up())
     start_steering(now_s, uses);
-  const Steering::Circumstances around{std::min(freedom, machine_.freedom()), machine_.is_shared(),
-                                       machine_.goes_by_reached_clock()};
-  const bool has_window = steering_ && steering_->tick(now_s, gpus, std::move(marks), around);
+  Steering::Circumstances around{std::min(news.freedom, machine_.freedom()), machine_.is_shared(),
+                                 machine_.goes_by_reached_clock(), std::move(news.page)};
+  const bool has_window = steering_ && steering_->tick(now_s, gpus, std::move(news.marks), std::move(around));
   if (has_window) {
     const LiveTuner& tuner = steering_->tuner();
     std::vector<Setting> settings;
@@ -93,7 +105,9 @@ bool JobWatch::trusts_stored_setting(double now_s) {
 }
 
 void JobWatch::start_steering(double now_s, const std::vector<GpuUse>& uses) {
-  LiveTuner& tuner = steering_.emplace(machine_.card(), plan_.goal, now_s, plan_.make_policy).tuner();
+  const Card card = machine_.card(server_goal_ ? Ladder::kLowestForServers : Ladder::kLowestForJobs);
+  LiveTuner& tuner = steering_.emplace(card, plan_.goal, now_s).tuner();
+  if (server_goal_) tuner.judge_as_server(*server_goal_);
   const auto first = std::ranges::find_if(uses, [&](const GpuUse& use) { return machine_.job_gpus().has(use.gpu); });
   if (spent_) {
     tuner.take_over(*spent_);
@@ -105,8 +119,13 @@ void JobWatch::start_steering(double now_s, const std::vector<GpuUse>& uses) {
   tuner.trace_with([this](const Lane& lane, const Pick& choice) {
     std::vector<unsigned> indices;
     for (const std::size_t gpu : lane.gpus()) indices.push_back(machine_.job_gpus().gpus()[gpu].index);
-    plan_.trace(trace_line(lane, choice, this->tuner()->card().ladder, indices, start_s_, plan_.counter_names));
+    plan_.trace(trace_line(*this->tuner(), lane, choice, indices, start_s_, plan_.counter_names));
   });
+}
+
+std::string JobWatch::why_untuned() const {
+  const bool is_held_server = machine_.why_untuned().empty() && steering_ && server_goal_ && !tally_.has_left_default();
+  return is_held_server ? why_at_default(steering_->tuner()) : machine_.why_untuned();
 }
 
 WatchPhase JobWatch::phase() const {
@@ -117,12 +136,9 @@ WatchPhase JobWatch::phase() const {
 
 WatchView JobWatch::view() const {
   const JobGpus& job = machine_.job_gpus();
-  WatchView view{tally_.record(machine_.why_untuned()),
-                 phase(),
-                 job.gpus(),
-                 tally_.evidence(),
-                 process_name(job.subject().job.root.pid),
-                 machine_.has_given_up()};
+  WatchView view{
+      tally_.record(why_untuned()), phase(), job.gpus(), tally_.evidence(), process_name(job.subject().job.root.pid),
+      machine_.has_given_up()};
   view.record.device = device_name_of(view.gpus);
   return view;
 }

@@ -24,7 +24,6 @@ struct WatchPlan {
   Goal goal;
   HoldOptions hold;
   Tariff tariff;
-  LiveTuner::PolicyMaker make_policy;
   CounterNames counter_names;
   std::function<void(const std::string& line)> trace;
 };
@@ -44,9 +43,19 @@ class JobWatch {
   // The job has named a limit of its own. The stricter one holds, for all of the job.
   void keep_to(double max_slowdown);
 
-  // `freedom` is what the job itself allows. With none, its GPUs are left to others. True if a window
-  // has ended.
-  bool tick(double now_s, const std::vector<GpuUse>& uses, std::vector<Mark> marks, Freedom freedom);
+  // From now on the job is a server, and is judged by the pages that come with the ticks.
+  void judge_as_server(const ServerGoal& goal);
+  bool is_server() const { return server_goal_.has_value(); }
+
+  // What the job has shown since the last tick, and what it allows.
+  struct News {
+    std::vector<Mark> marks;
+    Freedom freedom = Freedom::full;  // with none, its GPUs are left to others
+    std::optional<PageNews> page;
+    bool may_become_server = false;  // it is not steered as a job meanwhile
+  };
+  // True if a window has ended.
+  bool tick(double now_s, const std::vector<GpuUse>& uses, News news);
   // Puts the GPUs back, and waits for the sensors to show the end.
   WatchView finish();
 
@@ -60,7 +69,9 @@ class JobWatch {
 
  private:
   bool trusts_stored_setting(double now_s);
+  void stop_steering();
   void start_steering(double now_s, const std::vector<GpuUse>& uses);
+  std::string why_untuned() const;
   WatchPhase phase() const;
 
   WatchPlan plan_;
@@ -75,7 +86,8 @@ class JobWatch {
   std::vector<std::string> stored_uuids_;
   Setting stored_knobs_;
   std::vector<Lesson> lessons_;
-  // What has been spent under an earlier limit.
+  std::optional<ServerGoal> server_goal_;
+  // What has been spent under an earlier goal.
   std::optional<Account> spent_;
   std::optional<Steering> steering_;
 };

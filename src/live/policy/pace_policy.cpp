@@ -28,8 +28,6 @@ struct PaceRules {
   double shortest_look_s = 0.8, intervals_in_look = 3;
   // The share of the time that goes to looks, which grows with the witness's noise.
   double look_factor = 1.5, least_look_share = 0.015, most_look_share = 0.3;
-  // The idle power is read at the default for this many seconds, times the root of all the idle seconds.
-  double idle_look_factor = 0.15;
 };
 constexpr PaceRules kRules;
 
@@ -129,8 +127,7 @@ Allotment PacePolicy::allotment_for(const Lane& lane, const WorkKind* kind, doub
 }
 
 Pick PacePolicy::rest_for(const Lane& lane, const Pick& in_force, double reaction_s, Base& base) const {
-  const Idleness& idleness = lane.idleness();
-  if (idleness.looked_s() < kRules.idle_look_factor * std::sqrt(idleness.age_s())) return {kDefaultRung, Reason::idle};
+  if (lane.idleness().wants_a_look()) return {kDefaultRung, Reason::idle};
   const double now_s = lane.last_window().end_s;
   if (in_force.reason == Reason::idle && in_force.rung != kDefaultRung && now_s < base.rest_until_s) return in_force;
   base.rest_until_s = now_s + kRules.baseline_windows * window_s();

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "base/watch_record.hpp"
 #include "live/lane.hpp"
+#include "live/server/server_account.hpp"
 
 namespace wattune {
 
@@ -43,13 +43,7 @@ struct Situation {
   const std::vector<Pick>& in_force;
   Freedom freedom = Freedom::full;
   double now_s = 0, reaction_s = 0;
-};
-
-// What has been achieved so far, trials included.
-struct Achieved {
-  std::optional<Estimate> saved_j, slowdown;
-  std::vector<LatencyResult> latencies;
-  double idle_saved_j = 0;
+  const ServerAccount* server = nullptr;  // null for a job
 };
 
 // Chooses the next rungs. It only proposes: whatever the account cannot pay for is refused, so a fault in a policy can
@@ -59,11 +53,6 @@ class Policy {
   virtual ~Policy() = default;
 
   virtual Proposal propose(const Situation& situation) = 0;
-
-  // A server's work follows its load and not its clock, so its policy has figures of its own.
-  virtual std::optional<Achieved> achieved() const { return std::nullopt; }
-  // The server whose metrics it reads, if it does.
-  virtual std::string server() const { return ""; }
 };
 
 }  // namespace wattune

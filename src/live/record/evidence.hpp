@@ -22,4 +22,7 @@ EvidenceNote evidence_of(Source source, const CounterNames& names);
 // For the work that has run longest there. A counter is named before the traffic, even where that is sharper.
 EvidenceNote evidence_for(const LiveTuner& tuner, std::size_t gpu, const CounterNames& names);
 
+// Why the GPUs of this tuner's server are at their default, if that is not just for a look at it.
+std::string why_at_default(const LiveTuner& tuner);
+
 }  // namespace wattune

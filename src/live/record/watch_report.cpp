@@ -20,9 +20,21 @@ std::string share_with_range(const Estimate& share) {
 
 std::string latency_text(const LatencyResult& result) {
   const char* verdict = !result.met ? "not proven" : *result.met ? "met" : "MISSED";
-  if (result.share_within)
-    return fmt::format("{}: {}, with {} within it", result.target, verdict, percent_text(result.share_within));
-  return fmt::format("{}: {}{}", result.target, verdict, result.mean_s ? ", at " + duration_text(result.mean_s) : "");
+  const std::string figure = result.share_within ? fmt::format(", with {} within it", percent_text(result.share_within))
+                             : result.mean_s     ? ", at " + duration_text(result.mean_s)
+                                                 : "";
+  return fmt::format("{}: {}{}{}", result.target, verdict, figure,
+                     result.engine.empty() ? "" : ", at worst, on " + printable(result.engine));
+}
+
+std::string energy_for_work_text(const WatchRecord& record) {
+  std::vector<std::string> parts;
+  for (const auto& [count, what] :
+       {std::pair{record.server.output_tokens, "output token"}, {record.server.requests, "request"}}) {
+    if (const auto joules = record.energy_for_each(count))
+      parts.push_back(fmt::format("{} for each {}", energy_text(joules), what));
+  }
+  return join(parts, ", and ");
 }
 
 }  // namespace
@@ -45,6 +57,7 @@ std::string watch_summary(const WatchRecord& record) {
   line("Time", duration_text(record.time_s));
   line("GPU energy",
        energy_text(record.energy_j, record.energy_error_j) + (record.energy_j ? " on " + record.device : ""));
+  if (const std::string each = energy_for_work_text(record); !each.empty()) line("", each);
   const auto saving = record.energy_saving();
   const bool was_tuned = record.progress != ProgressSource::none || !record.saved_j || record.saved_j->error() > 0;
   if (was_tuned) {
@@ -53,13 +66,14 @@ std::string watch_summary(const WatchRecord& record) {
                          : "unknown: too little was measured at the default to compare with");
     if (saving && record.idle_saved_j >= 0.001 * record.energy_j.value())
       line("", fmt::format("{} of that while the GPU was idle", energy_text(record.idle_saved_j)));
+    const std::string& kind = record.server.slowdown_of;
     const auto& limit = record.goal.max_slowdown;
     line("Slowdown", (record.slowdown ? share_with_range(*record.slowdown) : "unknown") +
-                         (record.progress == ProgressSource::metrics ? " in mean latency at equal load" : "") +
+                         (kind.empty() ? "" : fmt::format(" in the mean {} latency at equal load", kind)) +
                          (limit ? fmt::format(", with a limit of {}", percent_text(limit)) : ""));
-    for (const LatencyResult& result : record.latencies) line("Latency", latency_text(result));
     line("Judged by", evidence_text(record.progress, record.progress_detail));
   }
+  for (const LatencyResult& result : record.latencies) line("Latency", latency_text(result));
   const auto at_rate = [&](const char* title, std::optional<double> rate, const char* unit) {
     if (!rate || !record.energy_j) return;
     const auto amount = [&](double joules) {

@@ -28,6 +28,7 @@ void WatchTally::update(const LiveTuner& tuner, const CounterNames& names) {
   record_.idle_saved_j = achieved.idle_saved_j;
   record_.slowdown = achieved.slowdown;
   record_.latencies = std::move(achieved.latencies);
+  record_.server = std::move(achieved.server);
   evidence_.resize(tuner.rungs().size());
   speed_.reset();
   for (std::size_t gpu = 0; gpu < evidence_.size(); ++gpu) {
@@ -50,7 +51,7 @@ WatchRecord WatchTally::record(const std::string& why_untuned) const {
   record.why_untuned = why_untuned;
   if (has_left_default_) return record;
   record.saved_j = record.slowdown = Estimate{};
-  if (!why_untuned.empty() && working_j_ > 0) {
+  if (!why_untuned.empty() && working_j_ > 0 && record.progress != ProgressSource::metrics) {
     if (const auto saving = likely_saving(memory_j_ / working_j_, record.goal))
       record.estimated_saving = saving->times(working_j_ / drawn_j_);
   }

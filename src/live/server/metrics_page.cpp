@@ -1,72 +1,43 @@
 #include "live/server/metrics_page.hpp"
 
 #include <algorithm>
-#include <vector>
+#include <array>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "live/server/metric_names.hpp"
 
 namespace wattune {
 namespace {
 
-constexpr std::size_t kMostSeriesNames = 4096, kMostBuckets = 512;
+constexpr std::size_t kMostSeries = 1 << 16, kMostBuckets = 512;
+constexpr double kLargestFigure = 1e18;
 
-// A latency's sum and count, and its histogram if the name ends in "_sum".
-struct LatencyNames {
-  LatencyKind kind;
-  std::string_view sum, count;
-  double unit_s = 1;
-};
-
-// Where several names are given for one thing, the first that the page has is used.
-struct ServerNames {
-  const char* server;
-  std::string_view prefix;
-  std::vector<std::string_view> prompt_work, output_work;
-  std::string_view waiting;
-  std::vector<LatencyNames> latencies;
-};
-
-const std::vector<ServerNames>& known_servers() {
-  using enum LatencyKind;
-  static const std::vector<LatencyNames> kHistograms{
-      {first_token, "time_to_first_token_seconds_sum", "time_to_first_token_seconds_count"},
-      {token, "inter_token_latency_seconds_sum", "inter_token_latency_seconds_count"},
-      {token, "time_per_output_token_seconds_sum", "time_per_output_token_seconds_count"},
-      {request, "e2e_request_latency_seconds_sum", "e2e_request_latency_seconds_count"}};
-  static const std::vector<ServerNames> kServers{
-      {"vLLM", "vllm:", {"prompt_tokens_total"}, {"generation_tokens_total"}, "num_requests_waiting", kHistograms},
-      // SGLang's older counters move only when a request ends.
-      {"SGLang",
-       "sglang:",
-       {"realtime_tokens_total/prefill_compute", "prompt_tokens_total"},
-       {"realtime_tokens_total/decode", "generation_tokens_total"},
-       "num_queue_reqs",
-       kHistograms},
-      {"Triton",
-       "nv_inference_",
-       {},
-       {"count"},
-       "pending_request_count",
-       {{first_token, "first_response_histogram_ms_sum", "first_response_histogram_ms_count", 1e-3},
-        {request, "request_duration_us", "request_success", 1e-6}}},
-      {"llama.cpp",
-       "llamacpp:",
-       {"prompt_tokens_total"},
-       {"n_decode_total", "tokens_predicted_total"},
-       "requests_deferred",
-       {{token, "tokens_predicted_seconds_total", "tokens_predicted_total"}}}};
-  return kServers;
-}
+// These tell one engine or model from another. Series that differ only in other labels are added up.
+constexpr std::array<std::string_view, 5> kEngineLabels{"model_name", "model", "version", "engine", "WorkerId"};
+constexpr std::array<std::string_view, 3> kPartLabels{"mode", "source", "reason"};
+// Every rank of one engine shows the same figures.
+constexpr std::array<std::string_view, 3> kRankLabels{"tp_rank", "pp_rank", "moe_ep_rank"};
 
 struct SampleLine {
-  std::string_view name, edge, mode;
+  std::string name, engine;
+  std::optional<double> edge;
+  bool is_other_rank = false, is_one_priority = false;
   double value = 0;
+
+  void take_label(std::string_view label, std::string_view text) {
+    const auto is_among = [&](const auto& labels) { return std::ranges::count(labels, label) > 0; };
+    if (label == "le") edge = parse_number(text).value_or(INFINITY);
+    if (is_among(kPartLabels)) name += fmt::format("/{}", text);
+    if (is_among(kEngineLabels)) engine += fmt::format("{}{}={}", engine.empty() ? "" : " ", label, excerpt(text));
+    is_other_rank = is_other_rank || (is_among(kRankLabels) && text != "0");
+    is_one_priority = is_one_priority || (label == "priority" && !text.empty());
+  }
 };
 
 // `name{label="text",...} value [time]`. A label's text may hold any character, with quotes escaped.
 std::optional<SampleLine> sample_in(std::string_view line) {
-  SampleLine sample{line.substr(0, line.find_first_of("{ \t"))};
+  SampleLine sample{std::string(line.substr(0, line.find_first_of("{ \t")))};
   line = trim(line.substr(sample.name.size()));
   for (bool has_labels = line.starts_with('{'); has_labels;) {
     const std::size_t open = line.find_first_of("\"}");
@@ -75,97 +46,109 @@ std::optional<SampleLine> sample_in(std::string_view line) {
     std::size_t close = open + (has_labels ? 1 : 0);
     while (has_labels && close < line.size() && line[close] != '"') close += line[close] == '\\' ? 2 : 1;
     if (close >= line.size()) return std::nullopt;
-    const std::size_t label_start = std::min(open, line.find_first_not_of("{, \t"));
-    const std::string_view label = line.substr(label_start, open - label_start);
-    if (has_labels && label == "le=") sample.edge = line.substr(open + 1, close - open - 1);
-    if (has_labels && label == "mode=") sample.mode = line.substr(open + 1, close - open - 1);
+    const std::string_view label = line.substr(std::min(open, line.find_first_not_of("{, \t")));
+    if (has_labels)
+      sample.take_label(label.substr(0, label.find_first_of("= \"")), line.substr(open + 1, close - open - 1));
     line = trim(line.substr(close + 1));
   }
   const auto value = parse_number(line.substr(0, line.find_first_of(" \t")));
-  if (!(value >= 0 && value < 1e30)) return std::nullopt;
+  if (!(value >= 0 && value < kLargestFigure)) return std::nullopt;
   sample.value = *value;
   return sample;
 }
 
-// The sum of the series of one name.
+// The series of one name and one engine.
 struct SeriesSum {
-  double value = 0;
-  std::size_t series = 0;
-  std::map<double, SeriesSum> buckets;
-};
-using PageSums = std::map<std::string, SeriesSum, std::less<>>;
+  // Where a figure is also given for each priority, the series without one has the total.
+  std::optional<double> total;
+  double of_priorities = 0;
 
-PageSums sums_in(std::string_view page, std::string_view prefix) {
-  PageSums sums;
+  void add(const SampleLine& sample) {
+    sample.is_one_priority ? of_priorities += sample.value : *(total = total.value_or(0)) += sample.value;
+  }
+  double value() const { return total.value_or(of_priorities); }
+};
+
+struct EngineSums {
+  std::map<std::string, SeriesSum, std::less<>> figures;
+  std::map<std::string, std::map<double, SeriesSum>, std::less<>> histograms;
+
+  std::optional<double> first_of(const MetricNames::Choices& names) const {
+    const auto name = std::ranges::find_if(names, [&](std::string_view one) { return figures.contains(one); });
+    return name == names.end() ? std::nullopt : std::optional(figures.find(*name)->second.value());
+  }
+
+  // `name` is that of the histogram's sum or count.
+  std::map<double, double> histogram_beside(std::string_view name, double count, double unit = 1) const {
+    std::map<double, double> buckets;
+    const auto histogram = histograms.find(fmt::format("{}_bucket", name.substr(0, name.rfind('_'))));
+    if (histogram == histograms.end()) return buckets;
+    for (const auto& [edge, bucket] : histogram->second) {
+      if (edge >= 0 && edge < kLargestFigure) buckets[edge * unit] = std::min(bucket.value(), count);
+    }
+    return buckets;
+  }
+
+  std::optional<Latencies> latencies(const LatencyNames& names) const {
+    const auto sum = first_of({names.sum}), count = first_of({names.count});
+    if (!sum || !count) return std::nullopt;
+    return Latencies{*count, *sum * names.unit_s, histogram_beside(names.sum, *count, names.unit_s),
+                     names.come_at_request_end};
+  }
+};
+
+std::map<std::string, EngineSums> sums_in(std::string_view page, std::string_view prefix) {
+  std::map<std::string, EngineSums> engines;
+  std::size_t series = 0;
   for (std::size_t start = 0, end = 0; start < page.size(); start = end + 1) {
     end = std::min(page.find('\n', start), page.size());
     const std::string_view line = trim(page.substr(start, end - start));
-    const auto sample = line.starts_with(prefix) ? sample_in(line.substr(prefix.size())) : std::nullopt;
-    if (!sample) continue;
-    SeriesSum* sum = &sums[std::string(sample->name) + (sample->mode.empty() ? "" : "/") + std::string(sample->mode)];
-    if (const auto edge = parse_number(sample->edge); edge && sum->buckets.size() < kMostBuckets)
-      sum = &sum->buckets[*edge];
-    sum->value += sample->value;
-    ++sum->series;
-    if (sums.size() > kMostSeriesNames) throw bad_input("the page has more than {} metrics", kMostSeriesNames);
+    if (!line.starts_with(prefix) || line.starts_with('#')) continue;
+    const auto sample = sample_in(line.substr(prefix.size()));
+    if (!sample || sample->is_other_rank) continue;
+    if (++series > kMostSeries) throw bad_input("the page has more than {} series", kMostSeries);
+    EngineSums& sums = engines[sample->engine];
+    if (!sample->edge) {
+      sums.figures[sample->name].add(*sample);
+    } else if (auto& buckets = sums.histograms[sample->name]; buckets.size() < kMostBuckets) {
+      buckets[*sample->edge].add(*sample);
+    }
   }
-  return sums;
+  return engines;
 }
 
-std::optional<Latencies> latencies_in(const PageSums& sums, const LatencyNames& names) {
-  const auto sum = sums.find(names.sum), count = sums.find(names.count);
-  if (sum == sums.end() || count == sums.end()) return std::nullopt;
-  Latencies latencies{count->second.value, sum->second.value * names.unit_s};
-  const auto histogram = sums.find(std::string(names.sum.substr(0, names.sum.rfind('_'))) + "_bucket");
-  if (histogram == sums.end()) return latencies;
-  for (const auto& [edge, bucket] : histogram->second.buckets) {
-    // Models may have edges of their own, and only those that all of them share count everything.
-    if (bucket.series == count->second.series) latencies.count_up_to_s[edge * names.unit_s] = bucket.value;
+EngineReading engine_in(const EngineSums& sums, const MetricNames& names) {
+  EngineReading engine{sums.first_of(names.prompt_tokens).value_or(0), sums.first_of(names.output_tokens).value_or(0),
+                       sums.first_of(names.steps).value_or(0), sums.first_of(names.running),
+                       sums.first_of(names.waiting).value_or(0)};
+  if (!names.steps.empty()) engine.steps_up_to_tokens = sums.histogram_beside(names.steps.front(), engine.steps);
+  for (const LatencyNames& latency : names.latencies) {
+    if (const auto found = sums.latencies(latency)) engine.latencies.emplace(latency.kind, *found);
   }
-  return latencies;
+  return engine;
 }
 
 }  // namespace
 
 ServerReading read_metrics_page(std::string_view page) {
-  for (const ServerNames& names : known_servers()) {
-    const PageSums sums = sums_in(page, names.prefix);
-    if (sums.empty()) continue;
-    const auto first_of = [&](const std::vector<std::string_view>& choices) {
-      const auto name = std::ranges::find_if(choices, [&](std::string_view one) { return sums.contains(one); });
-      return name == choices.end() ? 0 : sums.find(*name)->second.value;
-    };
-    ServerReading reading{names.server, first_of(names.prompt_work), first_of(names.output_work),
-                          first_of({names.waiting})};
-    for (const LatencyNames& latency : names.latencies) {
-      if (const auto found = latencies_in(sums, latency)) reading.latencies.emplace(latency.kind, *found);
+  for (const MetricNames& names : known_metric_names()) {
+    for (const std::string_view prefix : names.prefixes) {
+      if (page.find(prefix) == std::string_view::npos) continue;
+      ServerReading reading{names.server, {}, names.counts_requests_twice};
+      bool has_latencies = false;
+      for (const auto& [labels, sums] : sums_in(page, prefix)) {
+        EngineReading engine = engine_in(sums, names);
+        has_latencies = has_latencies || !engine.latencies.empty();
+        // A Triton may list hundreds of models that are never asked for.
+        if (!engine.latencies.empty() && (engine.has_worked() || reading.engines.empty()))
+          reading.engines.emplace(labels, std::move(engine));
+      }
+      if (reading.engines.size() > kMostEngines)
+        throw bad_input("the page has more than {} engines or models", kMostEngines);
+      if (has_latencies) return reading;
     }
-    return reading;
   }
-  throw bad_input("the page has none of the metrics of vLLM, SGLang, Triton or llama.cpp");
-}
-
-bool ServerReading::is_restart_after(const ServerReading& earlier) const {
-  const auto has_gone_back = [&](const auto& entry) {
-    return !latencies.contains(entry.first) || latencies.at(entry.first).count < entry.second.count;
-  };
-  return server != earlier.server || prompt_work < earlier.prompt_work || output_work < earlier.output_work ||
-         std::ranges::any_of(earlier.latencies, has_gone_back);
-}
-
-ServerReading ServerReading::since(const ServerReading& earlier) const {
-  ServerReading change = *this;
-  change.prompt_work -= earlier.prompt_work;
-  change.output_work -= earlier.output_work;
-  for (const auto& [kind, before] : earlier.latencies) {
-    Latencies& now = change.latencies[kind];
-    now.count -= before.count;
-    now.sum_s -= before.sum_s;
-    std::erase_if(now.count_up_to_s,
-                  [&, &old = before](const auto& entry) { return !old.count_up_to_s.contains(entry.first); });
-    for (auto& [edge_s, count] : now.count_up_to_s) count -= before.count_up_to_s.at(edge_s);
-  }
-  return change;
+  throw bad_input("the page shows no latency of a server that Wattune knows");
 }
 
 }  // namespace wattune
