@@ -17,7 +17,7 @@ function drawPage(data) {
   const {sweeps = []} = data;
   const parts =
     [
-      ["Auto", data.watches, (runs) => watchesSection(runs, data.calendar)],
+      ["Auto", data.watches, (runs) => watchesSection(runs, data.calendar, data.owners)],
       ["Workloads", sweeps.length > 1 && sweeps, answersSection],
       ["Savings", data.savings, savingsSection],
       ["Timings", data.timings, timingsSection],

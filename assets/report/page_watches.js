@@ -56,13 +56,13 @@ function watchView(run) {
   ];
 }
 
-function calendarTable(title, rows) {
+function totalsTable(title, firstColumn, rows) {
   const optional = (name, heading) =>
     rows.some((row) => known(row[name])) && numberColumn(heading, (row) => row[name], (value) => (known(value) ? digits(value, 4) : UNKNOWN));
   return titled(title,
     table(
       [
-        textColumn("From", (row) => row.from),
+        firstColumn,
         numberColumn("Runs", (row) => row.runs),
         numberColumn("Energy used", (row) => row.gpu_energy_j, joules),
         numberColumn("Energy saved", (row) => row.saved_energy_j, (value, row) => joules(value) + rangeText(row.saved_energy_j_interval, joules)),
@@ -73,8 +73,18 @@ function calendarTable(title, rows) {
       rows));
 }
 
-function watchesSection(runs, calendar) {
-  const nameOf = (run) => `${subjectOf(run.workload, run.device)} · ${run.started_at.slice(0, 16).replace("T", " ")}`;
+function ownerTables(owners) {
+  const kinds = [["users", "User"], ["slurm_jobs", "Slurm job"], ["namespaces", "Namespace"], ["machines", "Machine"]];
+  return kinds.filter(([name]) => owners[name].length > (name === "machines" ? 1 : 0))
+    .map(([name, title]) => totalsTable(`By ${name === "slurm_jobs" ? title : title.toLowerCase()}`, textColumn(title, (row) => row.name), owners[name]));
+}
+
+function watchesSection(runs, calendar, owners) {
+  const whose = (run) => [run.user, run.slurm_job && `Slurm job ${run.slurm_job}`, run.pod && `${run.namespace ?? ""}/${run.pod}`];
+  const nameOf = (run) =>
+    [subjectOf(run.workload, run.device), ...whose(run), run.started_at.slice(0, 16).replace("T", " ")].filter(Boolean).join(" · ");
+  const from = textColumn("From", (row) => row.from);
   return section("auto", "Jobs tuned while they ran", chooser(runs, "Job", nameOf, watchView),
-    calendar?.weeks.length > 0 && [calendarTable("Saved each week", calendar.weeks), calendarTable("Saved each month", calendar.months)]);
+    calendar?.weeks.length > 0 && [totalsTable("Saved each week", from, calendar.weeks), totalsTable("Saved each month", from, calendar.months)],
+    owners && ownerTables(owners));
 }

@@ -4,6 +4,8 @@
 
 #include "api/in_process.hpp"
 #include "base/log.hpp"
+#include "control/service_notice.hpp"
+#include "device/knob_errors.hpp"
 #include "live/loop/handed_steps.hpp"
 #include "live/loop/own_loop.hpp"
 #include "live/ranks/held_rank_machine.hpp"
@@ -69,6 +71,7 @@ constexpr double kSyncEveryS = 0.5;
 struct Tuner::State {
   ProcessBound<Loop> driver;
   Target target;
+  Descriptor limit_for_service;
   double next_sync_s = 0;
   // It keeps the driver alive while another thread asks for its progress.
   std::mutex mutex;
@@ -88,8 +91,10 @@ struct Tuner::State {
   void or_give_up(Work work) noexcept {
     try {
       return work();
+    } catch (const ServiceTunes& service) {
+      warn("{}.", service.what());
     } catch (const std::exception& error) {
-      warn("wattune is not tuning, and the job runs on untouched: {}", error.what());
+      warn("wattune is not tuning in this process, and the job runs on: {}", error.what());
     } catch (...) {
       warn("wattune is not tuning, because a callback failed. The job runs on untouched");
     }
@@ -107,6 +112,7 @@ Tuner::Tuner(const TunerPlan& plan) : state_(std::make_unique<State>()) {
     throw bad_input("there is no rank {} of {}", plan.ranks.rank, plan.ranks.count);
   const Goal goal{kObjectiveNames.parse(plan.objective), plan.max_slowdown, plan.host_power_w};
   state_->target = plan.target;
+  state_->limit_for_service = show_variable(kSlowdownVariable, limit_text(plan.max_slowdown));
   state_->or_give_up([&] { state_->driver.reset(loop_for(plan, goal)); });
 }
 Tuner::Tuner(Tuner&&) noexcept = default;

@@ -9,21 +9,23 @@ namespace wattune {
 namespace {
 
 constexpr std::size_t kMostLogs = 16;
-// The numbers below belong to the job's own streams.
-constexpr int kFirstLogStream = 3;
 
 }  // namespace
+
+int JobOutput::free_stream() const {
+  // The numbers below belong to the job's own streams.
+  int stream = 3;
+  while (std::ranges::count(logs_, stream, &Log::stream) > 0) ++stream;
+  return stream;
+}
 
 void JobOutput::follow_file(const std::string& path) {
   std::error_code ignored;
   const auto is_same = [&](const Log& log) {
     return log.path == path || std::filesystem::equivalent(log.path, path, ignored);
   };
-  // A process's descriptors go when it does.
-  std::erase_if(logs_, [&](const Log& log) {
-    return log.path.starts_with("/proc/") && !std::filesystem::exists(log.path, ignored);
-  });
-  if (logs_.size() < kMostLogs && std::ranges::none_of(logs_, is_same)) logs_.push_back({path, FileFollower(path)});
+  if (logs_.size() < kMostLogs && std::ranges::none_of(logs_, is_same))
+    logs_.push_back({path, FileFollower(path), free_stream()});
 }
 
 void JobOutput::follow_process(pid_t pid) {
@@ -34,10 +36,11 @@ void JobOutput::follow_process(pid_t pid) {
 }
 
 std::vector<Mark> JobOutput::take_marks() {
-  for (std::size_t i = 0; i < logs_.size(); ++i) {
-    if (const auto news = logs_[i].follower.read(); !news.bytes.empty())
-      printed_.add(kFirstLogStream + static_cast<int>(i), news.bytes, news.t_s);
+  for (Log& log : logs_) {
+    if (const auto news = log.follower.read(); !news.bytes.empty()) printed_.add(log.stream, news.bytes, news.t_s);
   }
+  // A process's descriptors go when it does, and its number may then become another user's.
+  std::erase_if(logs_, [](const Log& log) { return log.path.starts_with("/proc/") && !log.follower.is_there(); });
   return printed_.take_marks();
 }
 

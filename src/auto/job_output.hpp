@@ -25,7 +25,10 @@ class JobOutput {
   struct Log {
     std::string path;
     FileFollower follower;
+    int stream = 0;
   };
+
+  int free_stream() const;
 
   PrintedProgress printed_;
   std::vector<Log> logs_;

@@ -1,6 +1,7 @@
 #include "auto/watched_job.hpp"
 
 #include "base/log.hpp"
+#include "live/record/watch_report.hpp"
 
 namespace wattune {
 namespace {
@@ -11,13 +12,26 @@ constexpr std::size_t kMostLoops = 1024;
 
 }  // namespace
 
-WatchedJob::WatchedJob(const WatchOptions& options, Meter& meter, Subject subject, Around start,
-                       std::unique_ptr<GpuHold> hold)
-    : options_(options),
-      output_(options.finder),
-      watch_(plan_for(options), meter, std::move(subject), start, std::move(hold)),
-      server_(options) {
-  if (!options.progress_file.empty()) output_.follow_file(options.progress_file);
+WatchedJob::WatchedJob(WatchOptions options, Meter& meter, Subject subject, Around start, std::unique_ptr<GpuHold> hold)
+    : options_(std::move(options)),
+      output_(options_.finder),
+      watch_(plan_for(options_), meter, std::move(subject), start, std::move(hold)),
+      server_(options_) {
+  if (!options_.progress_file.empty()) output_.follow_file(options_.progress_file);
+}
+
+void WatchedJob::guarded(const std::function<void()>& work) {
+  if (options_.is_one_of_many) {
+    set_thread_message_sink([this](bool is_warning, const std::string& text) {
+      log_for_all_threads(is_warning, fmt::format("{}: {}", name_among_jobs(watch_.view(false).record), text));
+    });
+  }
+  try {
+    work();
+  } catch (const std::exception& error) {
+    watch_.machine().give_up({Hindrance::failure, error.what()});
+  }
+  if (options_.is_one_of_many) set_thread_message_sink({});
 }
 
 WatchPlan WatchedJob::plan_for(const WatchOptions& options) {
@@ -37,8 +51,16 @@ void WatchedJob::tick(double now_s, const std::vector<GpuUse>& uses) {
   if (inbox_) take_handed_steps();
   JobWatch::News news{output_.take_marks()};
   server_.attend(now_s, watch_, news);
-  if (gpus().spans_machines() && !watch_.is_server()) news.freedom = Freedom::safe_step;
+  is_part_of_more_ = is_part_of_more_ || gpus().spans_machines();
+  if (is_part_of_more_ && !watch_.is_server()) news.freedom = Freedom::safe_step;
   if (watch_.tick(now_s, uses, std::move(news))) say_what_is_missing();
+  hint_at_daemon();
+}
+
+void WatchedJob::hint_at_daemon() {
+  if (!gpus().gpus().empty() || hinted_s_ > kCounterExpectedByS || gpus().hint_at_daemon().empty()) return;
+  hinted_s_ += kTickS;
+  if (hinted_s_ > kCounterExpectedByS) note("The job has used no GPU so far, but {}.", gpus().hint_at_daemon());
 }
 
 // Each loop is a counter like any other, since it may use only some of the job's GPUs.
@@ -54,13 +76,15 @@ void WatchedJob::take_handed_steps() {
 
 void WatchedJob::say_what_is_missing() {
   if (server_.is_a_server() || watch_.machine().freedom() == Freedom::none) return;
-  if (gpus().spans_machines()) {
+  if (is_part_of_more_) {
     if (std::exchange(has_said_ranks_, true)) return;
     return note(
-        "The job also runs on other machines, so the clock is lowered only as far as is safe without measuring. "
+        "The job has ranks on other machines or in other processes, so the clock is lowered only as far as is safe "
+        "without measuring. "
         "A Tuner in the job can save more.");
   }
-  const bool is_due = watch_.tuner()->lanes().front().account().work_s() >= kCounterExpectedByS;
+  const bool is_due =
+      !options_.is_one_of_many && watch_.tuner()->lanes().front().account().work_s() >= kCounterExpectedByS;
   if (!is_due || std::exchange(has_said_counter_, true) || output_.printed().has_found_a_counter()) return;
   if (options_.finder)
     return warn("--progress-regex has matched no rising count in the job's output. Check the pattern, or leave it out");

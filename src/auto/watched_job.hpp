@@ -11,9 +11,15 @@ namespace wattune {
 // A job that knows nothing of Wattune. Its watch gets the counters that it prints, or the page of its server.
 class WatchedJob {
  public:
-  WatchedJob(const WatchOptions& options, Meter& meter, Subject subject, Around start, std::unique_ptr<GpuHold> hold);
+  WatchedJob(WatchOptions options, Meter& meter, Subject subject, Around start, std::unique_ptr<GpuHold> hold);
 
   void tick(double now_s, const std::vector<GpuUse>& uses);
+
+  // Whatever goes wrong in this work ends the tuning of this job alone. Among other jobs, its messages say whose they
+  // are.
+  void guarded(const std::function<void()>& work);
+  // It has ranks that are tuned apart from it, so it takes only the step that is safe without measuring.
+  void be_part_of_more() { is_part_of_more_ = true; }
 
   // From now on, a Tuner in the job can hand its steps over. Gives the value of `kStepsVariable`.
   std::string open_inbox() { return inbox_.emplace().address(); }
@@ -27,15 +33,17 @@ class WatchedJob {
   WatchPlan plan_for(const WatchOptions& options);
   void take_handed_steps();
   void say_what_is_missing();
+  void hint_at_daemon();
 
-  const WatchOptions& options_;
+  const WatchOptions options_;
   JobOutput output_;
   JobWatch watch_;
   ServerWatch server_;
   std::optional<StepsInbox> inbox_;
   std::map<double, std::uint64_t> loops_;  // the place of each one's counter
   std::set<pid_t> followed_;
-  bool has_said_ranks_ = false, has_said_counter_ = false;
+  double hinted_s_ = 0;
+  bool is_part_of_more_ = false, has_said_ranks_ = false, has_said_counter_ = false;
 };
 
 }  // namespace wattune

@@ -1,25 +1,13 @@
 #include "auto/watcher.hpp"
 
 #include "base/log.hpp"
-#include "base/text.hpp"
-#include "control/ownership.hpp"
 #include "device/knob_errors.hpp"
 #include "os/host.hpp"
 
 namespace wattune {
 namespace {
 
-constexpr double kPublishEveryS = 0.5;
-// A job whose processes cannot be seen is taken to have ended after this long without work.
-constexpr double kUnseenJobEndsS = 30;
-// A job that has just ended looks like one that cannot be seen, until the list of processes is read again.
-constexpr double kToShowUnseenJobS = 8;
-
-std::optional<pid_t> visible_process_on(const GpuUse& use) {
-  const auto is_visible = [](const GpuProcess& one) { return !one.graphics && identify_process(one.pid); };
-  const auto found = std::ranges::find_if(use.processes, is_visible);
-  return found == use.processes.end() ? std::nullopt : std::optional(found->pid);
-}
+constexpr double kSearchEveryS = 0.5, kPublishEveryS = 1;
 
 }  // namespace
 
@@ -47,74 +35,59 @@ WatchedJob& Watcher::add(Subject subject, Around start) {
   return jobs_.emplace_back(options_, meter_, std::move(subject), start, std::move(hold_ahead_));
 }
 
+void Watcher::serve_every_job() {
+  options_.is_one_of_many = options_.hold.is_for_service = true;
+  options_.has_one_gpu = selection_.gpus.size() == 1;
+  finder_.emplace(options_, meter_);
+  if (options_.tuned_jobs != TunedJobs::none && !is_read_only())
+    notice_.emplace(selection_.gpus, options_.goal.max_slowdown);
+}
+
 void Watcher::start() {
   ticker_.emplace(
       meter_, [this](const std::vector<GpuUse>& uses) { tick(uses); },
       [this](const std::string& why) {
-        for (WatchedJob& job : jobs_) job.watch().machine().give_up(why);
+        // The service has to outlast a job that it could not take up.
+        if (finder_) return warn("{}", why);
+        for (WatchedJob& job : jobs_) job.watch().machine().give_up({Hindrance::failure, why});
       });
 }
 
 void Watcher::tick(const std::vector<GpuUse>& uses) {
   for (WatchedJob& job : jobs_) {
-    if (must_stop_tuning_) job.watch().machine().give_up("");
-    job.tick(monotonic_s(), uses);
+    if (must_stop_tuning_) job.watch().machine().give_up();
+    job.guarded([&] { job.tick(monotonic_s(), uses); });
   }
   const double now_s = monotonic_s();
+  if (finder_ && now_s >= next_search_s_) {
+    next_search_s_ = now_s + kSearchEveryS;
+    end(finder_->look(uses, now_s, jobs_));
+  }
   if (now_s < next_publish_s_) return;
   next_publish_s_ = now_s + kPublishEveryS;
-  if (options_.is_one_of_many) follow_jobs(uses, now_s);
+  publish();
+}
+
+void Watcher::publish() {
+  const bool with_timelines = wants_timelines_.exchange(false);
   std::vector<WatchView> views;
-  for (const WatchedJob& job : jobs_) views.push_back(job.watch().view());
+  for (const WatchedJob& job : jobs_) views.push_back(job.watch().view(with_timelines));
   const std::lock_guard lock(mutex_);
-  views_ = std::move(views);
+  (with_timelines ? with_timelines_ : views_) = std::move(views);
 }
 
-void Watcher::follow_jobs(const std::vector<GpuUse>& uses, double now_s) {
-  jobs_.remove_if([&](WatchedJob& watched) {
-    const JobGpus& gpus = watched.gpus();
-    const auto shows_its_job = [&](const GpuUse& use) { return gpus.has(use.gpu) && visible_process_on(use); };
-    const ProcessId root = gpus.subject().job.root;
-    const bool has_ended =
-        root.pid != 0 ? !is_running(root)
-                      : watched.watch().rested_s() > kUnseenJobEndsS || std::ranges::any_of(uses, shows_its_job);
-    if (has_ended) end(watched);
-    return has_ended;
-  });
-  for (const GpuUse& use : uses) {
-    double& unseen_since_s = unseen_since_s_.try_emplace(use.gpu.uuid, now_s).first->second;
-    // This comes first, since finding whose a process is reads all its ancestors' files.
-    if (std::ranges::any_of(jobs_, [&](const WatchedJob& watched) { return watched.gpus().has(use.gpu); })) {
-      unseen_since_s = now_s;
-      continue;
-    }
-    const auto pid = visible_process_on(use);
-    const bool is_desktop = !use.processes.empty() && std::ranges::all_of(use.processes, &GpuProcess::graphics);
-    const bool is_working = use.is_in_use() && use.glance.state.is_working() && !is_desktop;
-    if (pid || !use.is_in_use()) unseen_since_s = now_s;
-    const auto is_its = [&](const WatchedJob& watched) {
-      const Job& job = watched.gpus().subject().job;
-      return pid ? belongs_to(*pid, job) : job.root.pid == 0;
-    };
-    if (!is_working || std::ranges::any_of(jobs_, is_its)) continue;
-    if (pid) {
-      const Job job = job_around(*pid);
-      note("{} has begun on {}.", describe_process(job.root.pid), use.gpu.label());
-      add({job, shell_line(command_of(job.root.pid))}, Around::more_work).output().follow_process(job.root.pid);
-    } else if (now_s > unseen_since_s + kToShowUnseenJobS) {
-      const std::vector<std::string> uuids = uuids_of(selection_.gpus);
-      add({.workload = "a job whose processes cannot be seen", .trusted_uuids = {uuids.begin(), uuids.end()}},
-          Around::more_work);
-    }
+void Watcher::end(JobFinder::Jobs jobs) {
+  for (WatchedJob& job : jobs) {
+    job.watch().stop();
+    const WatchRecord record = job.watch().view(false).record;
+    const auto is_its = [&](const WatchView& one) { return one.record.id == record.id; };
+    const std::lock_guard lock(mutex_);
+    std::erase_if(views_, is_its);
+    std::erase_if(with_timelines_, is_its);
+    ended_saved_j_ += record.saved_j.value_or(Estimate{}).value;
   }
-}
-
-void Watcher::end(WatchedJob& job) {
-  WatchView view = job.watch().finish();
   const std::lock_guard lock(mutex_);
-  std::erase_if(views_, [&](const WatchView& one) { return one.record.id == view.record.id; });
-  ended_saved_j_ += view.record.saved_j.value_or(Estimate{}).value;
-  ended_.push_back(std::move(view));
+  ended_.splice(ended_.end(), jobs);
 }
 
 std::vector<WatchView> Watcher::views() const {
@@ -122,9 +95,18 @@ std::vector<WatchView> Watcher::views() const {
   return views_;
 }
 
-std::vector<WatchView> Watcher::take_ended() {
+std::vector<WatchView> Watcher::take_timelines() {
   const std::lock_guard lock(mutex_);
-  return std::exchange(ended_, {});
+  return std::exchange(with_timelines_, {});
+}
+
+std::vector<WatchView> Watcher::take_ended() {
+  std::unique_lock lock(mutex_);
+  JobFinder::Jobs jobs = std::exchange(ended_, {});
+  lock.unlock();
+  std::vector<WatchView> views;
+  for (WatchedJob& job : jobs) views.push_back(job.watch().finish());
+  return views;
 }
 
 double Watcher::saved_j() const {
@@ -136,7 +118,8 @@ double Watcher::saved_j() const {
 
 std::vector<WatchView> Watcher::finish() {
   stop();
-  for (; !jobs_.empty(); jobs_.pop_front()) end(jobs_.front());
+  notice_.reset();
+  end(std::exchange(jobs_, {}));
   return take_ended();
 }
 

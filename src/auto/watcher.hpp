@@ -1,9 +1,9 @@
 #pragma once
 
 #include <atomic>
-#include <list>
 
-#include "auto/watched_job.hpp"
+#include "auto/service/job_finder.hpp"
+#include "control/service_notice.hpp"
 #include "live/machine/ticker.hpp"
 
 namespace wattune {
@@ -19,8 +19,7 @@ class Watcher {
   // there is no permission. It comes before `add`.
   void prepare_for_command();
 
-  // For a caller that takes the first hold itself.
-  const HoldOptions& hold_options() const { return options_.hold; }
+  const WatchOptions& options() const { return options_; }
 
   // These come before `start`.
   void use_hold(std::unique_ptr<GpuHold> hold) {
@@ -28,19 +27,22 @@ class Watcher {
     options_.hold.may_prompt = false;
   }
   WatchedJob& add(Subject subject, Around start);
-  void serve_every_job() {
-    options_.is_one_of_many = true;
-    options_.has_one_gpu = selection_.gpus.size() == 1;
-  }
+  void serve_every_job();
 
   void start();
   // Any thread may call these.
   void stop_tuning() { must_stop_tuning_ = true; }
+  // They are a moment old, and so are brief.
   std::vector<WatchView> views() const;
-  std::vector<WatchView> take_ended();
   // By all jobs so far, those that have ended included.
   double saved_j() const;
   const Meter& meter() const { return meter_; }
+
+  // The next views will have their timelines. Gives them once they have come.
+  void ask_for_timelines() { wants_timelines_ = true; }
+  std::vector<WatchView> take_timelines();
+  // It waits for the sensors to show their end, which the thread that tunes must not do.
+  std::vector<WatchView> take_ended();
 
   // No job is ticked after this.
   void stop() { ticker_.reset(); }
@@ -49,22 +51,24 @@ class Watcher {
 
  private:
   void tick(const std::vector<GpuUse>& uses);
-  void follow_jobs(const std::vector<GpuUse>& uses, double now_s);
-  void end(WatchedJob& job);
+  void publish();
+  void end(JobFinder::Jobs jobs);
 
   std::shared_ptr<GuardianClient> guardian_;
   WatchOptions options_;
   Selection selection_;
   Meter meter_;
   std::unique_ptr<GpuHold> hold_ahead_;
-  std::list<WatchedJob> jobs_;
-  std::map<std::string, double> unseen_since_s_;  // by UUID
+  JobFinder::Jobs jobs_;
+  std::optional<JobFinder> finder_;
+  std::optional<ServiceNotice> notice_;
+  double next_search_s_ = 0, next_publish_s_ = 0;
 
-  std::atomic<bool> must_stop_tuning_ = false;
+  std::atomic<bool> must_stop_tuning_ = false, wants_timelines_ = false;
   mutable std::mutex mutex_;
-  std::vector<WatchView> views_, ended_;
+  std::vector<WatchView> views_, with_timelines_;
+  JobFinder::Jobs ended_;
   double ended_saved_j_ = 0;
-  double next_publish_s_ = 0;
   std::optional<Ticker> ticker_;
 };
 

@@ -25,7 +25,10 @@ void set_message_sink(MessageSink sink) { message_sink = new KeptSink{std::move(
 void set_thread_message_sink(MessageSink sink) { thread_message_sink = std::move(sink); }
 
 void log_message(bool is_warning, const std::string& text) {
-  if (thread_message_sink) return thread_message_sink(is_warning, text);
+  thread_message_sink ? thread_message_sink(is_warning, text) : log_for_all_threads(is_warning, text);
+}
+
+void log_for_all_threads(bool is_warning, const std::string& text) {
   const KeptSink* sink = message_sink;
   sink != nullptr && sink->call ? sink->call(is_warning, text) : write_log_line(is_warning ? "warning: " : "", text);
 }

@@ -19,6 +19,8 @@ void set_message_sink(MessageSink sink);
 // The same for this thread's messages alone. It comes first.
 void set_thread_message_sink(MessageSink sink);
 void log_message(bool is_warning, const std::string& text);
+// For a thread's sink that passes a message on.
+void log_for_all_threads(bool is_warning, const std::string& text);
 
 // Progress, on standard error.
 template <class... Args>

@@ -13,6 +13,7 @@ void visit_watch_record(Record& record, Visit visit) {
   visit("device", record.device);
   visit("machine", record.machine);
   visit("started_at", record.started_at);
+  visit("gpus", record.gpus);
   visit("goal", record.goal);
   visit("time_s", record.time_s);
   visit("gpu_energy_j", record.energy_j);
@@ -22,6 +23,14 @@ void visit_watch_record(Record& record, Visit visit) {
   visit("requests", record.server.requests);
   visit("price_per_kwh", record.tariff.price);
   visit("carbon_g_per_kwh", record.tariff.carbon_g);
+}
+
+template <class Owner, class Visit>
+void visit_owner(Owner& owner, Visit visit) {
+  visit("user", owner.user);
+  visit("slurm_job", owner.slurm_job);
+  visit("pod", owner.pod);
+  visit("namespace", owner.pod_namespace);
 }
 
 void write_estimate(Json& json, const std::string& name, const std::optional<Estimate>& estimate) {
@@ -37,6 +46,12 @@ std::optional<Estimate> estimate_in(const Json& json, const std::string& name) {
 
 }  // namespace
 
+std::string WatchRecord::gpus_text() const {
+  std::vector<std::string> numbers;
+  for (const unsigned index : gpus) numbers.push_back(std::to_string(index));
+  return join(numbers, ",");
+}
+
 std::optional<Estimate> WatchRecord::energy_saving() const {
   if (!saved_j || !(energy_j > 0)) return std::nullopt;
   const double used_j = *energy_j + goal.host_power_w * time_s;
@@ -50,6 +65,7 @@ std::optional<double> WatchRecord::energy_for_each(std::optional<double> count) 
 
 void to_json(Json& json, const WatchRecord& record) {
   visit_watch_record(record, [&](const char* name, const auto& value) { json[name] = value; });
+  visit_owner(record.owner, [&](const char* name, const std::string& value) { json[name] = name_json(value); });
   json["workload"] = without_secrets(record.workload);
   json["origin"] = kOriginNames.of(record.origin);
   json["progress"] = kProgressNames.of(record.progress);
@@ -83,6 +99,7 @@ void to_json(Json& json, const WatchRecord& record) {
 
 void from_json(const Json& json, WatchRecord& record) {
   visit_watch_record(record, [&](const char* name, auto& value) { read_field(json, name, value); });
+  visit_owner(record.owner, [&](const char* name, std::string& value) { read_field(json, name, value); });
   record.workload = without_secrets(record.workload);
   constexpr double kCenturyS = 3.2e9;
   if (record.time_s < 0 || record.time_s > kCenturyS) throw bad_input("no run of auto took {} s", record.time_s);
@@ -104,7 +121,7 @@ void from_json(const Json& json, WatchRecord& record) {
     read_field(entry, "met", result.met);
     read_field(entry, "engine", result.engine);
   }
-  for (const Json& entry : json.at("timeline")) {
+  for (const Json& entry : json.value("timeline", Json::array())) {
     TimelinePoint& point = record.timeline.emplace_back(TimelinePoint{entry.at("t_s")});
     read_field(entry, "core_mhz", point.core_mhz);
     read_field(entry, "power_w", point.power_w);

@@ -8,6 +8,7 @@
 
 #include "base/estimate.hpp"
 #include "base/goal.hpp"
+#include "base/job_owner.hpp"
 
 namespace wattune {
 
@@ -49,6 +50,8 @@ struct Tariff {
 
 struct WatchRecord {
   std::string id, workload, device, machine, started_at;
+  std::vector<unsigned> gpus;  // as nvidia-smi numbers them
+  JobOwner owner;
   Origin origin = Origin::measured;
   Goal goal;
   Tariff tariff;
@@ -66,6 +69,8 @@ struct WatchRecord {
   std::optional<Estimate> estimated_saving;
   std::vector<TimelinePoint> timeline;
 
+  // "0,1".
+  std::string gpus_text() const;
   // The share of what the default would have used.
   std::optional<Estimate> energy_saving() const;
   // Of a server's tokens or requests. Its idle time is shared out among them.

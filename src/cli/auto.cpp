@@ -61,6 +61,11 @@ void read_auto_request(Arguments& arguments, AutoRequest& request) {
   arguments.repeatable("--max-latency", "TARGET",
                        "A latency target to keep, such as first-token:p90=750ms, token:p99=100ms or request:mean=2s",
                        [&](const std::string& text) { watch.targets.push_back(parse_latency_target(text)); });
+  arguments.section("A whole machine");
+  arguments.option("--tune-jobs", "WHICH",
+                   "With --gpu alone: all (the default), asking (those that set WATTUNE_TUNE=on or a limit) or none. "
+                   "All are measured",
+                   [&](const std::string& text) { watch.tuned_jobs = kTunedJobsNames.parse(text); });
   arguments.section("What is shown");
   arguments.option("--listen", "[HOST:]PORT", "Serve /metrics to Prometheus, on loopback unless a host is named",
                    [&](const std::string& text) { request.session.listen = parse_listen_address(text); });
@@ -84,6 +89,8 @@ void read_auto_request(Arguments& arguments, AutoRequest& request) {
     throw bad_input(
         "say what to tune, as in `wattune auto -- python train.py`, `wattune auto --pid 4242` or `wattune auto --gpu "
         "0`");
+  if (arguments.given("--tune-jobs") && (subjects > 0 || !watch.progress_file.empty()))
+    throw bad_input("--tune-jobs chooses among the jobs that `wattune auto --gpu` finds by itself");
   const bool is_server = !watch.metrics.empty() || !watch.targets.empty() || request.simulated == "server";
   if (is_server) arguments.refuse_section("A job's progress", "a server is judged by its metrics");
   if (is_server && (watch.goal.objective != Objective::energy || watch.goal.host_power_w > 0))
@@ -95,13 +102,19 @@ void read_auto_request(Arguments& arguments, AutoRequest& request) {
   watch.trace = [file = std::make_shared<LineFile>(request.trace)](const std::string& line) { file->add(line); };
 }
 
-void show_records(AutoRequest& request, const std::deque<WatchRecord>& records, std::optional<int> status) {
+void show_records(AutoRequest& request, const std::deque<WatchRecord>& records, std::optional<int> status,
+                  const std::optional<WatchRecord>& all_jobs = std::nullopt) {
   if (!records.empty()) request.report.write([&] { return watch_page({records.rbegin(), records.rend()}); });
   if (!request.session.is_json) return;
   Json all = records;
   for (Json& one : all) one.erase("timeline");
-  // A job's own figures come first, and for several jobs those of the last.
   Json json = all.empty() ? Json{{"energy_saving", nullptr}, {"slowdown", nullptr}, {"progress", "none"}} : all.back();
+  if (all_jobs) {
+    const Json sums = *all_jobs;
+    json["gpu_energy_j"] = sums["gpu_energy_j"], json["gpu_energy_error_j"] = nullptr;
+    for (const std::string name : {"saved_energy_j", "energy_saving", "slowdown"})
+      json[name] = sums[name], json[name + "_interval"] = sums[name + "_interval"];
+  }
   status ? json["exit_status"] = *status : json["jobs"] = all;
   print_json(json);
 }
@@ -148,15 +161,18 @@ int auto_command(Arguments& arguments) {
   const auto name_or = [&](const std::string& other) { return request.name.empty() ? other : request.name; };
   int status = 0;
   std::deque<WatchRecord> records;
+  std::optional<WatchRecord> all_jobs;
   {
     AutoSession session(request.watch, gpus_for(request), request.trouble, request.session);
     status = process                   ? session.follow_process(*process, name_or(shell_line(command_of(process->pid))))
              : request.command.empty() ? session.serve_gpus(is_one_job, name_or("whatever ran on GPU " + request.gpu))
                                        : session.run_command(request.command, name_or(shell_line(request.command)));
     records = session.records();
+    if (records.size() > 1) all_jobs = session.all_jobs();
   }
   try {
-    show_records(request, records, process || !request.command.empty() ? std::optional(status) : std::nullopt);
+    show_records(request, records, process || !request.command.empty() ? std::optional(status) : std::nullopt,
+                 all_jobs);
   } catch (const Error& error) {
     warn("{}", error.what());
   }

@@ -6,10 +6,12 @@
 
 #include "auto/metrics_export.hpp"
 #include "base/log.hpp"
+#include "device/knob_errors.hpp"
 #include "live/record/lesson_store.hpp"
 #include "live/record/watch_report.hpp"
 #include "os/host.hpp"
 #include "os/interrupt.hpp"
+#include "os/process_owner.hpp"
 
 namespace wattune {
 namespace {
@@ -62,6 +64,16 @@ std::set<std::string> AutoSession::free_uuids(bool must_be_idle) const {
   return uuids;
 }
 
+// If the machine's service comes to tune the job in our place, it keeps to these.
+void AutoSession::pass_goal_on(ProcessPlan& plan) const {
+  const WatchOptions& options = watcher_.options();
+  std::vector<std::string> targets;
+  for (const LatencyTarget& target : options.targets) targets.push_back(target.text);
+  if (!targets.empty()) plan.variables[kLatencyVariable] = join(targets, ",");
+  if (options.has_own_limit || (targets.empty() && !environment(kSlowdownVariable) && !environment(kLatencyVariable)))
+    plan.variables[kSlowdownVariable] = limit_text(options.goal.max_slowdown);
+}
+
 int AutoSession::run_command(const Words& command, const std::string& workload) {
   pass_on_other_signals();
   ProcessPlan plan{.words = command,
@@ -73,15 +85,20 @@ int AutoSession::run_command(const Words& command, const std::string& workload) 
   // Python would hold its lines back for minutes, and they would then say nothing about its pace.
   if (isatty(plan.streams.out) == 0 && !environment("PYTHONUNBUFFERED")) plan.variables["PYTHONUNBUFFERED"] = "1";
   Subject subject{{plan.marker, {}}, workload, free_uuids(true)};
-  std::string why_not;
+  subject.owner = owner_of(getpid());
+  for (const Gpu& gpu : selection_.gpus) {
+    if (selection_.was_named() && !gpu.device->state().is_working()) subject.named_uuids.insert(gpu.uuid);
+  }
+  pass_goal_on(plan);
+  WhyUntuned why_not;
   try {
     watcher_.prepare_for_command();
   } catch (const Error& error) {
-    if (trouble_.is_strict()) throw;
-    why_not = error.what();
+    if (trouble_.is_strict() && dynamic_cast<const ServiceTunes*>(&error) == nullptr) throw;
+    why_not = why_untuned_after(error);
   }
   WatchedJob& job = watcher_.add(std::move(subject), Around::rest);
-  if (!why_not.empty()) job.watch().machine().give_up(why_not);
+  if (why_not.kind != Hindrance::none) job.watch().machine().give_up(why_not);
   job.output().follow_process(getpid());
   plan.variables[kStepsVariable] = job.open_inbox();
   recall(job, workload);
@@ -106,7 +123,9 @@ int AutoSession::run_command(const Words& command, const std::string& workload) 
 }
 
 int AutoSession::follow_process(const ProcessId& process, const std::string& workload) {
-  WatchedJob& job = watcher_.add({{"", process}, workload, free_uuids(false)}, Around::more_work);
+  Subject subject{{"", process}, workload, free_uuids(false)};
+  subject.owner = owner_of(process.pid);
+  WatchedJob& job = watcher_.add(std::move(subject), Around::more_work);
   job.output().follow_process(process.pid);
   recall(job, workload);
   wait_while([&] { return is_running(process); });
@@ -132,7 +151,9 @@ void AutoSession::wait_while(const std::function<bool()>& goes_on) {
     if (wait_readable(signal_descriptor(), kAttendEveryS)) drain_signal_descriptor();
     attend();
     for (const WatchView& view : trouble_.is_strict() ? watcher_.views() : std::vector<WatchView>{}) {
-      if (view.has_given_up) failure = view.record.why_untuned;
+      // One job's trouble is no reason to end the service, but a lack of permission is every job's.
+      const bool is_fatal = !watcher_.options().is_one_of_many || view.hindrance == Hindrance::no_permission;
+      if (view.has_given_up && is_fatal) failure = view.record.why_untuned;
     }
   }
   conclude(watcher_.finish());
@@ -140,16 +161,20 @@ void AutoSession::wait_while(const std::function<bool()>& goes_on) {
 }
 
 void AutoSession::attend() {
+  for (const WatchView& view : watcher_.take_timelines()) store(view);
   conclude(watcher_.take_ended());
   const double now_s = monotonic_s();
   if (now_s >= next_status_s_ && !options_.is_quiet) {
     next_status_s_ = now_s + std::min(now_s - start_s_, kLongestStatusIntervalS);
-    for (const WatchView& view : watcher_.views()) note("{}", watch_status(view.record, view.phase));
+    for (const WatchView& view : watcher_.views()) {
+      const std::string whose = watcher_.options().is_one_of_many ? name_among_jobs(view.record) + ": " : "";
+      note("{}{}", whose, watch_status(view.record, view.phase, view.core_mhz));
+    }
   }
   if (now_s >= start_s_ + kFirstStatusS && !options_.is_quiet) say_new_evidence();
   if (now_s >= next_store_s_) {
     next_store_s_ = now_s + kStoreEveryS;
-    for (const WatchView& view : watcher_.views()) store(view);
+    watcher_.ask_for_timelines();
   }
   say_what_waits();
 }
@@ -192,9 +217,20 @@ void AutoSession::conclude(const std::vector<WatchView>& ended) {
     if (!options_.is_json)
       write_log_line(
           "", fmt::format("Job         {}\n{}", excerpt(view.record.workload), trim(watch_summary(view.record))));
+    total_.add(view.record, 1);
+    if (const auto& own = view.record.slowdown; own && (!worst_slowdown_ || own->value > worst_slowdown_->value))
+      worst_slowdown_ = own;
     records_.push_back(view.record);
     if (records_.size() > kMostRecordsKept) records_.pop_front();
   }
+}
+
+WatchRecord AutoSession::all_jobs() const {
+  WatchRecord all = records_.back();
+  all.energy_j = total_.energy_j;
+  all.saved_j = total_.saved_j;
+  all.slowdown = worst_slowdown_;
+  return all;
 }
 
 void AutoSession::store(const WatchView& view) {

@@ -3,6 +3,7 @@
 
 #include "auto/watcher.hpp"
 #include "cli/attended_run.hpp"
+#include "report/job_total.hpp"
 
 namespace wattune {
 
@@ -26,8 +27,11 @@ class AutoSession {
 
   // Of the latest jobs.
   const std::deque<WatchRecord>& records() const { return records_; }
+  // The last job's record, with the energy and the saving of all the jobs, and the worst slowdown. There has been one.
+  WatchRecord all_jobs() const;
 
  private:
+  void pass_goal_on(ProcessPlan& plan) const;
   std::set<std::string> free_uuids(bool must_be_idle) const;
   void wait_while(const std::function<bool()>& goes_on);
   void attend();
@@ -53,6 +57,8 @@ class AutoSession {
   // By the job and the GPU.
   std::map<std::string, std::string> said_evidence_, seen_evidence_;
   std::deque<WatchRecord> records_;
+  JobTotal total_;
+  std::optional<Estimate> worst_slowdown_;
 };
 
 }  // namespace wattune

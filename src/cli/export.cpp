@@ -1,6 +1,9 @@
 #include "base/json.hpp"
+#include "base/log.hpp"
 #include "cli/commands.hpp"
 #include "cli/output.hpp"
+#include "cli/owner_filter.hpp"
+#include "report/job_tables.hpp"
 #include "results/archive.hpp"
 #include "results/sweep_csv.hpp"
 #include "results/tuners/tuner_formats.hpp"
@@ -25,6 +28,14 @@ void write_csv(OutputFile& file, const MeasurementSource& measurements) {
   measurements([&](const Measurement& measurement) {
     if (written++ < rows) file.write(writer.row(measurement));
   });
+}
+
+std::string job_rows(const Store& store, const StoreFilter& filter, const OwnerFilter& whose) {
+  std::string rows;
+  store.for_each_job([&](const WatchRecord& job) {
+    if (filter.matches(job.device, job.workload) && whose.matches(job.owner)) rows += job_csv_row(job);
+  });
+  return rows;
 }
 
 // The other tuners' formats hold one kernel on one device, with one row for each setting.
@@ -60,19 +71,35 @@ int export_command(Arguments& arguments) {
       [&](const std::string& text) { format = kFormatNames.parse(text); });
   arguments.text("--device", "NAME", filter.device, "Only this device");
   arguments.text("--workload", "NAME", filter.workload, "Only this workload");
+  bool wants_jobs = false;
+  OwnerFilter whose;
+  arguments.flag("--jobs", wants_jobs,
+                 "Write a CSV row for each job that was tuned while it ran, in place of the measurements");
+  whose.declare(arguments);
   arguments.parse();
+  wants_jobs = wants_jobs || whose.is_given();
   const bool json_on_stdout = arguments.json() && out == "-";
   if (!format) format = json_on_stdout || lowercase(out).ends_with(".json") ? Format::json : Format::csv;
   if (json_on_stdout && format == Format::csv) throw bad_input("--json with CSV needs --out FILE");
+  if (wants_jobs && format != Format::csv)
+    throw bad_input("jobs alone are written only as CSV; a whole JSON export has them too");
 
   const Store store;
   refuse_overwriting(out, {store.path()});
   const auto measurements = [&](const MeasurementSink& sink) { store.for_each(filter, sink); };
   std::vector<Best> bests = store.bests();
   std::erase_if(bests, [&](const Best& best) { return !filter.matches(best.device, best.job.workload()); });
-  const auto documents = filter.device.empty() && filter.workload.empty() ? store.documents() : std::vector<Document>{};
+  const bool is_whole = format == Format::json && filter.device.empty() && filter.workload.empty();
+  const auto documents = is_whole ? store.documents() : std::vector<Document>{};
   OutputFile file(out);
-  if (format == Format::csv) write_csv(file, measurements);
+  if (format == Format::csv) {
+    const std::string jobs = job_rows(store, filter, whose);
+    // A machine that only runs the service has nothing else to show.
+    wants_jobs = wants_jobs || (!jobs.empty() && store.summaries().empty());
+    wants_jobs ? file.write(jobs_csv_header() + jobs) : write_csv(file, measurements);
+    if (!wants_jobs && !jobs.empty())
+      note("The store also has jobs that were tuned while they ran. --jobs writes those.");
+  }
   if (format == Format::json) write_archive(file, measurements, {bests, documents});
   if (format == Format::t4) write_t4(file, sole_recording(measurements));
   if (format == Format::kernel_tuner) write_cache(file, sole_recording(measurements));

@@ -2,11 +2,15 @@
 #include "base/units.hpp"
 #include "cli/commands.hpp"
 #include "cli/output.hpp"
+#include "cli/owner_filter.hpp"
+#include "report/job_tables.hpp"
 #include "store/store.hpp"
 #include "text/text_table.hpp"
 
 namespace wattune {
 namespace {
+
+constexpr std::size_t kJobsInText = 20, kOwnersInText = 10;
 
 std::string bests_text(const std::vector<Best>& bests) {
   TextTable table({"job", "in folder", "device", "setting", "saving>", "slowdown>", "limit>", "tuned"});
@@ -39,17 +43,34 @@ std::string profiles_text(const Store& store) {
   return documents.empty() ? "" : "Power profiles:\n" + table.text() + "\n";
 }
 
+std::string live_jobs_text(std::span<const WatchRecord> jobs) {
+  if (jobs.empty()) return "";
+  const std::span<const WatchRecord> latest = jobs.last(std::min(kJobsInText, jobs.size()));
+  return fmt::format("Jobs tuned while they ran{}:\n{}\n{}",
+                     latest.size() < jobs.size() ? fmt::format(" (the last {} of {})", latest.size(), jobs.size()) : "",
+                     jobs_text(latest), owner_totals_text(totals_by_owner(jobs, kOwnersInText)));
+}
+
 }  // namespace
 
 int list_command(Arguments& arguments) {
+  OwnerFilter whose;
+  whose.declare(arguments);
   arguments.parse();
   const Store store;
+  std::vector<WatchRecord> jobs;
+  store.for_each_job([&](WatchRecord job) {
+    if (whose.matches(job.owner)) jobs.push_back(std::move(job));
+  });
   const std::vector<WorkloadSummary> summaries = store.summaries();
   if (arguments.json()) {
     Json json{{"store", store.path()},
               {"bests", store.bests()},
               {"profiles", profiles_json(store)},
+              {"jobs", jobs},
+              {"owners", totals_by_owner(jobs, jobs.size())},
               {"workloads", Json::array()}};
+    for (Json& job : json["jobs"]) job.erase("timeline");
     for (const WorkloadSummary& summary : summaries) {
       json["workloads"].push_back(
           {{"device", summary.device},
@@ -66,7 +87,7 @@ int list_command(Arguments& arguments) {
     table.add({summary.workload, summary.device, std::to_string(summary.measurements), std::to_string(summary.failures),
                summary.last_taken_at.substr(0, 10)});
   }
-  print(bests_text(store.bests()) + profiles_text(store) +
+  print(bests_text(store.bests()) + profiles_text(store) + live_jobs_text(jobs) +
         (summaries.empty() ? fmt::format("No measurements in {}.\n", store.path())
                            : fmt::format("Measurements in {}:\n{}", store.path(), table.text())));
   return 0;

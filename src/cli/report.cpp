@@ -46,9 +46,12 @@ int report_command(Arguments& arguments) {
   const std::string html = page_html(page);
   write_file(out, html);
   const Json calendar = page.value("calendar", savings_calendar({}));
-  arguments.json()
-      ? print_json({{"out", out}, {"bytes", html.size()}, {"weeks", calendar["weeks"]}, {"months", calendar["months"]}})
-      : print(fmt::format("{}Wrote {}.\n", savings_calendar_text(calendar), printable(out)));
+  arguments.json() ? print_json({{"out", out},
+                                 {"bytes", html.size()},
+                                 {"weeks", calendar["weeks"]},
+                                 {"months", calendar["months"]},
+                                 {"owners", page.value("owners", Json())}})
+                   : print(fmt::format("{}Wrote {}.\n", savings_calendar_text(calendar), printable(out)));
   return 0;
 }
 

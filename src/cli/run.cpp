@@ -65,7 +65,7 @@ void steer_from(const Best& best, std::unique_ptr<GpuHold> hold, Watcher& watche
   job.has_held_knobs = [&] {
     watcher.stop();
     const bool has_held = watched.watch().holds_stored_setting();
-    watched.watch().machine().give_up("");
+    watched.watch().machine().give_up();
     return has_held;
   };
 }
@@ -110,7 +110,7 @@ int run_command(Arguments& arguments) {
     const Selection tuned{stored->gpus, selection.variables, selection.why_none};
     const auto start_tuned = [&] {
       watcher.emplace(WatchOptions{best.goal, hold}, selection);
-      auto held = hold_at(knobs, tuned, watcher->hold_options(), false);
+      auto held = hold_at(knobs, tuned, watcher->options().hold, false);
       steer_from(best, std::move(held), *watcher, job);
     };
     if (knobs.empty() || trouble.tolerate(kRunsUntuned, start_tuned)) {

@@ -9,6 +9,7 @@
 #include "control/own_load.hpp"
 #include "control/ownership.hpp"
 #include "control/recovery.hpp"
+#include "control/service_notice.hpp"
 #include "device/knob_errors.hpp"
 #include "os/container.hpp"
 #include "os/host.hpp"
@@ -80,12 +81,16 @@ GpuHold::GpuHold(const Selection& selection, HoldOptions options)
       leave_out(uuid, cause + ". Choose another with --gpu, or add --force");
   }
   options_.earlier_rest.merge(rest_clocks_of(gpus_));
+  const auto service = options_.lease_s && !options_.is_for_service ? service_on(gpus_) : std::nullopt;
+  options_.may_prompt = options_.may_prompt && !service;
   try {
     take_with_permission();
   } catch (const Error& error) {
     // A kept guardian would otherwise go on holding whichever GPUs it had been given.
     release_or_warn();
-    if (!options_.may_ask_slurm || dynamic_cast<const NotPermitted*>(&error) == nullptr) throw;
+    const bool is_denied = dynamic_cast<const NotPermitted*>(&error) != nullptr;
+    if (service && (is_denied || dynamic_cast<const GpuHeld*>(&error) != nullptr)) throw ServiceTunes(*service);
+    if (!options_.may_ask_slurm || !is_denied) throw;
     slurm_.emplace(gpus_);
   }
 }

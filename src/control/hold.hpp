@@ -30,6 +30,7 @@ struct HoldOptions {
   std::shared_ptr<GuardianClient>* kept_guardian = nullptr;
   // A setting lapses after this long without a `check_in`, so that a job is not left at a trial while we are stopped.
   std::optional<double> lease_s;
+  bool is_for_service = false;  // any other live tuning gives way to the machine's service
 };
 
 // The sole right to change some GPUs, through a guardian. However this process ends, they are put back.

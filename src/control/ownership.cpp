@@ -4,11 +4,11 @@
 
 #include <algorithm>
 #include <array>
-#include <filesystem>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "os/files.hpp"
+#include "os/process_owner.hpp"
 
 namespace wattune {
 namespace {
@@ -85,17 +85,20 @@ Job job_of_process(pid_t pid) {
   // A launcher gives each rank a number, and has none itself. A script may stand between the two.
   const auto* name =
       std::ranges::find_if(kLocalRankVariables, [&](const char* one) { return variable_of(pid, one).has_value(); });
-  for (auto parent = parent_of(pid); name != kLocalRankVariables.end() && parent; parent = parent_of(parent->pid)) {
-    if (!variable_of(parent->pid, *name)) return {"", *parent};
+  const auto job_at = [](pid_t root) { return Job{"", identify_process(root).value_or(ProcessId{})}; };
+  if (name == kLocalRankVariables.end()) return job_at(pid);
+  // Anyone can set that variable, so another user's process, or the system's first, is never taken for the launcher.
+  const std::vector<pid_t> lineage = own_lineage(pid);
+  const auto launcher = std::ranges::find_if(lineage, [&](pid_t one) { return !variable_of(one, *name); });
+  if (launcher != lineage.end()) {
+    const bool is_init = process_name(*launcher) == "systemd" || process_name(*launcher) == "init";
+    return job_at(is_init ? launcher[-1] : *launcher);
   }
-  return {"", identify_process(pid).value_or(ProcessId{})};
+  const auto above = parent_of(lineage.back());
+  return job_at(above && is_slurm_step(above->pid) ? above->pid : lineage.back());
 }
 
 Job job_around(pid_t pid) {
-  const auto program_of = [](pid_t process) {
-    std::error_code ignored;
-    return std::filesystem::read_symlink(fmt::format("/proc/{}/exe", process), ignored);
-  };
   Job job = job_of_process(pid);
   if (job.root.pid != pid || program_of(pid).empty()) return job;
   for (auto parent = parent_of(pid); parent && program_of(parent->pid) == program_of(pid);

@@ -16,6 +16,12 @@ class NotPermitted : public Error {
   explicit NotPermitted(const std::string& message) : Error(Fault::device, message) {}
 };
 
+// The machine's service tunes the job in our place.
+class ServiceTunes : public NotPermitted {
+ public:
+  using NotPermitted::NotPermitted;
+};
+
 // Someone else is using the GPU; another GPU may serve.
 class GpuBusy : public Error {
  public:

@@ -20,6 +20,8 @@ class FileFollower {
   explicit FileFollower(std::string path);
 
   News read();
+  // As of the last `read`.
+  bool is_there() const { return is_there_; }
 
  private:
   std::string path_;

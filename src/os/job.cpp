@@ -103,6 +103,11 @@ std::vector<std::string> command_of(pid_t pid) {
   return {words.begin(), words.end() - (words.back().empty() ? 1 : 0)};
 }
 
+std::string program_of(pid_t pid) {
+  std::error_code ignored;
+  return std::filesystem::read_symlink(fmt::format("/proc/{}/exe", pid), ignored);
+}
+
 std::optional<uid_t> user_of(pid_t pid) {
   const std::string status = read_small_file(fmt::format("/proc/{}/status", pid)).value_or("");
   const std::size_t line = status.find("\nUid:");

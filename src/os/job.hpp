@@ -31,6 +31,9 @@ std::optional<std::string> variable_of(pid_t pid, std::string_view name);
 // Empty for a process that cannot be seen.
 std::vector<std::string> command_of(pid_t pid);
 
+// The file that it runs. Empty if that may not be seen.
+std::string program_of(pid_t pid);
+
 // The real user. Nothing for a process that cannot be seen.
 std::optional<uid_t> user_of(pid_t pid);
 // The number, where the user has no name here.

@@ -1,6 +1,8 @@
 #include "report/page_input.hpp"
 
 #include <algorithm>
+#include <numeric>
+#include <set>
 
 #include "base/held_values.hpp"
 #include "base/text.hpp"
@@ -45,23 +47,46 @@ class PageCollector {
     }
   }
 
+  void add(const Store& store, bool may_have_benchmarks) {
+    // Benchmarks are numbered within one store.
+    store.for_each_placed(filter_, [&](const std::string& place, Measurement run) {
+      add(std::move(run), may_have_benchmarks ? place : "");
+    });
+    add(Conclusions{store.bests(), store.documents(Document::kProfile)});
+    store.for_each_job([&](WatchRecord record) {
+      if (add(std::move(record))) store_of_watch_.back() = store.path();
+    });
+  }
+
   PageInput finish() {
-    std::ranges::reverse(input_.watches);
+    std::vector<std::size_t> order(watches_.size());
+    std::iota(order.rbegin(), order.rend(), 0);
+    std::ranges::stable_sort(order, std::greater(),
+                             [&](std::size_t one) -> const std::string& { return watches_[one].started_at; });
+    for (const std::size_t one : order) {
+      WatchRecord& record = input_.watches.emplace_back(std::move(watches_[one]));
+      const std::string& store = store_of_watch_[one];
+      if (input_.watches.size() <= PageInput::kMostTimelines && !store.empty())
+        record.timeline = Store::to_read(store)->timeline_of(record.id);
+    }
     return std::move(input_);
   }
 
  private:
-  void add(const WatchRecord& record) {
-    if (!filter_.matches(record.device, record.workload)) return;
-    std::vector<WatchRecord>& watches = input_.watches;
-    // They mostly come oldest first, so they are gathered in that order.
-    watches.insert(std::ranges::upper_bound(watches, record.started_at, {}, &WatchRecord::started_at), record);
-    if (watches.size() <= PageInput::kMostTimelines) return;
-    watches[watches.size() - 1 - PageInput::kMostTimelines].timeline = std::vector<TimelinePoint>();
+  // The same job may come in several files, such as a store and its copy.
+  bool add(WatchRecord record) {
+    if (!filter_.matches(record.device, record.workload) || !known_.emplace(record.id, record.started_at).second)
+      return false;
+    watches_.push_back(std::move(record));
+    store_of_watch_.emplace_back();
+    return true;
   }
 
   const StoreFilter& filter_;
   PageInput input_;
+  std::vector<WatchRecord> watches_;
+  std::vector<std::string> store_of_watch_;  // where its timeline still is
+  std::set<std::pair<std::string, std::string>> known_;
   std::map<std::pair<std::string, std::string>, std::size_t> positions_;
   std::size_t runs_ = 0;
   HeldValues held_;
@@ -72,13 +97,12 @@ class PageCollector {
 PageInput load_page_input(const std::vector<std::string>& paths, const ColumnChoices& columns,
                           const StoreFilter& filter) {
   PageCollector collector(filter);
-  if (paths.empty()) {
-    const Store store;
-    store.for_each_placed(filter,
-                          [&](const std::string& place, Measurement run) { collector.add(std::move(run), place); });
-    collector.add(Conclusions{store.bests(), store.documents()});
-  }
+  if (paths.empty()) collector.add(Store(), true);
   for (const std::string& path : paths) {
+    if (is_a_database(path)) {
+      collector.add(*Store::to_read(path), paths.size() == 1);
+      continue;
+    }
     TextInput input(path);
     const auto add = [&](Measurement run) {
       // Files that name no device need not be of the same one.

@@ -20,12 +20,12 @@ struct PageInput {
   std::map<std::size_t, std::map<std::pair<std::size_t, std::size_t>, RunList>> benchmarks;
   std::vector<Best> bests;
   std::vector<PowerProfile> profiles;
-  // The runs of `auto`, the newest first. Only the first `kMostTimelines` keep their timelines.
+  // The runs of `auto`, the newest first. Only the first `kMostTimelines` are sure to have their timelines.
   std::vector<WatchRecord> watches;
   static constexpr std::size_t kMostTimelines = 100;
 };
 
-// From these files or, without any, from the store.
+// From these files and stores or, without any, from the store.
 PageInput load_page_input(const std::vector<std::string>& paths, const ColumnChoices& columns,
                           const StoreFilter& filter);
 

@@ -2,11 +2,14 @@
 
 #include <algorithm>
 
+#include "report/job_tables.hpp"
 #include "report/page.hpp"
 #include "report/savings_calendar.hpp"
 
 namespace wattune {
 namespace {
+
+constexpr std::size_t kMostOwnersOnPage = 1000;
 
 // Cells that are `compared` get a speed-up against the first at their setting.
 Json timings_json(const std::vector<RunList>& cells, bool compared) {
@@ -69,6 +72,7 @@ Json results_page(const PageInput& input, const PageQuestion& question) {
     const auto shown = static_cast<std::ptrdiff_t>(std::min(input.watches.size(), PageInput::kMostTimelines));
     page.update(watch_page({input.watches.begin(), input.watches.begin() + shown}));
     page["calendar"] = savings_calendar(input.watches);
+    page["owners"] = totals_by_owner(input.watches, kMostOwnersOnPage);
   }
   for (SweepView& view : views) page["sweeps"].push_back(sweep_view_json(std::move(view)));
   for (auto study = input.benchmarks.rbegin(); study != input.benchmarks.rend(); ++study) {

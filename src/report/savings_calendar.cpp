@@ -3,7 +3,7 @@
 #include <chrono>
 #include <ctime>
 
-#include "base/units.hpp"
+#include "report/job_total.hpp"
 #include "text/text_table.hpp"
 
 namespace wattune {
@@ -13,24 +13,6 @@ using std::chrono::sys_days;
 
 constexpr double kDayS = 86400;
 constexpr std::size_t kPeriodsInText = 4;
-
-struct PeriodTotal {
-  std::size_t runs = 0;
-  double time_s = 0, energy_j = 0;
-  Estimate saved_j;
-  std::optional<double> money, carbon_g;
-
-  void add(const WatchRecord& record, double share) {
-    ++runs;
-    time_s += share * record.time_s;
-    energy_j += share * record.energy_j.value_or(0);
-    const Estimate saved = record.saved_j.value_or(Estimate{}).times(share);
-    saved_j += saved;
-    if (record.tariff.price) money = money.value_or(0) + *record.tariff.price * saved.value / Tariff::kJoulesInKwh;
-    if (record.tariff.carbon_g)
-      carbon_g = carbon_g.value_or(0) + *record.tariff.carbon_g * saved.value / Tariff::kJoulesInKwh;
-  }
-};
 
 std::pair<sys_days, sys_days> week_of(sys_days day) {
   const sys_days monday = day - (std::chrono::weekday(day) - std::chrono::Monday);
@@ -44,7 +26,7 @@ std::pair<sys_days, sys_days> month_of(sys_days day) {
 }
 
 Json totals_by(const std::vector<WatchRecord>& records, std::pair<sys_days, sys_days> (*period_of)(sys_days)) {
-  std::map<sys_days, PeriodTotal, std::greater<>> totals;
+  std::map<sys_days, JobTotal, std::greater<>> totals;
   for (const WatchRecord& record : records) {
     std::tm start{};
     if (record.origin == Origin::simulated ||
@@ -61,17 +43,8 @@ Json totals_by(const std::vector<WatchRecord>& records, std::pair<sys_days, sys_
   Json rows = Json::array();
   for (const auto& [first, total] : totals) {
     const std::chrono::year_month_day date(first);
-    const double default_j = total.energy_j + total.saved_j.value;
-    rows.push_back(
-        {{"from", fmt::format("{}-{:02}-{:02}", int{date.year()}, unsigned{date.month()}, unsigned{date.day()})},
-         {"runs", total.runs},
-         {"time_s", total.time_s},
-         {"gpu_energy_j", total.energy_j},
-         {"saved_energy_j", total.saved_j.value},
-         {"saved_energy_j_interval", {{"low", total.saved_j.low}, {"high", total.saved_j.high}}},
-         {"energy_saving", default_j > 0 ? Json(total.saved_j.value / default_j) : Json()},
-         {"saved_money", total.money},
-         {"saved_carbon_g", total.carbon_g}});
+    rows.push_back(total.json_after(
+        {{"from", fmt::format("{}-{:02}-{:02}", int{date.year()}, unsigned{date.month()}, unsigned{date.day()})}}));
   }
   return rows;
 }
@@ -87,9 +60,7 @@ std::string savings_calendar_text(const Json& calendar) {
   for (const auto& [name, title] : {std::pair{"weeks", "week from "}, {"months", "month from "}}) {
     for (std::size_t i = 0; i < std::min(kPeriodsInText, calendar.at(name).size()); ++i) {
       const Json& row = calendar[name][i];
-      table.add({title + row["from"].get<std::string>(), row["runs"].dump(),
-                 energy_text(row["gpu_energy_j"].get<double>()), energy_text(row["saved_energy_j"].get<double>()),
-                 percent_text(row["energy_saving"].get<std::optional<double>>())});
+      table.add(JobTotal::cells_of(title + row["from"].get<std::string>(), row));
     }
   }
   return calendar.at("weeks").empty() ? "" : table.text();

@@ -128,4 +128,21 @@ std::vector<Document> Store::documents(const std::string& kind) const {
   });
 }
 
+void Store::for_each_job(const std::function<void(WatchRecord)>& visit) const {
+  on_store(path_, [&] {
+    auto query =
+        prepare(*database_, "SELECT json_remove(record, '$.timeline') FROM documents WHERE kind = ? ORDER BY rowid",
+                Document::kWatch);
+    while (query.executeStep()) visit(parse_json(query.getColumn(0).getText()).get<WatchRecord>());
+  });
+}
+
+std::vector<TimelinePoint> Store::timeline_of(const std::string& id) const {
+  return on_store(path_, [&] {
+    auto query = prepare(*database_, "SELECT record FROM documents WHERE kind = ? AND key = ?", Document::kWatch, id);
+    return query.executeStep() ? parse_json(query.getColumn(0).getText()).get<WatchRecord>().timeline
+                               : std::vector<TimelinePoint>{};
+  });
+}
+
 }  // namespace wattune

@@ -10,6 +10,7 @@
 #include <algorithm>
 #include <array>
 #include <filesystem>
+#include <fstream>
 
 #include "base/error.hpp"
 #include "base/secrets.hpp"
@@ -88,6 +89,8 @@ void add_masking_function(SQLite::Database& database) {
   });
 }
 
+}  // namespace
+
 std::unique_ptr<SQLite::Database> open_to_read(const std::string& path) {
   // Without a log beside it nobody is writing, and SQLite has to be told so, or it would try to create one.
   std::string address = "file:";
@@ -99,7 +102,13 @@ std::unique_ptr<SQLite::Database> open_to_read(const std::string& path) {
   return database;
 }
 
-}  // namespace
+bool is_a_database(const std::string& path) {
+  constexpr std::string_view kStart = "SQLite format 3";
+  std::string start(kStart.size(), '\0');
+  std::error_code ignored;
+  return std::filesystem::is_regular_file(path, ignored) && std::ifstream(path).read(start.data(), std::ssize(start)) &&
+         start == kStart;
+}
 
 std::string store_path() {
   if (const auto path = environment("WATTUNE_DB")) return std::filesystem::absolute(*path);

@@ -18,4 +18,7 @@ std::string store_path();
 // version that we know.
 std::unique_ptr<SQLite::Database> open_database(const std::string& path);
 
+std::unique_ptr<SQLite::Database> open_to_read(const std::string& path);
+bool is_a_database(const std::string& path);
+
 }  // namespace wattune

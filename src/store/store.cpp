@@ -58,6 +58,13 @@ std::unordered_map<std::string, std::size_t> count_unmasked(const SQLite::Databa
 Store::Store(std::string path)
     : path_(std::move(path)), database_(on_store(path_, [&] { return open_database(path_); })) {}
 
+Store::Store(std::string path, std::unique_ptr<SQLite::Database> database)
+    : path_(std::move(path)), database_(std::move(database)) {}
+
+std::unique_ptr<const Store> Store::to_read(const std::string& path) {
+  return std::unique_ptr<const Store>(new Store(path, on_store(path, [&] { return open_to_read(path); })));
+}
+
 Store::~Store() = default;
 
 void Store::add(const Measurement& measurement, const Study* study, const std::string& role) {

@@ -9,6 +9,7 @@
 
 #include "base/best.hpp"
 #include "base/document.hpp"
+#include "base/watch_record.hpp"
 #include "store/database.hpp"
 
 namespace wattune {
@@ -46,6 +47,8 @@ struct ImportCount {
 class Store {
  public:
   explicit Store(std::string path = store_path());
+  // For a store that may be another machine's. Nothing in it is ever changed.
+  static std::unique_ptr<const Store> to_read(const std::string& path);
   Store(const Store&) = delete;
   Store& operator=(const Store&) = delete;
   ~Store();
@@ -86,8 +89,13 @@ class Store {
   void save(const Document& document);
   // The stored documents of one kind, or of all kinds.
   std::vector<Document> documents(const std::string& kind = "") const;
+  // The jobs that were tuned while they ran, in the order stored and without their timelines, which are most of them.
+  void for_each_job(const std::function<void(WatchRecord)>& visit) const;
+  std::vector<TimelinePoint> timeline_of(const std::string& id) const;
 
  private:
+  Store(std::string path, std::unique_ptr<SQLite::Database> database);
+
   std::string path_;
   std::unique_ptr<SQLite::Database> database_;
 };

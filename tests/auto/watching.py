@@ -1,16 +1,18 @@
 """What the tests of `auto` share. They wait for what has to happen, and never count on how soon it does."""
 
 import json
+import re
 import signal
 import subprocess
 import sys
 import urllib.request
 from pathlib import Path
 
-from sandbox import wait_until
+from sandbox import ROOT, free_port, wait_until
 
 ENDLESS = 20_000
 PATIENCE_S = 60
+CHART = ROOT / "packaging/helm/wattune"
 
 
 def is_lowered(box, gpu=0):
@@ -74,3 +76,17 @@ def fetch(url, body=None):
             return answer.read().decode()
     except OSError:
         return ""
+
+
+def start_service(box, *args):
+    """Gives it and the port of its page, once that answers."""
+    port = free_port()
+    process = start_auto(box, "--gpu", "all", "--listen", port, *args)
+    wait_until(lambda: fetch(f"http://127.0.0.1:{port}/metrics"), PATIENCE_S)
+    return process, port
+
+
+def job_series(port, name, label):
+    """That label's value for each job, by its GPUs."""
+    lines = re.findall(rf"^wattune_job_{name}{{(.*)}}", fetch(f"http://127.0.0.1:{port}/metrics"), re.MULTILINE)
+    return {labels["gpus"]: labels[label] for line in lines for labels in [dict(re.findall(r'(\w+)="([^"]*)"', line))]}

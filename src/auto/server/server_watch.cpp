@@ -16,8 +16,8 @@ constexpr std::size_t kMostReasons = 64;
 
 // Targets that come with named pages are meant for those pages alone.
 ServerGoal ServerWatch::goal_for(bool is_named) const {
-  const bool has_targets =
-      !options_.targets.empty() && (is_named || options_.metrics.empty() || !options_.is_one_of_many);
+  const bool are_for_any_page = options_.has_own_targets || options_.metrics.empty() || !options_.is_one_of_many;
+  const bool has_targets = !options_.targets.empty() && (is_named || are_for_any_page);
   if (!has_targets) return {{}, options_.goal.max_slowdown};
   return {options_.targets, options_.has_own_limit ? options_.goal.max_slowdown : std::nullopt};
 }
@@ -34,13 +34,16 @@ void ServerWatch::recognise(const JobWatch& watch) {
 
 void ServerWatch::attend(double now_s, JobWatch& watch, JobWatch::News& news) {
   const JobMachine& machine = watch.machine();
-  if (machine.has_given_up() || machine.signals().empty() || options_.goal.objective != Objective::energy) return;
+  if (machine.has_given_up() || watch.is_only_measured() || machine.signals().empty() ||
+      options_.goal.objective != Objective::energy)
+    return;
   if (GpuProcesses now = machine.job_gpus().processes_by_gpu(); now != processes_) {
     processes_ = std::move(now);
     recognise(watch);
   }
   // Without its page, nothing could show that a target is kept.
-  const bool is_meant = !options_.is_one_of_many || (program_ != nullptr && options_.metrics.empty());
+  const bool is_meant =
+      !options_.is_one_of_many || options_.has_own_targets || (program_ != nullptr && options_.metrics.empty());
   if (!watch.is_server() && is_meant && !options_.targets.empty()) watch.judge_as_server(goal_for(true));
 
   const ServerAccount* account = watch.tuner() != nullptr ? watch.tuner()->server() : nullptr;

@@ -1,7 +1,10 @@
 #include "live/loop/own_loop.hpp"
 
+#include <unistd.h>
+
 #include "device/knob_errors.hpp"
 #include "os/host.hpp"
+#include "os/process_owner.hpp"
 
 namespace wattune {
 
@@ -18,13 +21,16 @@ void OwnLoop::start() {
   // The job's processes may be too brief to be seen. Its GPUs are then those that work although nobody is seen there.
   const std::vector<std::string> uuids = uuids_of(job_.visible.gpus);
   Subject subject{job_.hold.running_job.value(), job_.key.workload(), {uuids.begin(), uuids.end()}};
+  subject.owner = owner_of(getpid());
   meter_.emplace(job_.visible.gpus, Ticker::kMeterCpuShare);
   watch_.emplace(WatchPlan{job_.goal, job_.hold}, *meter_, std::move(subject), Around::more_work,
                  std::move(hold_ahead_));
   watch_->recall(store_.lessons());
   ticker_.emplace(
       *meter_, [this](const std::vector<GpuUse>& uses) { tick(uses); },
-      [this](const std::string& why) { watch_.value().machine().give_up(why); });
+      [this](const std::string& why) {
+        watch_.value().machine().give_up({Hindrance::failure, why});
+      });
 }
 
 bool OwnLoop::step(double work) {

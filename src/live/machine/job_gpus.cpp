@@ -1,17 +1,39 @@
 #include "live/machine/job_gpus.hpp"
 
+#include <unistd.h>
+
 #include "base/error.hpp"
+#include "base/log.hpp"
 #include "base/text.hpp"
 #include "control/ownership.hpp"
 
 namespace wattune {
 
+void JobGpus::look_for_daemon(const GpuUse& use) {
+  const auto is_own = [&](const GpuProcess& one) { return belongs_to(one.pid, subject_.job); };
+  if (subject_.job.marker.empty() || (!processes_.empty() && daemons_.empty()) ||
+      std::ranges::any_of(use.processes, is_own))
+    return;
+  for (const auto& [pid, graphics] : use.processes) {
+    if (graphics || user_of(pid) != getuid() || variable_of(pid, kJobVariable)) continue;
+    if (!subject_.named_uuids.contains(use.gpu.uuid)) {
+      hint_at_daemon_ =
+          fmt::format("{} has worked on {}. If it does so for the job, as under Ray, add --gpu {}, or use --pid {}",
+                      describe_process(pid), use.gpu.label(), use.gpu.index, pid);
+    } else if (daemons_.insert(pid).second) {
+      note("The work on {} is done by {}, which is taken to do it for the job.", use.gpu.label(),
+           describe_process(pid));
+    }
+  }
+}
+
 JobGpus::Seen JobGpus::sort_out(const GpuUse& use) {
   Seen seen{use.lists};
+  look_for_daemon(use);
   std::erase_if(processes_, [](pid_t pid) { return !identify_process(pid); });
   for (const auto& [pid, graphics] : use.processes) {
     seen.has_visible = seen.has_visible || (!graphics && identify_process(pid));
-    if (belongs_to(pid, subject_.job) || (subject_.owns_all && !graphics)) {
+    if (belongs_to(pid, subject_.job) || daemons_.contains(pid) || (subject_.owns_all && !graphics)) {
       seen.has_own = true;
       processes_.insert(pid);
       seen.own.push_back(pid);
@@ -19,7 +41,9 @@ JobGpus::Seen JobGpus::sort_out(const GpuUse& use) {
         ranks_ = std::max(ranks_, parse_number(variable_of(pid, name).value_or("")).value_or(0));
     }
   }
-  if (!subject_.owns_all) seen.other = rival_among(use.processes, use.gpu, subject_.job);
+  std::vector<GpuProcess> not_adopted = use.processes;
+  std::erase_if(not_adopted, [&](const GpuProcess& one) { return daemons_.contains(one.pid); });
+  if (!subject_.owns_all) seen.other = rival_among(not_adopted, use.gpu, subject_.job);
   return seen;
 }
 

@@ -35,7 +35,7 @@ bool JobMachine::look(double now_s, const std::vector<GpuUse>& uses, bool wants_
   if (has_grown && stage_ != Stage::unheld) let_go();
   if (has_grown) next_try_s_ = std::max(next_try_s_, now_s + kWaitForMoreGpusS);
   if (is_shared_) {
-    pause(rival);
+    pause({Hindrance::shared, rival});
   } else if (!wants_hold) {
     let_go();
   } else {
@@ -89,13 +89,13 @@ void JobMachine::take_hold() {
     hold_.reset();
     HoldOptions options = options_;
     options.running_job = job_gpus_.subject().job;
-    options.force = options.force || job_gpus_.subject().owns_all;
+    options.force = options.force || job_gpus_.subject().owns_all || job_gpus_.has_daemons();
     hold_ = std::make_unique<GpuHold>(Selection{gpus, variables_for(gpus.front())}, options);
   }
   // The job's own load shows any lock on the clock.
   hold_->begin_survey(clocks_to_tune(*hold_));
   runs_below_its_ceiling_ = common_knobs(gpus).runs_below_its_ceiling;
-  is_held_by_another_ = false;
+  if (is_held_by_another()) why_untuned_.kind = Hindrance::shared;
   stage_ = Stage::surveying;
 }
 
@@ -120,7 +120,7 @@ void JobMachine::attend_hold(double now_s) {
   }
   stage_ = Stage::ready;
   ready_at_s_ = now_s;
-  if (!std::exchange(why_untuned_, "").empty()) note("The GPU can be tuned again.");
+  if (std::exchange(why_untuned_, {}).kind != Hindrance::none) note("The GPU can be tuned again.");
 }
 
 Freedom JobMachine::freedom() const {
@@ -153,17 +153,17 @@ void JobMachine::guarded(const std::function<void()>& work) {
   try {
     work();
   } catch (const std::exception& error) {
+    const WhyUntuned why = why_untuned_after(error);
     const auto* ours = dynamic_cast<const Error*>(&error);
-    const bool lasts = is_read_only() || dynamic_cast<const NotPermitted*>(ours) != nullptr ||
-                       dynamic_cast<const KnobUnsupported*>(ours) != nullptr ||
+    const bool lasts = why.kind == Hindrance::no_permission || why.kind == Hindrance::no_control ||
+                       dynamic_cast<const ServiceTunes*>(ours) != nullptr ||
                        (ours != nullptr && ours->fault() == Fault::bad_input);
-    if (lasts) return give_up(error.what());
+    if (lasts) return give_up(why);
     if (stage_ == Stage::ready && now_s_ > ready_at_s_ + kLongestRetryS) failures_ = 0;
-    is_held_by_another_ = dynamic_cast<const GpuHeld*>(ours) != nullptr;
     // Someone else's use of the GPU is no failure, and may end at any time.
-    if (dynamic_cast<const GpuBusy*>(ours) == nullptr) ++failures_;
+    if (why.kind == Hindrance::failure) ++failures_;
     next_try_s_ = now_s_ + std::min(kLongestRetryS, std::ldexp(kFirstRetryS, std::max(0, failures_ - 1)));
-    pause(error.what());
+    pause(why);
   }
 }
 
@@ -173,19 +173,20 @@ void JobMachine::let_go() {
   stage_ = Stage::unheld;
 }
 
-void JobMachine::pause(const std::string& why) {
+void JobMachine::pause(const WhyUntuned& why) {
   let_go();
-  if (!why_untuned_.empty()) return;
-  why_untuned_ = why;
-  warn("{}. The GPU stays at its default while that lasts.", why);
+  if (std::exchange(why_untuned_, why).kind != Hindrance::none) return;
+  warn("{}. {} while that lasts.", why.text,
+       is_held_by_another() ? "This one only measures" : "The GPU stays at its default");
 }
 
-void JobMachine::give_up(const std::string& why) {
+void JobMachine::give_up(const WhyUntuned& why) {
   if (std::exchange(has_given_up_, true)) return;
   let_go();
-  if (why.empty()) return;
+  if (why.kind == Hindrance::none) return;
   why_untuned_ = why;
-  warn("{}\nThe job runs on untouched, and is only measured.", why);
+  if (is_held_by_another()) return warn("{}. This run only measures.", why.text);
+  warn("{}\nThe job runs on, and this Wattune only measures it.", why.text);
 }
 
 }  // namespace wattune

@@ -2,6 +2,7 @@
 
 #include "control/hold.hpp"
 #include "live/gpu_sense.hpp"
+#include "live/machine/hindrance.hpp"
 #include "live/machine/job_gpus.hpp"
 
 namespace wattune {
@@ -27,7 +28,7 @@ class JobMachine {
 
   Freedom freedom() const;
   bool is_shared() const { return is_shared_; }
-  bool is_held_by_another() const { return is_held_by_another_; }
+  bool is_held_by_another() const { return why_untuned_.kind == Hindrance::held_by_another; }
   // The power limit as found, on a card on which no clock can be set.
   std::optional<double> default_limit_w() const;
   bool goes_by_reached_clock() const { return power_limit_ || runs_below_its_ceiling_; }
@@ -40,10 +41,10 @@ class JobMachine {
   void apply(const std::vector<Setting>& settings);
 
   // Puts the GPUs back for good. Without a reason, nothing is said.
-  void give_up(const std::string& why);
+  void give_up(const WhyUntuned& why = {});
   bool has_given_up() const { return has_given_up_; }
-  // Why the GPUs stay at their default; empty if they need not.
-  const std::string& why_untuned() const { return why_untuned_; }
+  // Why this tuning leaves the GPUs alone, if it does.
+  const WhyUntuned& why_untuned() const { return why_untuned_; }
 
  private:
   // A GPU's memory traffic over the last moments.
@@ -56,7 +57,7 @@ class JobMachine {
   void take_hold();
   void attend_hold(double now_s);
   void let_go();
-  void pause(const std::string& why);
+  void pause(const WhyUntuned& why);
   void guarded(const std::function<void()>& work);
 
   JobGpus job_gpus_;
@@ -70,9 +71,9 @@ class JobMachine {
   std::optional<std::vector<Setting>> applied_;
   double now_s_ = 0, next_try_s_ = 0, next_question_s_ = 0, ready_at_s_ = 0;
   int failures_ = 0;
-  bool runs_below_its_ceiling_ = false, is_held_by_another_ = false;
+  bool runs_below_its_ceiling_ = false;
   bool is_shared_ = false, has_given_up_ = false;
-  std::string why_untuned_;
+  WhyUntuned why_untuned_;
 };
 
 }  // namespace wattune

@@ -17,6 +17,7 @@ JobWatch::JobWatch(WatchPlan plan, Meter& meter, Subject subject, Around start, 
               .workload = machine_.job_gpus().subject().workload,
               .machine = host_name(),
               .started_at = utc_now(),
+              .owner = machine_.job_gpus().subject().owner,
               .goal = plan_.goal,
               .tariff = plan_.tariff}),
       whole_run_(meter.open(start)),
@@ -44,6 +45,17 @@ void JobWatch::keep_to(double max_slowdown) {
   if (!server_goal_) stop_steering();
 }
 
+void JobWatch::only_measure(const WhyUntuned& why) {
+  if (is_only_measured() && only_measured_.kind != Hindrance::not_asked) return;
+  const bool is_new = std::exchange(only_measured_, why).kind != why.kind;
+  if (is_new)
+    log_message(why.kind == Hindrance::bad_setting, fmt::format("The job is only measured, since {}.", why.text));
+}
+
+void JobWatch::lift(Hindrance kind) {
+  if (only_measured_.kind == kind) only_measured_ = {};
+}
+
 void JobWatch::judge_as_server(const ServerGoal& goal) {
   server_goal_ = goal;
   plan_.goal.max_slowdown = goal.max_slowdown;
@@ -68,8 +80,12 @@ double JobWatch::drawn_j() const {
 
 bool JobWatch::tick(double now_s, const std::vector<GpuUse>& uses, News news) {
   last_s_ = now_s;
+  if (is_only_measured()) news.freedom = Freedom::none;
   const bool has_grown = machine_.look(now_s, uses, news.freedom != Freedom::none);
   const std::vector<GpuSignals>& gpus = machine_.signals();
+  // It is a label in Prometheus, so it must not change while the job runs.
+  if (const auto& processes = machine_.job_gpus().processes(); has_grown && program_.empty())
+    program_ = process_name(processes.empty() ? machine_.job_gpus().subject().job.root.pid : *processes.begin());
   if (std::ranges::any_of(gpus, [](const GpuSignals& gpu) { return gpu.state.is_working(); })) worked_at_s_ = now_s;
   if (!steering_ && !news.may_become_server && machine_.job_gpus().is_certain() && !trusts_stored_setting(now_s) &&
       !machine_.has_given_up())
@@ -123,30 +139,52 @@ void JobWatch::start_steering(double now_s, const std::vector<GpuUse>& uses) {
   });
 }
 
-std::string JobWatch::why_untuned() const {
-  const bool is_held_server = machine_.why_untuned().empty() && steering_ && server_goal_ && !tally_.has_left_default();
-  return is_held_server ? why_at_default(steering_->tuner()) : machine_.why_untuned();
+WhyUntuned JobWatch::why_untuned() const {
+  if (is_only_measured()) return only_measured_;
+  if (machine_.why_untuned().kind != Hindrance::none || !steering_ || !server_goal_) return machine_.why_untuned();
+  std::string why = why_at_default(steering_->tuner());
+  return {why.empty() ? Hindrance::none : Hindrance::latency, std::move(why)};
 }
 
 WatchPhase JobWatch::phase() const {
-  if (machine_.has_given_up() || !machine_.why_untuned().empty()) return WatchPhase::measuring;
+  if (machine_.has_given_up() || is_only_measured() || machine_.why_untuned().kind != Hindrance::none)
+    return WatchPhase::measuring;
   if (machine_.signals().empty()) return WatchPhase::waiting;
   return stored_ || tally_.has_left_default() ? WatchPhase::tuning : WatchPhase::baseline;
 }
 
-WatchView JobWatch::view() const {
+WatchView JobWatch::view(bool with_timeline) const {
   const JobGpus& job = machine_.job_gpus();
-  WatchView view{
-      tally_.record(why_untuned()), phase(), job.gpus(), tally_.evidence(), process_name(job.subject().job.root.pid),
-      machine_.has_given_up()};
-  view.record.device = device_name_of(view.gpus);
+  const WhyUntuned why = why_untuned();
+  // A server goes to its default now and then, which is no reason to say that its tuning has stopped.
+  const bool is_passing = why.kind == Hindrance::latency && tally_.has_left_default();
+  WatchView view{.record = tally_.record(is_passing ? "" : why.text, with_timeline),
+                 .phase = phase(),
+                 .gpus = job.gpus(),
+                 .evidence = tally_.evidence(),
+                 .program = program_,
+                 .hindrance = why.kind,
+                 .has_given_up = machine_.has_given_up()};
+  if (!machine_.signals().empty()) view.core_mhz = machine_.signals().front().state.core_mhz;
+  WatchRecord& record = view.record;
+  record.device = device_name_of(view.gpus);
+  for (const Gpu& gpu : view.gpus) record.gpus.push_back(gpu.index);
+  std::ranges::sort(record.gpus);
+  // What another Wattune has done to the job is not known here.
+  if (why.kind == Hindrance::held_by_another && !tally_.has_left_default())
+    record.saved_j = record.slowdown = record.estimated_saving = std::nullopt;
   return view;
 }
 
-WatchView JobWatch::finish() {
+void JobWatch::stop() {
+  if (ended_s_) return;
   meter_.close(whole_run_);
-  const double time_s = monotonic_s() - start_s_;
-  machine_.give_up("");
+  ended_s_ = monotonic_s();
+  machine_.give_up();
+}
+
+WatchView JobWatch::finish() {
+  stop();
   if (steering_) {
     steering_->tuner().finish();
     tally_.update(steering_->tuner(), plan_.counter_names);
@@ -159,11 +197,13 @@ WatchView JobWatch::finish() {
     std::ranges::copy_if(meter_.gpus(), std::back_inserter(ended.gpus), [&](const Gpu& gpu) {
       return machine_.job_gpus().subject().trusted_uuids.contains(gpu.uuid);
     });
-    if (ended.record.why_untuned.empty()) ended.record.why_untuned = "the job did not keep a GPU busy";
+    const std::string hint = machine_.job_gpus().hint_at_daemon();
+    if (ended.record.why_untuned.empty())
+      ended.record.why_untuned = "the job did not keep a GPU busy" + (hint.empty() ? "" : ", but " + hint);
   }
   narrow_run_to(ended.gpus, run);
   ended.record.device = run.device;
-  ended.record.time_s = time_s;
+  ended.record.time_s = ended_s_.value() - start_s_;
   // A sensor that was silent for too long leaves the exact figure unknown, but not what was seen of it.
   if (run.energy_j || !ended.record.energy_j || ended.gpus.empty()) ended.record.energy_j = run.energy_j;
   ended.record.energy_error_j = run.energy_error_j;

@@ -15,8 +15,10 @@ struct WatchView {
   std::vector<Gpu> gpus;
   std::vector<EvidenceNote> evidence;  // for each of them, once it is tuned
   std::string program;
+  Hindrance hindrance = Hindrance::none;
   bool has_given_up = false;
-  std::vector<Lesson> lessons;  // once it has ended
+  std::optional<double> core_mhz;  // of its first GPU, at this moment
+  std::vector<Lesson> lessons;     // once it has ended
 };
 
 // How one job is to be tuned.
@@ -43,6 +45,11 @@ class JobWatch {
   // The job has named a limit of its own. The stricter one holds, for all of the job.
   void keep_to(double max_slowdown);
 
+  // The job is not to be tuned, until that reason is lifted. The first reason stays.
+  void only_measure(const WhyUntuned& why);
+  void lift(Hindrance kind);
+  bool is_only_measured() const { return only_measured_.kind != Hindrance::none; }
+
   // From now on the job is a server, and is judged by the pages that come with the ticks.
   void judge_as_server(const ServerGoal& goal);
   bool is_server() const { return server_goal_.has_value(); }
@@ -56,10 +63,12 @@ class JobWatch {
   };
   // True if a window has ended.
   bool tick(double now_s, const std::vector<GpuUse>& uses, News news);
-  // Puts the GPUs back, and waits for the sensors to show the end.
+  // Puts the GPUs back. It does not wait.
+  void stop();
+  // The same if it has not been done, and then waits for the sensors to show the end.
   WatchView finish();
 
-  WatchView view() const;
+  WatchView view(bool with_timeline = true) const;
   JobMachine& machine() { return machine_; }
   const JobMachine& machine() const { return machine_; }
   // Null until the job has worked.
@@ -71,7 +80,7 @@ class JobWatch {
   bool trusts_stored_setting(double now_s);
   void stop_steering();
   void start_steering(double now_s, const std::vector<GpuUse>& uses);
-  std::string why_untuned() const;
+  WhyUntuned why_untuned() const;
   WatchPhase phase() const;
 
   WatchPlan plan_;
@@ -82,6 +91,9 @@ class JobWatch {
   std::vector<GpuGlance> at_start_;
   double start_s_, last_s_, worked_at_s_;
 
+  std::optional<double> ended_s_;
+  std::string program_;
+  WhyUntuned only_measured_;
   std::optional<StoredStart> stored_;
   std::vector<std::string> stored_uuids_;
   Setting stored_knobs_;

@@ -42,7 +42,9 @@ class HeldRankMachine : public RankMachine {
         machine_(subject_of(job), job.hold),
         ticker_(
             meter_, [this](const std::vector<GpuUse>& uses) { look(uses); },
-            [this](const std::string& why) { machine_.give_up(why); }) {}
+            [this](const std::string& why) {
+              machine_.give_up({Hindrance::failure, why});
+            }) {}
 
   bool is_holder() override {
     std::unique_lock lock(mutex_);
@@ -94,7 +96,7 @@ class HeldRankMachine : public RankMachine {
     const std::lock_guard lock(mutex_);
     if (has_grown) tuned_ = machine_.job_gpus().gpus();
     is_outrun_ = machine_.is_held_by_another();
-    if (machine_.has_given_up()) trouble_ = machine_.why_untuned();
+    if (machine_.has_given_up()) trouble_ = machine_.why_untuned().text;
   }
 
   std::string workload_, started_at_;

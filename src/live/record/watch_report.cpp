@@ -54,12 +54,16 @@ std::string watch_summary(const WatchRecord& record) {
   const auto line = [&](const char* title, const std::string& value) {
     text += fmt::format("{:<12}{}\n", title, value);
   };
+  const JobOwner& owner = record.owner;
+  if (!owner.slurm_job.empty()) line("Slurm job", fmt::format("{}, of {}", owner.slurm_job, printable(owner.user)));
+  if (!owner.pod.empty()) line("Pod", printable(owner.pod_namespace + "/" + owner.pod));
   line("Time", duration_text(record.time_s));
   line("GPU energy",
        energy_text(record.energy_j, record.energy_error_j) + (record.energy_j ? " on " + record.device : ""));
   if (const std::string each = energy_for_work_text(record); !each.empty()) line("", each);
   const auto saving = record.energy_saving();
-  const bool was_tuned = record.progress != ProgressSource::none || !record.saved_j || record.saved_j->error() > 0;
+  const bool was_tuned = record.progress != ProgressSource::none ||
+                         (record.saved_j ? record.saved_j->error() > 0 : record.why_untuned.empty());
   if (was_tuned) {
     line("Saved", saving ? fmt::format("{}{}, which is {}", is_wide(*saving) ? "about " : "",
                                        energy_text(record.saved_j.value().value), share_with_range(*saving))
@@ -84,7 +88,8 @@ std::string watch_summary(const WatchRecord& record) {
   };
   at_rate("Cost", record.tariff.price, "");
   at_rate("CO2", record.tariff.carbon_g, " g");
-  if (!record.why_untuned.empty()) line(was_tuned ? "Stopped" : "Not tuned", record.why_untuned);
+  if (!record.why_untuned.empty())
+    line(was_tuned ? "Stopped" : record.saved_j ? "Not tuned" : "Measured", record.why_untuned);
   if (!was_tuned && record.why_untuned.empty()) line("Saved", "nothing: the GPU never left its default");
   if (const auto& range = record.estimated_saving) {
     line("Could save",
@@ -95,11 +100,19 @@ std::string watch_summary(const WatchRecord& record) {
   return text;
 }
 
-std::string watch_status(const WatchRecord& record, WatchPhase phase) {
+std::string name_among_jobs(const WatchRecord& record) {
+  const JobOwner& owner = record.owner;
+  const std::string whose = !owner.pod.empty()         ? owner.pod_namespace + "/" + owner.pod
+                            : !owner.slurm_job.empty() ? fmt::format("{}, Slurm job {}", owner.user, owner.slurm_job)
+                                                       : owner.user;
+  return (record.gpus.empty() ? "A new job" : "GPU " + record.gpus_text()) +
+         (whose.empty() ? "" : " (" + printable(whose) + ")");
+}
+
+std::string watch_status(const WatchRecord& record, WatchPhase phase, std::optional<double> core_mhz) {
   std::string text = fmt::format("{} after {}", kWatchPhaseNames.of(phase), duration_text(record.time_s));
   if (phase == WatchPhase::waiting) return text + ": the job has not kept a GPU busy yet";
-  if (!record.timeline.empty() && record.timeline.back().core_mhz)
-    text += fmt::format(", at {} MHz", *record.timeline.back().core_mhz);
+  if (core_mhz) text += fmt::format(", at {} MHz", *core_mhz);
   if (record.energy_j) text += fmt::format("; {} used", energy_text(record.energy_j));
   if (const auto saving = record.energy_saving(); saving && phase != WatchPhase::measuring) {
     const auto brief = [](const Estimate& share) {

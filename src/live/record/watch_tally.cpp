@@ -44,10 +44,10 @@ void WatchTally::update(const LiveTuner& tuner, const CounterNames& names) {
   }
 }
 
-WatchRecord WatchTally::record(const std::string& why_untuned) const {
+WatchRecord WatchTally::record(const std::string& why_untuned, bool with_timeline) const {
   WatchRecord record = record_;
   if (drawn_j_ > 0) record.energy_j = drawn_j_;
-  record.timeline = timeline_.points();
+  if (with_timeline) record.timeline = timeline_.points();
   record.why_untuned = why_untuned;
   if (has_left_default_) return record;
   record.saved_j = record.slowdown = Estimate{};

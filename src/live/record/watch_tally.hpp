@@ -23,7 +23,7 @@ class WatchTally {
   bool is_empty() const { return drawn_j_ == 0; }
   bool has_left_default() const { return has_left_default_; }
   // `why_untuned` is the reason for which the job is only measured, if it is.
-  WatchRecord record(const std::string& why_untuned = "") const;
+  WatchRecord record(const std::string& why_untuned = "", bool with_timeline = true) const;
 
  private:
   WatchRecord record_;
