@@ -106,7 +106,9 @@ def test_a_page_speaks_only_for_the_gpu_of_its_own_server(box):
 
 def test_other_work_of_a_servers_command_stays_at_the_default(box):
     server, training = small_server(box, free_port()), box.training(ENDLESS, gpu=1)
-    process = start_auto(box, *LOOSE, "--", "sh", "-c", " & ".join(shlex.join(map(str, one)) for one in (server, training)))
+    process = start_auto(
+        box, *LOOSE, "--", "sh", "-c", " & ".join(shlex.join(map(str, one)) for one in (server, training))
+    )
     wait_until(lambda: 0 < box.gpu(0)["core_lock"] < 1200 and not is_lowered(box, 1), PATIENCE_S)
     assert result_of(process)["latencies"][0]["met"]
 
@@ -130,7 +132,9 @@ def test_the_real_llama_servers_page_is_read_but_does_not_speak_for_a_gpu_that_i
     try:
         process = start_auto(box, "--gpu", 0, "--metrics", f"127.0.0.1:{port}", "--max-latency", "token:mean=5s")
         wait_for_message(box, "metrics of llama.cpp")
-        wait_until(lambda: any("token" in one for w in windows_of(box) for one in w["charged"].get("engines", [])), PATIENCE_S)
+        wait_until(
+            lambda: any("token" in one for w in windows_of(box) for one in w["charged"].get("engines", [])), PATIENCE_S
+        )
         wait_for_message(box, "stays at its default")
         result = result_of(process)
     finally:

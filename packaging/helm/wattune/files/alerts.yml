@@ -1,0 +1,33 @@
+groups:
+  - name: wattune
+    rules:
+      - alert: WattuneDown
+        expr: up{job="wattune"} == 0
+        for: 10m
+        labels: { severity: warning }
+        annotations:
+          summary: "Wattune on {{ $labels.instance }} does not answer."
+      - alert: WattuneJobOverItsLimit
+        expr: wattune_job_slowdown_ratio > wattune_job_slowdown_limit_ratio
+        for: 15m
+        labels: { severity: warning }
+        annotations:
+          summary: "The job on GPU {{ $labels.gpus }} of {{ $labels.instance }} has been slowed by more than its limit."
+      - alert: WattuneLatencyTargetMissed
+        expr: wattune_job_target_met == 0
+        for: 15m
+        labels: { severity: warning }
+        annotations:
+          summary: "The server on GPU {{ $labels.gpus }} of {{ $labels.instance }} misses {{ $labels.target }}."
+      - alert: WattuneCannotTune
+        expr: wattune_job_untuned{reason=~"no_permission|no_control|failure"} == 1
+        for: 30m
+        labels: { severity: warning }
+        annotations:
+          summary: "GPU {{ $labels.gpus }} of {{ $labels.instance }} is not tuned: {{ $labels.reason }}."
+      - alert: WattuneJobHasBadSetting
+        expr: wattune_job_untuned{reason="bad_setting"} == 1
+        for: 30m
+        labels: { severity: info }
+        annotations:
+          summary: "A variable of the job on GPU {{ $labels.gpus }} of {{ $labels.instance }} cannot be read."
