@@ -46,6 +46,8 @@ function watchView(run) {
       known(run.energy_per_token_j) && [joules(run.energy_per_token_j), "for each output token"],
       known(run.energy_per_request_j) && [joules(run.energy_per_request_j), "for each request"],
       run.idle_saved_energy_j > 0.001 * run.gpu_energy_j && [joules(run.idle_saved_energy_j), "saved while idle"],
+      known(run.power_budget_w) && [watts(run.power_share_w), `of a budget of ${watts(run.power_budget_w)}, on average`],
+      known(run.budget_slowdown) && shareFigure(run.budget_slowdown, run.budget_slowdown_interval, "slower through the budget"),
       rateFigure(run, run.price_per_kwh, run.saved_money, "", "cost"),
       rateFigure(run, run.carbon_g_per_kwh, run.saved_carbon_g, " g", "of CO2"),
       run.estimated_saving && [`${percent(run.estimated_saving.low, 0)} to ${percent(run.estimated_saving.high, 0)}`, "could be saved, as an estimate"]),

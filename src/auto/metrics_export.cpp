@@ -97,6 +97,8 @@ void add_jobs(PrometheusPage& page, const std::vector<WatchView>& views) {
                [](const WatchRecord& job) { return value_of(job.slowdown); });
   for_each_job("wattune_job_slowdown_limit_ratio", "The job's limit, if it has one.",
                [](const WatchRecord& job) { return job.goal.max_slowdown; });
+  for_each_job("wattune_job_budget_slowdown_ratio", "The part of the slowdown that the power budget has caused.",
+               [](const WatchRecord& job) { return value_of(job.budget.slowdown); });
   for_each_job("wattune_job_output_tokens_total", "Tokens that the server has put out.",
                [](const WatchRecord& job) { return job.server.output_tokens; });
   for_each_job("wattune_job_energy_per_token_joules", "The server's energy so far, for each token that it has put out.",
@@ -110,6 +112,18 @@ void add_jobs(PrometheusPage& page, const std::vector<WatchView>& views) {
     if (view.hindrance != Hindrance::none)
       page.add(labels_of(view) + "," + label("reason", kHindranceNames.of(view.hindrance)), 1);
   }
+}
+
+void add_budget(PrometheusPage& page, const BudgetView& budget, const std::vector<Gpu>& gpus) {
+  page.begin("wattune_power_budget_watts", "The power budget.");
+  page.add("", budget.budget_w);
+  page.begin("wattune_power_budget_kept", "1 while the budget is kept, and 0 while it cannot be.");
+  page.add("", budget.why_not_kept.empty() ? 1 : 0);
+  page.begin("wattune_power_budget_enforced",
+             "1 if the cards' own limits keep the budget, and 0 if only their clocks do.");
+  page.add("", budget.is_enforced ? 1 : 0);
+  page.begin("wattune_gpu_power_share_watts", "The GPU's power limit under the budget.");
+  for (std::size_t i = 0; i < gpus.size(); ++i) page.add(labels_of(gpus[i]), budget.shares_w[i]);
 }
 
 void add_targets(PrometheusPage& page, const std::vector<WatchView>& views) {
@@ -138,6 +152,7 @@ std::string prometheus_page(const Watcher& watcher) {
   PrometheusPage page;
   add_gpus(page, watcher.meter(), views);
   add_jobs(page, views);
+  if (const auto budget = watcher.budget()) add_budget(page, *budget, watcher.meter().gpus());
   add_targets(page, views);
   page.begin("wattune_saved_energy_joules",
              "Energy saved on all jobs since Wattune began. It is an estimate, and can be revised down.");

@@ -18,6 +18,21 @@ Watcher::Watcher(WatchOptions options, const Selection& selection)
   options_.hold.earlier_rest = rest_clocks_of(selection.gpus);
 }
 
+void Watcher::keep_budget(double budget_w, const std::optional<Job>& job, bool serves_every_job) {
+  HoldOptions options = options_.hold;
+  options.running_job = job;
+  options.force = options.force || serves_every_job;
+  budget_w_ = budget_w;
+  BudgetView view = keeper_.emplace(selection_, options, meter_, budget_w).view();
+  const std::lock_guard lock(mutex_);
+  budget_view_ = std::move(view);
+}
+
+std::optional<BudgetView> Watcher::budget() const {
+  const std::lock_guard lock(mutex_);
+  return budget_view_;
+}
+
 void Watcher::prepare_for_command() {
   const HoldOptions options = options_.hold;
   options_.hold.may_prompt = false;
@@ -53,7 +68,9 @@ void Watcher::start() {
       });
 }
 
-void Watcher::tick(const std::vector<GpuUse>& uses) {
+void Watcher::tick(const std::vector<GpuUse>& seen) {
+  if (keeper_) keeper_->set_budget(budget_w_);
+  const std::vector<GpuUse>& uses = keeper_ ? keeper_->tick(monotonic_s(), seen, jobs_) : seen;
   for (WatchedJob& job : jobs_) {
     if (must_stop_tuning_) job.watch().machine().give_up();
     job.guarded([&] { job.tick(monotonic_s(), uses); });
@@ -74,6 +91,7 @@ void Watcher::publish() {
   for (const WatchedJob& job : jobs_) views.push_back(job.watch().view(with_timelines));
   const std::lock_guard lock(mutex_);
   (with_timelines ? with_timelines_ : views_) = std::move(views);
+  if (keeper_) budget_view_ = keeper_->view();
 }
 
 void Watcher::end(JobFinder::Jobs jobs) {
@@ -120,6 +138,8 @@ std::vector<WatchView> Watcher::finish() {
   stop();
   notice_.reset();
   end(std::exchange(jobs_, {}));
+  hold_ahead_.reset();
+  keeper_.reset();
   return take_ended();
 }
 

@@ -2,6 +2,7 @@
 
 #include <atomic>
 
+#include "auto/budget_keeper.hpp"
 #include "auto/service/job_finder.hpp"
 #include "control/service_notice.hpp"
 #include "live/machine/ticker.hpp"
@@ -14,6 +15,10 @@ class Watcher {
   Watcher(WatchOptions options, const Selection& selection);
   Watcher(const Watcher&) = delete;
   Watcher& operator=(const Watcher&) = delete;
+
+  // It holds from now on, or this throws. It comes first. Processes other than this job's may compute on the GPUs only
+  // if every job is to be served.
+  void keep_budget(double budget_w, const std::optional<Job>& job, bool serves_every_job);
 
   // Gets permission while the terminal is still ours, and looks for locks while the GPUs are still free. Throws if
   // there is no permission. It comes before `add`.
@@ -32,6 +37,8 @@ class Watcher {
   void start();
   // Any thread may call these.
   void stop_tuning() { must_stop_tuning_ = true; }
+  void set_budget(double budget_w) { budget_w_ = budget_w; }
+  std::optional<BudgetView> budget() const;
   // They are a moment old, and so are brief.
   std::vector<WatchView> views() const;
   // By all jobs so far, those that have ended included.
@@ -50,7 +57,7 @@ class Watcher {
   std::vector<WatchView> finish();
 
  private:
-  void tick(const std::vector<GpuUse>& uses);
+  void tick(const std::vector<GpuUse>& seen);
   void publish();
   void end(JobFinder::Jobs jobs);
 
@@ -58,6 +65,7 @@ class Watcher {
   WatchOptions options_;
   Selection selection_;
   Meter meter_;
+  std::optional<BudgetKeeper> keeper_;
   std::unique_ptr<GpuHold> hold_ahead_;
   JobFinder::Jobs jobs_;
   std::optional<JobFinder> finder_;
@@ -65,7 +73,9 @@ class Watcher {
   double next_search_s_ = 0, next_publish_s_ = 0;
 
   std::atomic<bool> must_stop_tuning_ = false, wants_timelines_ = false;
+  std::atomic<double> budget_w_ = 0;
   mutable std::mutex mutex_;
+  std::optional<BudgetView> budget_view_;
   std::vector<WatchView> views_, with_timelines_;
   JobFinder::Jobs ended_;
   double ended_saved_j_ = 0;

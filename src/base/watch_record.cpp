@@ -21,6 +21,8 @@ void visit_watch_record(Record& record, Visit visit) {
   visit("idle_saved_energy_j", record.idle_saved_j);
   visit("output_tokens", record.server.output_tokens);
   visit("requests", record.server.requests);
+  visit("power_budget_w", record.budget.budget_w);
+  visit("power_share_w", record.budget.share_w);
   visit("price_per_kwh", record.tariff.price);
   visit("carbon_g_per_kwh", record.tariff.carbon_g);
 }
@@ -73,6 +75,7 @@ void to_json(Json& json, const WatchRecord& record) {
   write_estimate(json, "saved_energy_j", record.saved_j);
   write_estimate(json, "energy_saving", record.energy_saving());
   write_estimate(json, "slowdown", record.slowdown);
+  write_estimate(json, "budget_slowdown", record.budget.slowdown);
   const auto saved_at = [&](std::optional<double> rate) {
     return rate && record.saved_j ? Json(*rate * record.saved_j->value / Tariff::kJoulesInKwh) : Json();
   };
@@ -110,6 +113,7 @@ void from_json(const Json& json, WatchRecord& record) {
   read_field(json, "why_untuned", record.why_untuned);
   record.saved_j = estimate_in(json, "saved_energy_j");
   record.slowdown = estimate_in(json, "slowdown");
+  record.budget.slowdown = estimate_in(json, "budget_slowdown");
   if (const Json range = json.value("estimated_saving", Json()); !range.is_null()) {
     const double low = range.at("low"), high = range.at("high");
     record.estimated_saving = Estimate{(low + high) / 2, low, high};

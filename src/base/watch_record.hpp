@@ -35,6 +35,12 @@ struct ServerFigures {
   std::optional<double> output_tokens, requests;
 };
 
+// What only a job under a power budget has. The watts are means over its time.
+struct BudgetFigures {
+  std::optional<double> budget_w, share_w;  // the share is that of all its GPUs
+  std::optional<Estimate> slowdown;         // the part that the budget has caused
+};
+
 // Means over the time since the point before.
 struct TimelinePoint {
   double t_s = 0;
@@ -64,6 +70,7 @@ struct WatchRecord {
   double idle_saved_j = 0;  // the part of the saving that was made while the GPUs were idle
   std::vector<LatencyResult> latencies;
   ServerFigures server;
+  BudgetFigures budget;
   // Where nothing could be set: why, and what tuning would be likely to save.
   std::string why_untuned;
   std::optional<Estimate> estimated_saving;

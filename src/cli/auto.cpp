@@ -25,6 +25,13 @@ struct AutoRequest {
   Words command;
 };
 
+struct AutoOutcome {
+  std::deque<WatchRecord> records;
+  std::optional<int> status;  // of the command or the process, if there was one
+  std::optional<WatchRecord> all_jobs;
+  std::optional<BudgetView> budget;
+};
+
 void add_rate_option(Arguments& arguments, const char* name, const char* value_name, const char* help,
                      std::optional<double>& rate) {
   arguments.option(name, value_name, help, [&rate](const std::string& text) {
@@ -66,6 +73,12 @@ void read_auto_request(Arguments& arguments, AutoRequest& request) {
                    "With --gpu alone: all (the default), asking (those that set WATTUNE_TUNE=on or a limit) or none. "
                    "All are measured",
                    [&](const std::string& text) { watch.tuned_jobs = kTunedJobsNames.parse(text); });
+  arguments.option("--max-power", "POWER",
+                   "A budget, such as 1700W, that the GPUs' power limits never add up to more than",
+                   [&](const std::string& text) { request.session.budget_w = parse_budget_w(text); });
+  arguments.option(
+      "--max-power-file", "FILE", "The same from a file, which may be rewritten at any time",
+      [&](const std::string& text) { request.session.budget_w = request.session.budget_file.emplace(text).read(); });
   arguments.section("What is shown");
   arguments.option("--listen", "[HOST:]PORT", "Serve /metrics to Prometheus, on loopback unless a host is named",
                    [&](const std::string& text) { request.session.listen = parse_listen_address(text); });
@@ -91,6 +104,9 @@ void read_auto_request(Arguments& arguments, AutoRequest& request) {
         "0`");
   if (arguments.given("--tune-jobs") && (subjects > 0 || !watch.progress_file.empty()))
     throw bad_input("--tune-jobs chooses among the jobs that `wattune auto --gpu` finds by itself");
+  if (arguments.given("--max-power") && arguments.given("--max-power-file"))
+    throw bad_input("give only one of --max-power and --max-power-file");
+  if (request.session.budget_w && !request.simulated.empty()) throw bad_input("--simulate has no power budget");
   const bool is_server = !watch.metrics.empty() || !watch.targets.empty() || request.simulated == "server";
   if (is_server) arguments.refuse_section("A job's progress", "a server is judged by its metrics");
   if (is_server && (watch.goal.objective != Objective::energy || watch.goal.host_power_w > 0))
@@ -102,20 +118,21 @@ void read_auto_request(Arguments& arguments, AutoRequest& request) {
   watch.trace = [file = std::make_shared<LineFile>(request.trace)](const std::string& line) { file->add(line); };
 }
 
-void show_records(AutoRequest& request, const std::deque<WatchRecord>& records, std::optional<int> status,
-                  const std::optional<WatchRecord>& all_jobs = std::nullopt) {
+void show_outcome(AutoRequest& request, const AutoOutcome& outcome) {
+  const std::deque<WatchRecord>& records = outcome.records;
   if (!records.empty()) request.report.write([&] { return watch_page({records.rbegin(), records.rend()}); });
   if (!request.session.is_json) return;
   Json all = records;
   for (Json& one : all) one.erase("timeline");
   Json json = all.empty() ? Json{{"energy_saving", nullptr}, {"slowdown", nullptr}, {"progress", "none"}} : all.back();
-  if (all_jobs) {
-    const Json sums = *all_jobs;
+  if (outcome.all_jobs) {
+    const Json sums = *outcome.all_jobs;
     json["gpu_energy_j"] = sums["gpu_energy_j"], json["gpu_energy_error_j"] = nullptr;
     for (const std::string name : {"saved_energy_j", "energy_saving", "slowdown"})
       json[name] = sums[name], json[name + "_interval"] = sums[name + "_interval"];
   }
-  status ? json["exit_status"] = *status : json["jobs"] = all;
+  if (outcome.budget) json["budget_unkept_s"] = outcome.budget->unkept_s;
+  outcome.status ? json["exit_status"] = *outcome.status : json["jobs"] = all;
   print_json(json);
 }
 
@@ -132,7 +149,7 @@ int simulate_auto(AutoRequest& request) {
                     request.simulated, watch_summary(result.record), percent_text(result.true_saving),
                     percent_text(result.true_slowdown)));
   }
-  show_records(request, {result.record}, 0);
+  show_outcome(request, {{result.record}, 0});
   return request.report.status();
 }
 
@@ -160,19 +177,18 @@ int auto_command(Arguments& arguments) {
   const bool is_one_job = !log.empty();
   const auto name_or = [&](const std::string& other) { return request.name.empty() ? other : request.name; };
   int status = 0;
-  std::deque<WatchRecord> records;
-  std::optional<WatchRecord> all_jobs;
+  AutoOutcome outcome;
   {
     AutoSession session(request.watch, gpus_for(request), request.trouble, request.session);
     status = process                   ? session.follow_process(*process, name_or(shell_line(command_of(process->pid))))
              : request.command.empty() ? session.serve_gpus(is_one_job, name_or("whatever ran on GPU " + request.gpu))
                                        : session.run_command(request.command, name_or(shell_line(request.command)));
-    records = session.records();
-    if (records.size() > 1) all_jobs = session.all_jobs();
+    outcome = {.records = session.records(), .budget = session.budget()};
+    if (process || !request.command.empty()) outcome.status = status;
+    if (outcome.records.size() > 1) outcome.all_jobs = session.all_jobs();
   }
   try {
-    show_records(request, records, process || !request.command.empty() ? std::optional(status) : std::nullopt,
-                 all_jobs);
+    show_outcome(request, outcome);
   } catch (const Error& error) {
     warn("{}", error.what());
   }

@@ -6,6 +6,7 @@
 
 #include "auto/metrics_export.hpp"
 #include "base/log.hpp"
+#include "base/units.hpp"
 #include "device/knob_errors.hpp"
 #include "live/record/lesson_store.hpp"
 #include "live/record/watch_report.hpp"
@@ -20,7 +21,7 @@ namespace {
 constexpr double kFirstStatusS = 30, kLongestStatusIntervalS = 3600;
 // A run that is killed outright loses no more than this of its record.
 constexpr double kStoreEveryS = 300;
-constexpr double kAttendEveryS = 0.25, kEvidenceEveryS = 10;
+constexpr double kAttendEveryS = 0.25, kEvidenceEveryS = 10, kReadBudgetEveryS = 0.5;
 constexpr std::size_t kMostRecordsKept = 100, kMostWaitingMessages = 1000;
 
 }  // namespace
@@ -74,6 +75,10 @@ void AutoSession::pass_goal_on(ProcessPlan& plan) const {
     plan.variables[kSlowdownVariable] = limit_text(options.goal.max_slowdown);
 }
 
+void AutoSession::keep_budget(const std::optional<Job>& job, bool serves_every_job) {
+  if (options_.budget_w) watcher_.keep_budget(*options_.budget_w, job, serves_every_job);
+}
+
 int AutoSession::run_command(const Words& command, const std::string& workload) {
   pass_on_other_signals();
   ProcessPlan plan{.words = command,
@@ -90,6 +95,7 @@ int AutoSession::run_command(const Words& command, const std::string& workload) 
     if (selection_.was_named() && !gpu.device->state().is_working()) subject.named_uuids.insert(gpu.uuid);
   }
   pass_goal_on(plan);
+  keep_budget(std::nullopt, false);
   WhyUntuned why_not;
   try {
     watcher_.prepare_for_command();
@@ -118,13 +124,14 @@ int AutoSession::run_command(const Words& command, const std::string& workload) 
   };
   const int status = run_process(plan).exit_status();
   if (std::exchange(shares_stream_with_, nullptr)->is_mid_line()) write_log_line("", "");
-  conclude(watcher_.finish());
+  finish();
   return status;
 }
 
 int AutoSession::follow_process(const ProcessId& process, const std::string& workload) {
   Subject subject{{"", process}, workload, free_uuids(false)};
   subject.owner = owner_of(process.pid);
+  keep_budget(subject.job, false);
   WatchedJob& job = watcher_.add(std::move(subject), Around::more_work);
   job.output().follow_process(process.pid);
   recall(job, workload);
@@ -133,6 +140,7 @@ int AutoSession::follow_process(const ProcessId& process, const std::string& wor
 }
 
 int AutoSession::serve_gpus(bool as_one_job, const std::string& workload) {
+  keep_budget(std::nullopt, true);
   as_one_job ? void(watcher_.add({{}, workload, free_uuids(false), true}, Around::more_work))
              : watcher_.serve_every_job();
   wait_while([] { return true; });
@@ -156,7 +164,7 @@ void AutoSession::wait_while(const std::function<bool()>& goes_on) {
       if (view.has_given_up && is_fatal) failure = view.record.why_untuned;
     }
   }
-  conclude(watcher_.finish());
+  finish();
   if (failure) throw device_error("{}", *failure);
 }
 
@@ -166,10 +174,11 @@ void AutoSession::attend() {
   const double now_s = monotonic_s();
   if (now_s >= next_status_s_ && !options_.is_quiet) {
     next_status_s_ = now_s + std::min(now_s - start_s_, kLongestStatusIntervalS);
-    for (const WatchView& view : watcher_.views()) {
-      const std::string whose = watcher_.options().is_one_of_many ? name_among_jobs(view.record) + ": " : "";
-      note("{}{}", whose, watch_status(view.record, view.phase, view.core_mhz));
-    }
+    say_status();
+  }
+  if (options_.budget_file && now_s >= next_budget_s_) {
+    next_budget_s_ = now_s + kReadBudgetEveryS;
+    if (const auto watts = options_.budget_file->read_again()) watcher_.set_budget(*watts);
   }
   if (now_s >= start_s_ + kFirstStatusS && !options_.is_quiet) say_new_evidence();
   if (now_s >= next_store_s_) {
@@ -177,6 +186,30 @@ void AutoSession::attend() {
     watcher_.ask_for_timelines();
   }
   say_what_waits();
+}
+
+void AutoSession::say_status() {
+  for (const WatchView& view : watcher_.views()) {
+    const std::string whose = watcher_.options().is_one_of_many ? name_among_jobs(view.record) + ": " : "";
+    note("{}{}", whose, watch_status(view.record, view.phase, view.core_mhz));
+  }
+  const auto budget = watcher_.budget();
+  if (!budget) return;
+  const std::vector<GpuGlance> glances = watcher_.meter().glances();
+  double drawn_w = 0;
+  std::vector<std::string> shares;
+  for (std::size_t gpu = 0; gpu < glances.size(); ++gpu) {
+    drawn_w += glances[gpu].power_w.value_or(0);
+    shares.push_back(fmt::format("{:.0f} W for GPU {}", budget->shares_w[gpu], selection_.gpus[gpu].index));
+  }
+  note("{:.0f} W drawn of a budget of {:.0f} W{}; the limits are {}", drawn_w, budget->budget_w,
+       budget->why_not_kept.empty() ? "" : ", which is NOT being kept", join(shares, ", "));
+}
+
+void AutoSession::finish() {
+  conclude(watcher_.finish());
+  if (const auto budget = watcher_.budget(); budget && budget->unkept_s > 0)
+    warn("the power budget was not kept for {}", duration_text(budget->unkept_s));
 }
 
 // Evidence can come and go while a witness is being challenged, so a change is said only once it has lasted.

@@ -1,6 +1,7 @@
 // The part of `auto` that talks: to the terminal, the store and Prometheus.
 #pragma once
 
+#include "auto/budget_file.hpp"
 #include "auto/watcher.hpp"
 #include "cli/attended_run.hpp"
 #include "report/job_total.hpp"
@@ -11,6 +12,8 @@ class AutoSession {
  public:
   struct Options {
     std::optional<Address> listen;
+    std::optional<double> budget_w;
+    std::optional<BudgetFile> budget_file;
     bool is_quiet = false, is_json = false;
   };
 
@@ -25,6 +28,7 @@ class AutoSession {
   // With `as_one_job`, whatever runs on the GPUs is one job that never ends.
   int serve_gpus(bool as_one_job, const std::string& workload);
 
+  std::optional<BudgetView> budget() const { return watcher_.budget(); }
   // Of the latest jobs.
   const std::deque<WatchRecord>& records() const { return records_; }
   // The last job's record, with the energy and the saving of all the jobs, and the worst slowdown. There has been one.
@@ -35,7 +39,10 @@ class AutoSession {
   std::set<std::string> free_uuids(bool must_be_idle) const;
   void wait_while(const std::function<bool()>& goes_on);
   void attend();
+  void keep_budget(const std::optional<Job>& job, bool serves_every_job);
+  void say_status();
   void say_new_evidence();
+  void finish();
   void say_what_waits();
   void conclude(const std::vector<WatchView>& ended);
   void recall(WatchedJob& job, const std::string& workload);
@@ -53,7 +60,7 @@ class AutoSession {
   bool remembers_ = false;  // what the job teaches is kept for its next run
   Watcher watcher_;
   std::optional<PageServer> page_server_;
-  double start_s_, next_status_s_, next_store_s_, next_evidence_s_ = 0;
+  double start_s_, next_status_s_, next_store_s_, next_evidence_s_ = 0, next_budget_s_ = 0;
   // By the job and the GPU.
   std::map<std::string, std::string> said_evidence_, seen_evidence_;
   std::deque<WatchRecord> records_;

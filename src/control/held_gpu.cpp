@@ -139,7 +139,7 @@ void HeldGpu::leave_lock_alone(const std::string& knob, Lock& lock) {
       "If there is no lock, `--found none` says so.",
       gpu_.label(), lock.survey.value().suspected_lock()[1],
       has_other_way ? "sets the clock in another way" : "leaves that clock alone"));
-  if (!has_other_way) wanted_.erase(knob);
+  if (!has_other_way) wanted_.erase(knob), caps_.erase(knob);
   lock = {};
   apply();
 }
@@ -190,6 +190,8 @@ void HeldGpu::yield_to_others() {
 
 double HeldGpu::tick() {
   yield_to_others();
+  // Someone else may have raised the limit, or a write may have failed.
+  if (caps_.contains(kPowerLimitW) && !applied_.contains(kPowerLimitW)) apply();
   const auto is_surveying = [&] {
     return std::ranges::any_of(locks_, [](const auto& entry) { return entry.second.is_surveying(); });
   };
@@ -215,18 +217,40 @@ double HeldGpu::tick() {
   return !is_in_a_hurry() ? kWatchTickS : is_resting ? kWaitForLoadTickS : kSurveyTickS;
 }
 
-void HeldGpu::set(const Setting& wanted) {
-  const Setting supported = supported_setting({gpu_}, wanted);
+Setting HeldGpu::settable(const Setting& setting) const {
+  Setting supported = supported_setting({gpu_}, setting);
   for (const auto& [knob, value] : supported) {
     if (controls_->availability(knob) == Availability::none)
       throw KnobUnsupported(fmt::format("{} cannot be set on {}", knob, gpu_.label()));
   }
+  return supported;
+}
+
+void HeldGpu::set(const Setting& wanted) {
+  Setting supported = settable(wanted);
   yield_to_others();
-  wanted_ = supported;
+  wanted_ = std::move(supported);
   std::vector<std::string> knobs;
-  for (const auto& [knob, value] : wanted_) knobs.push_back(knob);
+  for (const Setting* setting : {&wanted_, &caps_}) {
+    for (const auto& [knob, value] : *setting) knobs.push_back(knob);
+  }
   survey(knobs);
   apply();
+}
+
+void HeldGpu::cap(const Setting& caps) {
+  caps_ = settable(caps);
+  set(wanted_);
+}
+
+void HeldGpu::forget_locks(LockClaims claims) {
+  const auto is_in_use = [&](const auto& entry) {
+    return caps_.contains(entry.first) || (entry.second.survey && entry.second.survey->is_under_way());
+  };
+  if (std::ranges::any_of(locks_, is_in_use)) return;
+  locks_.clear();
+  controls_->stop_avoiding();
+  claims_.rest = std::move(claims.rest);
 }
 
 void HeldGpu::apply() {
@@ -245,7 +269,9 @@ void HeldGpu::write_plan() {
   for (const auto& [knob, lock] : locks_) {
     if (lock.is_surveying()) kept.insert(lock.control);
   }
-  for (const auto& [knob, value] : wanted_) {
+  Setting wanted = wanted_;
+  lower_ceiling(wanted, caps_);
+  for (const auto& [knob, value] : wanted) {
     if (locks_.contains(knob) && locks_.at(knob).is_surveying()) continue;
     const bool is_capped = limits.contains(knob) && value >= limits.at(knob);
     reached[knob] = is_capped ? limits.at(knob) : value;
@@ -283,6 +309,7 @@ Setting HeldGpu::ceiling() const {
 
 void HeldGpu::restore() {
   wanted_.clear();
+  caps_.clear();
   // The job may still be running, so an experiment that has removed a lock gets time to finish.
   const auto is_under_way = [](const auto& entry) {
     return entry.second.survey && entry.second.survey->is_under_way();

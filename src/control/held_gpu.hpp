@@ -34,6 +34,11 @@ class HeldGpu {
   // that the setting does not name go back to what was found.
   void set(const Setting& wanted);
 
+  // A power budget's ceilings. They hold below whatever is wanted, until others replace them.
+  void cap(const Setting& caps);
+  // For the next job of a GPU that a budget keeps held. Someone may have locked its clock since the last one.
+  void forget_locks(LockClaims claims);
+
   // Watches the GPU. Gives the seconds after which to call it again.
   double tick();
 
@@ -64,6 +69,7 @@ class HeldGpu {
   void end_survey(const std::string& knob, Lock& lock);
   void watch_own_lock(const std::string& knob, Lock& lock, const ClockSample& sample);
   void yield_to_others();
+  Setting settable(const Setting& setting) const;
   void apply();
   void write_plan();
 
@@ -81,7 +87,7 @@ class HeldGpu {
   bool recovered_ = false;
   double held_since_s_;
   std::map<std::string, Lock> locks_;  // by knob
-  Setting wanted_, applied_;
+  Setting wanted_, caps_, applied_;
   ClockDelay delay_;  // of the core clock
 };
 

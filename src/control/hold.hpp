@@ -73,6 +73,9 @@ class GpuHold {
   // The guardian ends this job if we die. An empty job stops the watch.
   void watch(const Job& job);
 
+  // In a container that nothing outlasts, logs the commands that would put these knobs back.
+  void say_how_to_undo(const std::vector<std::string>& knobs);
+
   void refuse_if_shared() const;
   bool is_through_slurm() const { return slurm_.has_value(); }
   // False once the guardian has died.
@@ -94,7 +97,6 @@ class GpuHold {
   void leave_out(const std::string& uuid, const std::string& cause);
   HoldStatus ask(const char* op, const Gpu& gpu, const char* field, const nlohmann::ordered_json& value);
   HoldStatus ask_all(const char* op, const char* field, const nlohmann::ordered_json& value);
-  void say_how_to_undo(const std::vector<std::string>& knobs);
 
   std::vector<Gpu> gpus_;
   HoldOptions options_;

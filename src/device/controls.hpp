@@ -39,6 +39,8 @@ class Controls {
 
   // Later plans leave this control alone, and use another for its knob if there is one.
   virtual void avoid(const std::string& control) = 0;
+  // Every control may be tried again.
+  virtual void stop_avoiding() {}
 
   // All the controls that can be read back, as they are now.
   virtual Snapshot snapshot() const = 0;

@@ -43,6 +43,7 @@ struct PowerPoll {
 
 inline constexpr const char* kThermalReason = "thermal";
 // The card boosts as high as its voltage allows. That is how it runs when nothing else holds it down.
+inline constexpr const char* kPowerCapReason = "power_cap";
 inline constexpr const char* kReliabilityReason = "reliability";
 
 struct GpuState {

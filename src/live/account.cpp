@@ -1,5 +1,6 @@
 #include "live/account.hpp"
 
+#include <algorithm>
 #include <cmath>
 
 namespace wattune {
@@ -28,7 +29,7 @@ Price Account::total() const {
 double Account::credit_s() const {
   if (!limit_) return INFINITY;
   const double lost_s = total().lost_s.high;
-  return *limit_ * (work_s_ + wait_s_ - lost_s) - lost_s - forfeited_s_ - withheld_s_;
+  return *limit_ * (work_s_ + wait_s_ - lost_s) - lost_s - forfeited_s_ - withheld_s_ + excused_s_;
 }
 
 double Account::earning(double loss) const { return limit_ ? *limit_ * (1 - loss) - loss : 0; }
@@ -43,6 +44,15 @@ Estimate Account::slowdown() const {
   const auto share = [](double part_s, double all_s) { return all_s > part_s ? part_s / (all_s - part_s) : 0; };
   const double job_s = work_s_ + wait_s_;
   return {share(lost_s.value, job_s), share(lost_s.low, job_s + idle_s_), share(lost_s.high, job_s)};
+}
+
+// Better evidence may lower the debt again, which must not turn into credit.
+void Account::excuse_debt(double more_s) {
+  if (limit_) excused_s_ = std::clamp(excused_s_ - credit_s(), 0.0, excused_s_ + std::max(0.0, more_s));
+}
+
+Estimate Account::rationed_slowdown() const {
+  return rationed_s_ > 0 ? slowdown().times(rationed_s_ / (rationed_s_ + chosen_s_)) : Estimate{};
 }
 
 Account Account::split_off() const {

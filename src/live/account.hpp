@@ -37,6 +37,8 @@ class Account {
 
   // For time that turns out to have been other work than it was entered as.
   void correct(const Estimate& more_lost_s) { closed_.lost_s += more_lost_s; }
+  // For a price that belongs to no entry.
+  void add(const Price& price) { closed_ += price; }
   // Idle time that has been entered turns out to have been part of the job's steps.
   void count_as_wait(double seconds);
 
@@ -46,6 +48,13 @@ class Account {
   double earning(double loss) const;
   // Whether the job would still be within its limit after working at this loss for so long.
   bool can_pay(double loss, double seconds) const;
+
+  // By how much the clock has been lowered, in seconds at the worst case: by the tuner's choice, and by a power budget.
+  void note_causes(double chosen_s, double rationed_s) { chosen_s_ += chosen_s, rationed_s_ += rationed_s; }
+  // A power budget comes before the limit, so the job need not repay a debt of up to this much more.
+  void excuse_debt(double more_s);
+  // The part of the slowdown that a power budget has caused.
+  Estimate rationed_slowdown() const;
 
   // For the whole job so far.
   Price total() const;
@@ -73,6 +82,7 @@ class Account {
   std::map<Entry, Open> open_;
   Price closed_;
   double work_s_ = 0, wait_s_ = 0, idle_s_ = 0, forfeited_s_ = 0, withheld_s_ = 0;
+  double chosen_s_ = 0, rationed_s_ = 0, excused_s_ = 0;
 };
 
 }  // namespace wattune

@@ -3,6 +3,7 @@
 
 #include <compare>
 
+#include "live/budget/ration.hpp"
 #include "live/ladder.hpp"
 #include "live/server/server_reading.hpp"
 
@@ -47,6 +48,10 @@ struct Glimpse {
   std::optional<double> busy, memory, dram;  // shares of the time, or of the bandwidth
   bool is_unhindered = false;                // it works, and neither an order, power nor heat holds its clock down
   double blind_s = 0;                        // for how long new work could go on before any reading shows it
+  // Under a power budget: how that holds the clock down, if it does, and the share that keeps it below the default.
+  std::optional<Shortage> shortage;
+  double share_w = 0;
+  bool is_granted_a_look = false;
 };
 
 // A server's page has been asked for.

@@ -6,6 +6,11 @@
 #include "control/limits.hpp"
 
 namespace wattune {
+namespace {
+
+constexpr double kWidestHunt = 0.08;
+
+}  // namespace
 
 void GpuSense::order(Rung rung, double now_s) {
   if (rung != orders_.back().rung) orders_.push_back({rung, now_s});
@@ -55,13 +60,51 @@ Glimpse GpuSense::glimpse(const GpuSignals& signals, const Card& card, double no
     update_period_s_ = std::min(update_period_s_, now_s - std::exchange(updated_at_s_, now_s));
   // A flag that has never been down says nothing.
   glimpse.blind_s = state.idle && unflagged_at_s_ > 0 ? 0 : std::min(card.lag_s, update_period_s_ + kTickS);
+  if (now_s < rationed_at_s_ + 2 * card.lag_s && signals.ration->share_w < signals.ration->most_w)
+    glimpse.share_w = share_w_;
   if (!glimpse.mhz || glimpse.working == 0) return glimpse;
   if (!goes_by_reached_clock_) {
     glimpse.rung = glimpse.order = order_in_force(*glimpse.mhz, card.ladder, now_s);
   } else if (orders_.size() > 1 || glimpse.order != kDefaultRung) {
     glimpse.rung = card.ladder.nearest(*glimpse.mhz);
   }
+  if (signals.ration) see_ration(signals, card, now_s, glimpse);
   return glimpse;
+}
+
+// A card at its power limit hunts around the clock that it can afford, and only the mean says how fast it works.
+double GpuSense::mean_mhz(double mhz) {
+  if (std::abs(mhz - mean_mhz_) > kWidestHunt * mhz) glances_in_mean_ = 0;
+  glances_in_mean_ = std::min(glances_in_mean_ + 1, 1 / kTickS);
+  return mean_mhz_ = std::lerp(mean_mhz_, mhz, 1 / glances_in_mean_);
+}
+
+// Work that only touches its limit now and then counts as held down throughout, or no window of it would be steady.
+void GpuSense::see_ration(const GpuSignals& signals, const Card& card, double now_s, Glimpse& glimpse) {
+  const Ration& ration = signals.ration.value();
+  const double mhz = mean_mhz(glimpse.mhz.value()), top_mhz = std::max(mhz, card.ladder.mhz(kDefaultRung));
+  glimpse.is_granted_a_look = ration.is_for_a_look;
+  if (std::exchange(share_w_, ration.share_w) != ration.share_w) glances_in_mean_ = 0;
+  if (ration.is_for_a_look) rationed_at_s_ = -INFINITY;
+  // Where the tuner itself sets the power limit, the card's flag may be for that.
+  const bool may_be_ours = goes_by_reached_clock_ && glimpse.order != kDefaultRung;
+  if (ration.holds_down(signals, !may_be_ours)) rationed_at_s_ = now_s;
+  glimpse.share_w = 0;
+  if (now_s > rationed_at_s_ + 2 * card.lag_s) return;
+  glimpse.is_unhindered = false;
+  glimpse.mhz = mhz;
+  const double watts =
+      ration.ceiling_mhz ? std::clamp(signals.power_w.value_or(INFINITY), 1.0, ration.share_w) : ration.share_w;
+  const PowerGuess guess(mhz, watts, ration.found_w);
+  const double default_mhz = ration.ceiling_mhz ? mhz : std::min(top_mhz, guess.mhz_with(ration.most_w));
+  const double free_mhz = std::min(top_mhz, guess.mhz_with(ration.found_w));
+  const bool is_short_for_good = ration.ceiling_mhz || ration.most_w < ration.found_w;
+  glimpse.shortage = {default_mhz, 1 - default_mhz / free_mhz,
+                      is_short_for_good ? worst_loss_of(1 - default_mhz / top_mhz) : 0,
+                      1 - guess.watts_at(default_mhz) / guess.watts_at(free_mhz)};
+  if (ration.share_w == ration.most_w) return;
+  glimpse.share_w = ration.share_w;
+  glimpse.rung = std::max(glimpse.rung, card.ladder.nearest(mhz));
 }
 
 }  // namespace wattune

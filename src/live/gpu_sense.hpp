@@ -13,6 +13,7 @@ struct GpuSignals {
   GpuState state;
   std::optional<double> power_w, dram_activity;
   double drawn_j = 0;  // since any fixed moment
+  std::optional<Ration> ration;
 };
 
 // Tells from one GPU's readings whether it works, and which of our orders is in force. An order is not taken for
@@ -38,6 +39,8 @@ class GpuSense {
 
   double working_share(const GpuState& state, const Card& card, double now_s);
   Rung order_in_force(double mhz, const Ladder& ladder, double now_s);
+  double mean_mhz(double mhz);
+  void see_ration(const GpuSignals& signals, const Card& card, double now_s, Glimpse& glimpse);
 
   std::deque<Ordered> orders_{{}};  // the newest last
   bool goes_by_reached_clock_ = false;
@@ -46,6 +49,7 @@ class GpuSense {
   double unflagged_at_s_ = 0;
   std::pair<std::optional<double>, std::optional<double>> utilizations_;
   double updated_at_s_ = -INFINITY, update_period_s_ = INFINITY;
+  double mean_mhz_ = 0, glances_in_mean_ = 0, share_w_ = 0, rationed_at_s_ = -INFINITY;
 };
 
 }  // namespace wattune

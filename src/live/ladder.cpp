@@ -25,6 +25,8 @@ double seconds_in(std::span<const Stay> stays) {
   return seconds;
 }
 
+double worst_loss_of(double fall) { return loss_of((1 + kBoundExcess) * slowdown_of(fall)); }
+
 Ladder::Ladder(const std::vector<unsigned>& supported, double lowest_share)
     : mhz_{static_cast<double>(supported.back())} {
   for (;;) {
@@ -44,9 +46,7 @@ double Ladder::fall(Rung rung, double default_mhz) const {
   return rung == kDefaultRung ? 0 : std::max(0.0, 1 - mhz_[rung] / default_mhz);
 }
 
-double Ladder::worst_loss(Rung rung, double default_mhz) const {
-  return loss_of((1 + kBoundExcess) * slowdown_of(fall(rung, default_mhz)));
-}
+double Ladder::worst_loss(Rung rung, double default_mhz) const { return worst_loss_of(fall(rung, default_mhz)); }
 
 double Ladder::worst_lost_s(std::span<const Stay> stays, double default_mhz) const {
   double lost_s = 0;

@@ -27,10 +27,13 @@ double seconds_in(std::span<const Stay> stays);
 inline double loss_of(double slowdown) { return slowdown / (1 + slowdown); }
 inline double slowdown_of(double loss) { return loss / (1 - loss); }
 
+// The clock bound: time grows no faster than the clock falls.
+double worst_loss_of(double fall);
+
 class Ladder {
  public:
   // A job's energy has stopped falling far above this share of the top clock. A server's can go on falling, since its
-  // batches grow.
+  // batches grow, and a power budget can push any work that far down.
   static constexpr double kLowestForJobs = 0.4, kLowestForServers = 0.15;
 
   // `supported` is ascending. A card that lists no clocks gives only its highest.
@@ -42,7 +45,6 @@ class Ladder {
 
   // By what share the clock lies below `default_mhz`, which the same work reaches at the default.
   double fall(Rung rung, double default_mhz) const;
-  // The clock bound: time grows no faster than the clock falls.
   double worst_loss(Rung rung, double default_mhz) const;
   double worst_lost_s(std::span<const Stay> stays, double default_mhz) const;
   // The lowest clock that keeps this slowdown whatever the work is.

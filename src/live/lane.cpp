@@ -53,14 +53,15 @@ void Lane::take(Window window) {
     look_for_slack();
     reprice(*kind_);
   } else {
-    charge_unrecognised(window.work);
+    charge_unrecognised(window.work, window.shortage);
   }
   if (window.is_resting) run_ = {run_.kind};
   // The power reading lags, so it does not show what these few moments drew.
   working_j_ += window.work.joules;
   if (const double waking_s = seconds_in(window.waking); waking_s > 0)
-    charge_unrecognised({window.waking, waking_s * working_j_ / (account_.work_s() + waking_s)});
+    charge_unrecognised({window.waking, waking_s * working_j_ / (account_.work_s() + waking_s)}, window.shortage);
   charge_idleness(window);
+  charge_shortage(window, credit_before_s);
   if (std::isfinite(credit_before_s)) keep_credit_apart(window, account_.credit_s() - credit_before_s);
   last_ = std::move(window);
   if (last_.end_s < start_s_ + (hours_ + 1) * kHourS) return;
@@ -177,8 +178,10 @@ WorkKind* Lane::recognise(const Window& window) {
   // Two kinds can look alike, as when a counter has stood still in one. The one that has run longest is then taken.
   WorkKind* found = nullptr;
   for (WorkKind& kind : kinds_) {
-    const bool is_known_here =
-        &kind == kind_ || kind.signature_at(window.lowest).power_w || window.lowest == kDefaultRung;
+    bool is_known_here = &kind == kind_ || window.lowest == kDefaultRung;
+    // At a power limit, the clock hunts over several rungs.
+    for (Rung rung = window.shortage ? window.highest : window.lowest; rung <= window.lowest; ++rung)
+      is_known_here = is_known_here || kind.signature_at(rung).power_w;
     if (is_known_here && (found == nullptr || kind.history().age_s > found->history().age_s) && matches(kind))
       found = &kind;
   }
@@ -206,13 +209,15 @@ void Lane::reprice(const WorkKind& kind) {
                    price_of(usage, kind.lost_s(usage.stays), kind.power_fall_s(usage.stays), goal_.host_power_w));
 }
 
-void Lane::charge_unrecognised(const Usage& work) {
+void Lane::charge_unrecognised(const Usage& work, const std::optional<Shortage>& shortage) {
   if (work.stays.empty()) return;
   const Ladder& ladder = card_->ladder;
+  const double likely_mhz = shortage ? std::min(shortage->default_mhz, highest_mhz()) : highest_mhz();
+  Estimate lost_s = unwitnessed_lost_s(work.stays, ladder, likely_mhz);
+  lost_s.high = ladder.worst_lost_s(work.stays, highest_mhz());
   account_.charge(kUnrecognisedEntry, work, true);
   account_.reprice(kUnrecognisedEntry,
-                   price_of(work, unwitnessed_lost_s(work.stays, ladder, highest_mhz()),
-                            power_prior(ladder, highest_mhz(), true).total(work.stays), goal_.host_power_w));
+                   price_of(work, lost_s, power_prior(ladder, likely_mhz, true).total(work.stays), goal_.host_power_w));
   account_.close(kUnrecognisedEntry);
 }
 

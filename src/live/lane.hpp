@@ -35,6 +35,14 @@ class Lane {
   // Whether the last window showed other GPUs waiting than did at first. If that goes on, the work is learned afresh.
   void check_slack(bool has_moved);
 
+  // A power budget decides its clock at present, and has left nothing of the limit to spend.
+  bool is_rationed() const;
+  // What a clock costs it would be known better if a power budget let it run at its default for a moment.
+  bool lacks_a_look() const;
+  // The share of its time that the present work probably loses at each clock, the highest first. Empty for unknown
+  // work.
+  std::vector<std::pair<double, double>> losses_by_clock() const;
+
   // Null while the work is not recognised.
   const WorkKind* kind() const { return kind_; }
   // The kind that has run longest.
@@ -87,7 +95,8 @@ class Lane {
   void note_joined_gpus();
   bool has_held_up_nobody() const;
   void keep_credit_apart(const Window& window, double gained_s);
-  void charge_unrecognised(const Usage& work);
+  void charge_unrecognised(const Usage& work, const std::optional<Shortage>& shortage);
+  void charge_shortage(const Window& window, double credit_before_s);
   void charge_idleness(const Window& window);
   void close_entries();
 

@@ -7,6 +7,13 @@
 #include "live/policy/server_policy.hpp"
 
 namespace wattune {
+namespace {
+
+Estimate higher_of(const Estimate& one, const Estimate& other) {
+  return {std::max(one.value, other.value), std::max(one.low, other.low), std::max(one.high, other.high)};
+}
+
+}  // namespace
 
 LiveTuner::LiveTuner(Card card, const Goal& goal, double start_s, const PolicyMaker& make_policy)
     : card_(std::move(card)),
@@ -84,6 +91,8 @@ void LiveTuner::finish() { charge_windows(); }
 bool LiveTuner::can_pay(const Lane& lane, const Pick& choice, double seconds) const {
   const Window& last = lane.last_window();
   const double exposed_s = reaction_s_ + (last.is_resting ? last.blind_s + kTickS : seconds);
+  // A power budget comes before the limit, and needs witnesses that have been challenged.
+  if (!server_ && lane.is_rationed() && choice.rung == kDefaultRung) return true;
   if (!server_) return lane.account().can_pay(card_.ladder.worst_loss(choice.lowest(), lane.highest_mhz()), exposed_s);
   return server_->can_pay(choice.rung, exposed_s) &&
          (!choice.dip || server_->can_pay_for_dip(choice.dip->rung, exposed_s));
@@ -164,6 +173,10 @@ std::optional<double> LiveTuner::power_limit_w(std::size_t gpu) const {
   return kind == nullptr ? std::nullopt : kind->power_w_at(rungs_[gpu]);
 }
 
+bool LiveTuner::wants_default(std::size_t gpu) const {
+  return !server_ && (lane_of(gpu).lacks_a_look() || std::ranges::count(choices_, Reason::look, &Pick::reason) > 0);
+}
+
 const Lane& LiveTuner::lane_of(std::size_t gpu) const {
   return *std::ranges::find_if(lanes_, [&](const Lane& lane) { return std::ranges::count(lane.gpus(), gpu) > 0; });
 }
@@ -179,15 +192,18 @@ std::vector<Lesson> LiveTuner::lessons() const {
 
 Achieved LiveTuner::achieved() const {
   Price all;
-  Estimate worst;
+  Estimate worst, rationed;
   for (const Lane& lane : lanes_) {
     all += lane.account().total();
-    const Estimate own = lane.account().slowdown();
-    worst = {std::max(worst.value, own.value), std::max(worst.low, own.low), std::max(worst.high, own.high)};
+    worst = higher_of(worst, lane.account().slowdown());
+    rationed = higher_of(rationed, lane.account().rationed_slowdown());
   }
-  if (!server_) return {all.saved_j, worst, all.idle_saved_j.value};
+  if (!server_) return {all.saved_j, worst, rationed, all.idle_saved_j.value};
   Achieved achieved = server_->achieved();
-  if (!achieved.saved_j) return {all.saved_j, worst, all.idle_saved_j.value, achieved.latencies};
+  if (!achieved.saved_j) return {all.saved_j, worst, rationed, all.idle_saved_j.value, achieved.latencies};
+  // A server may never have run without its budget, so what that costs is judged by the clock.
+  achieved.budget_slowdown = rationed;
+  if (achieved.slowdown && rationed.high > 0) achieved.slowdown = higher_of(*achieved.slowdown, rationed);
   // The lane has priced the idle time, and whatever was done before the server's page was found.
   const Price before = opening_.total();
   Estimate saved_j = achieved.saved_j.value();

@@ -45,6 +45,8 @@ class LiveTuner {
   const std::vector<Rung>& rungs() const { return rungs_; }
   // The power at which this GPU's present work runs at its rung. Nothing at the default, or for unknown work.
   std::optional<double> power_limit_w(std::size_t gpu) const;
+  // Whether a power budget that holds this GPU down should let its job run at the default for a moment.
+  bool wants_default(std::size_t gpu) const;
   // For how long they are meant to stay.
   double planned_s() const { return until_s_ - now_s_; }
 

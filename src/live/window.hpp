@@ -54,6 +54,11 @@ struct Window {
   std::optional<Dip> dip;
   std::vector<bool> has_worked;  // of each GPU
 
+  // Under a power budget: the working time for which that kept the clock below the default, and its latest effect.
+  double rationed_s = 0;
+  std::optional<Shortage> shortage;
+  bool is_granted_a_look = false;
+
   // Nothing if the GPUs hardly worked.
   std::optional<Signature> signature;
   double working_share = 1;           // of the time that the power reading covers

@@ -66,7 +66,12 @@ WindowCutter::WindowCutter(const Card& card, std::vector<std::size_t> gpus, doub
       sensors_{{start_s, start_s}} {}
 
 void WindowCutter::expect(const Dip& dip, double until_s) {
+  const Rung earlier_base = dip_ && window_.start_s <= dip_until_s_ ? dip_->base
+                            : past_.empty()                         ? dip.base
+                                                                    : past_.back().rung;
   dip_ = dip;
+  // A power budget may hold the clock below the rung that was ordered.
+  if (std::ranges::max(orders_, {}, &Order::share_w).share_w > 0) dip_->base = std::max(dip.base, earlier_base);
   dip_until_s_ = until_s;
 }
 
@@ -104,9 +109,27 @@ void WindowCutter::add(const Glance& glance) {
   extend(sensors_, moment, glance.t_s);
   read_sensors(glance, moment, seconds);
   enter_time(glance, moment, seconds);
+  see_rations(glance, moment, seconds);
   if (moment.is_dip) window_.dip = dip_, window_.dip_s += seconds;
   window_.is_doubtful = window_.is_doubtful || moment.is_doubtful;
   window_.end_s = glance.t_s;
+}
+
+void WindowCutter::see_rations(const Glance& glance, const Moment& moment, double seconds) {
+  bool is_rationed = false;
+  for (const std::size_t number : gpus_) {
+    const Glimpse& gpu = glance.gpus[number];
+    window_.is_granted_a_look = gpu.is_granted_a_look;
+    if (!gpu.shortage) continue;
+    is_rationed = is_rationed || (gpu.share_w > 0 && (gpu.rung > gpu.order || moment.is_dip));
+    // A dip's clock says nothing of the one that the limit allows.
+    if (moment.is_dip && window_.shortage) continue;
+    Shortage& mean = window_.shortage ? *window_.shortage : window_.shortage.emplace();
+    shortage_s_ += seconds;
+    for (const auto part : {&Shortage::default_mhz, &Shortage::fall, &Shortage::worst_fall, &Shortage::power_fall})
+      mean.*part = std::lerp(mean.*part, *gpu.shortage.*part, seconds / shortage_s_);
+  }
+  if (is_rationed) window_.rationed_s += moment.working * seconds;
 }
 
 bool WindowCutter::is_resting() const { return rest_s_ > kLongestWaitS; }
@@ -183,7 +206,8 @@ void WindowCutter::read_sensors(const Glance& glance, const Moment& moment, doub
   const double working = shown_working_share();
   for (std::size_t i = 0; i < gpus_.size(); ++i) {
     const Glimpse& gpu = glance.gpus[gpus_[i]];
-    if (std::exchange(orders_[i], gpu.order) != gpu.order) changed_at_s_ = glance.t_s - seconds;
+    if (const Order order{gpu.order, gpu.share_w}; std::exchange(orders_[i], order) != order)
+      changed_at_s_ = glance.t_s - seconds;
     if (working == 0 && gpu.power_w && !moment.is_doubtful) idle_w_[i] = gpu.power_w;
     Readings& readings = in_window_[i];
     readings.power_w.add(gpu.power_w, seconds);
@@ -253,12 +277,13 @@ Window WindowCutter::cut() {
   window_.has_caught_up =
       changed_at_s_ <= window_.end_s - lag_s_ && sensors_.sample.start_s <= window_.end_s - card_->lag_s;
   // A prompt sensor catches up even within a dip, but a dip is judged whole.
-  const bool is_in_dip = dip_ && std::ranges::count(orders_, dip_->rung) > 0;
+  const bool is_in_dip = dip_ && std::ranges::count(orders_, dip_->rung, &Order::rung) > 0;
   if (window_.has_caught_up && !is_in_dip) end_sensor_stretch();
   for (const auto& [source, counter] : counters_) {
     if (counter.usual_s > 0 && counter.worked_s > overdue_after_s(counter.usual_s))
       window_.overdue.emplace_back(source, counter.stretch.sample.stays);
   }
+  shortage_s_ = 0;
   window_.is_resting = is_resting();
   window_.blind_s = blind_s_;
   return std::exchange(window_, {window_.end_s, window_.end_s});

@@ -74,6 +74,14 @@ class WindowCutter {
     bool is_dip = false, is_doubtful = false;
   };
 
+  // What decides one GPU's clock.
+  struct Order {
+    Rung rung = kDefaultRung;
+    double share_w = 0;
+
+    bool operator==(const Order&) const = default;
+  };
+
   struct Past {
     double t_s, seconds, working;
     Rung rung;
@@ -84,6 +92,7 @@ class WindowCutter {
   void take(const Mark& mark, const Moment& moment);
   void enter_time(const Glance& glance, const Moment& moment, double seconds);
   void read_sensors(const Glance& glance, const Moment& moment, double seconds);
+  void see_rations(const Glance& glance, const Moment& moment, double seconds);
   double shown_working_share() const;
   void end_sensor_stretch();
 
@@ -94,11 +103,12 @@ class WindowCutter {
   std::vector<std::optional<double>> idle_w_;
   std::deque<Past> past_;  // as far back as the sensors remember
 
-  std::vector<Rung> orders_, orders_before_stretch_;
+  std::vector<Order> orders_, orders_before_stretch_;
   double changed_at_s_;
   Stretch sensors_;
   std::map<Source, Counter> counters_;
   std::set<Source> ignored_;
+  double shortage_s_ = 0;  // behind this window's mean
   std::optional<Dip> dip_;
   double dip_until_s_ = 0, idle_spell_s_ = 0, lag_s_ = 0;
   std::optional<double> idled_at_s_;

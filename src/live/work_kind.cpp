@@ -54,6 +54,7 @@ WorkKind::WorkKind(Account::Entry id, const Ladder& ladder, std::vector<std::siz
       ladder_(&ladder),
       gpus_(std::move(gpus)),
       default_mhz_(first.mhz.value_or(ladder.mhz(kDefaultRung))),
+      shortage_(first.shortage.value_or(Shortage{})),
       signatures_(ladder.size()),
       first_signatures_(first.signatures),
       power_(power_prior(ladder, default_mhz_, true)) {
@@ -116,7 +117,9 @@ void WorkKind::see(const Window& window) {
     auto& known = signatures_[(window.highest + window.lowest) / 2].*figure;
     if (const auto seen = *window.signature.*figure) known = std::lerp(known.value_or(*seen), *seen, kFollowingShare);
   }
-  if (window.lowest == kDefaultRung && window.mhz) default_mhz_ = std::lerp(default_mhz_, *window.mhz, kFollowingShare);
+  if (window.lowest != kDefaultRung) return;
+  default_mhz_ = std::lerp(default_mhz_, window.mhz.value_or(default_mhz_), kFollowingShare);
+  shortage_ = window.shortage.value_or(Shortage{});
 }
 
 ResponsePrior WorkKind::speed_prior() const {

@@ -58,6 +58,8 @@ class WorkKind {
 
   Account::Entry id() const { return id_; }
   double default_mhz() const { return default_mhz_; }
+  // How a power budget holds it down even at its default.
+  Shortage shortage() const { return {default_mhz_, shortage_.fall, shortage_.worst_fall, shortage_.power_fall}; }
   const Signature& signature_at(Rung rung) const { return signatures_.at(rung); }
   const std::vector<Signature>& first_signatures() const { return first_signatures_; }
   const SlackMap& slack() const { return slack_; }
@@ -77,6 +79,7 @@ class WorkKind {
   const Ladder* ladder_;
   std::vector<std::size_t> gpus_;
   double default_mhz_;
+  Shortage shortage_;
   std::vector<Signature> signatures_;  // by rung
   std::vector<Signature> first_signatures_;
   double power_spread_ = 0;

@@ -20,7 +20,7 @@ constexpr std::array<Grouping, 4> kGroupings{
      {"machines", "machine", [](const WatchRecord& job) { return job.machine; }}}};
 
 // A column's name, and where its value stands in a job's JSON.
-constexpr std::array<std::pair<const char*, const char*>, 23> kJobColumns{
+constexpr std::array<std::pair<const char*, const char*>, 24> kJobColumns{
     {{"started_at", "/started_at"},
      {"machine", "/machine"},
      {"device", "/device"},
@@ -41,6 +41,7 @@ constexpr std::array<std::pair<const char*, const char*>, 23> kJobColumns{
      {"slowdown_low", "/slowdown_interval/low"},
      {"slowdown_high", "/slowdown_interval/high"},
      {"max_slowdown", "/goal/max_slowdown"},
+     {"budget_slowdown", "/budget_slowdown"},
      {"progress", "/progress"},
      {"energy_per_token_j", "/energy_per_token_j"},
      {"why_untuned", "/why_untuned"}}};

@@ -11,7 +11,6 @@ class Dice {
  public:
   explicit Dice(std::uint64_t seed) : random_(seed) {}
 
- protected:
   double between(double low, double high) { return std::lerp(low, high, uniform_from(random_)); }
   bool happens(double chance) { return uniform_from(random_) < chance; }
   template <class T>
@@ -19,6 +18,7 @@ class Dice {
     return choices.begin()[random_() % choices.size()];
   }
 
+ protected:
   std::mt19937_64 random_;
 };
 

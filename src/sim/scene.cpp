@@ -7,8 +7,6 @@
 
 #include "base/statistics.hpp"
 #include "live/machine/job_machine.hpp"
-#include "live/witness/printed_progress.hpp"
-#include "live/witness/step_count.hpp"
 
 namespace wattune {
 namespace {
@@ -17,53 +15,6 @@ namespace {
 constexpr double kFoundAfterS = 0.6, kHeldAfterS = 2;
 // A line reaches us up to this long after it was printed.
 constexpr double kPipeDelayS = 0.004;
-
-// The GPUs and the output of a scene's jobs.
-class Stage {
- public:
-  explicit Stage(const Scene& scene) : scene_(scene), random_(scene.seed) {
-    for (const JobPlan& plan : scene.jobs) workers.emplace_back(plan, scene.card, random_());
-  }
-
-  bool has_ended() const { return std::ranges::all_of(workers, &SimulatedWorker::has_ended); }
-
-  void run_until(double t_s) {
-    for (SimulatedWorker& worker : workers) {
-      const int stream = static_cast<int>(&worker - workers.data());
-      worker.run_until(t_s, [&](int step, double size, double at_s) {
-        if (scene_.steps != Scene::Steps::none) return steps.step(scene_.steps == Scene::Steps::plain ? 1 : size, at_s);
-        const int every = worker.plan().print_every;
-        if (every == 0 || step % every != 0) return;
-        print(stream, fmt::format("{} {} | loss {}\n", stream == 0 ? "step" : "iter", step, 200 + random_() % 99),
-              at_s);
-      });
-      const bool is_found = t_s >= worker.plan().start_s + kFoundAfterS;
-      if (is_found && std::ranges::count(gpus, worker.gpus().data()) == 0) {
-        for (SimulatedGpu& gpu : worker.gpus()) gpus.push_back(&gpu);
-        held_at_s = t_s - kFoundAfterS + kHeldAfterS;
-      }
-      if (worker.truth().default_s > 30) worst_slowdown = std::max(worst_slowdown, worker.truth().slowdown());
-    }
-    for (; scene_.chatter_every_s > 0 && chatter_s_ <= t_s; chatter_s_ += scene_.chatter_every_s)
-      print(-1, fmt::format("\rshards: {}/900000 ", ++chatter_), chatter_s_);
-  }
-
-  std::vector<SimulatedWorker> workers;
-  std::vector<SimulatedGpu*> gpus;  // those that have been found
-  PrintedProgress printed;
-  StepCount steps;
-  double held_at_s = INFINITY, worst_slowdown = 0;
-
- private:
-  void print(int stream, std::string_view text, double t_s) {
-    printed.add(stream, text, t_s - kPipeDelayS * uniform_from(random_));
-  }
-
-  const Scene& scene_;
-  std::mt19937_64 random_;
-  double chatter_s_ = 0;
-  int chatter_ = 0;
-};
 
 }  // namespace
 
@@ -81,56 +32,107 @@ void follow_rungs(const LiveTuner& tuner, const CardModel& model, std::span<Simu
   }
 }
 
-SceneResult play(const Scene& scene, const WindowSink& on_window, const LiveTuner::PolicyMaker& make_policy) {
-  Stage stage(scene);
-  std::optional<Steering> steering;
-  WatchTally tally({.origin = Origin::simulated, .goal = scene.goal});
-  const CounterNames names = [&](Source source) { return stage.printed.name_of(source); };
-  std::vector<GpuSignals> signals;
-  for (double t_s = kTickS; !stage.has_ended(); t_s += kTickS) {
-    stage.run_until(t_s);
-    if (scene.stall.has(t_s) && scene.stall.has(t_s - JobMachine::kLeaseS)) {
-      for (SimulatedGpu* gpu : stage.gpus) gpu->set_ceiling(scene.card.top_mhz), gpu->set_power_limit({});
-    }
-    if (stage.gpus.empty() || scene.stall.has(t_s)) continue;
-    if (!steering) {
-      steering.emplace(scene.card.card(), scene.goal, t_s, make_policy).tuner().carry_over(kFoundAfterS, {});
-      steering->tuner().recall(scene.lessons);
-    }
-    double drawn_j = 0;
-    signals.clear();
-    for (SimulatedGpu* gpu : stage.gpus) {
-      signals.push_back(scene.outage.has(t_s) ? gpu->no_signals() : gpu->signals());
-      drawn_j += gpu->joules();
-    }
-    const bool has_steps = scene.steps != Scene::Steps::none;
-    const Freedom freedom = t_s < stage.held_at_s ? Freedom::none : stage.steps.freedom(t_s);
-    if (steering->tick(t_s, signals, has_steps ? stage.steps.take_marks() : stage.printed.take_marks(),
-                       {freedom, scene.rival.has(t_s), scene.card.has_only_power_limit})) {
-      follow_rungs(steering->tuner(), scene.card, stage.gpus);
-      tally.update(steering->tuner(), names);
-      if (on_window) on_window(steering->tuner());
-    }
-    tally.add(t_s, signals, drawn_j);
-  }
-  steering.value().tuner().finish();
-  tally.update(steering->tuner(), names);
+Performance::Performance(Scene scene, WindowSink on_window, LiveTuner::PolicyMaker make_policy)
+    : scene_(std::move(scene)),
+      on_window_(std::move(on_window)),
+      make_policy_(std::move(make_policy)),
+      random_(scene_.seed),
+      tally_({.origin = Origin::simulated, .goal = scene_.goal}) {
+  for (const JobPlan& plan : scene_.jobs) workers_.emplace_back(plan, scene_.card, random_());
+}
 
-  SceneResult result{
-      .worst_slowdown = stage.worst_slowdown, .record = tally.record(), .lessons = steering->tuner().lessons()};
-  for (SimulatedWorker& worker : stage.workers) {
+bool Performance::has_ended() const { return std::ranges::all_of(workers_, &SimulatedWorker::has_ended); }
+
+void Performance::print(int stream, std::string_view text, double t_s) {
+  printed_.add(stream, text, t_s - kPipeDelayS * uniform_from(random_));
+}
+
+void Performance::run_until(double t_s) {
+  for (SimulatedWorker& worker : workers_) {
+    const int stream = static_cast<int>(&worker - workers_.data());
+    worker.run_until(t_s, [&](int step, double size, double at_s) {
+      if (scene_.steps != Scene::Steps::none) return steps_.step(scene_.steps == Scene::Steps::plain ? 1 : size, at_s);
+      const int every = worker.plan().print_every;
+      if (every == 0 || step % every != 0) return;
+      print(stream, fmt::format("{} {} | loss {}\n", stream == 0 ? "step" : "iter", step, 200 + random_() % 99), at_s);
+    });
+    const bool is_found = t_s >= worker.plan().start_s + kFoundAfterS;
+    if (is_found && std::ranges::count(gpus_, worker.gpus().data()) == 0) {
+      for (SimulatedGpu& gpu : worker.gpus()) gpus_.push_back(&gpu);
+      held_at_s_ = t_s - kFoundAfterS + kHeldAfterS;
+    }
+    if (worker.truth().default_s > 30) worst_slowdown_ = std::max(worst_slowdown_, worker.truth().slowdown());
+  }
+  for (; scene_.chatter_every_s > 0 && chatter_s_ <= t_s; chatter_s_ += scene_.chatter_every_s)
+    print(-1, fmt::format("\rshards: {}/900000 ", ++chatter_), chatter_s_);
+}
+
+void Performance::release_gpus() {
+  for (SimulatedGpu* gpu : gpus_) gpu->set_ceiling(scene_.card.top_mhz), gpu->set_power_limit({});
+}
+
+void Performance::update_tally() {
+  tally_.update(steering_.value().tuner(), [&](Source source) { return printed_.name_of(source); });
+}
+
+void Performance::steer(double t_s) {
+  if (scene_.stall.has(t_s) && scene_.stall.has(t_s - JobMachine::kLeaseS)) release_gpus();
+  if (gpus_.empty() || scene_.stall.has(t_s)) return;
+  if (!steering_) {
+    const Card card =
+        scene_.card.card(gpus_.front()->is_rationed() ? Ladder::kLowestForServers : Ladder::kLowestForJobs);
+    steering_.emplace(card, scene_.goal, t_s, make_policy_).tuner().carry_over(kFoundAfterS, {});
+    steering_->tuner().recall(scene_.lessons);
+  }
+  double drawn_j = 0;
+  signals_.clear();
+  for (SimulatedGpu* gpu : gpus_) {
+    signals_.push_back(scene_.outage.has(t_s) ? gpu->no_signals() : gpu->signals());
+    drawn_j += gpu->joules();
+  }
+  const bool has_steps = scene_.steps != Scene::Steps::none;
+  const Freedom freedom = t_s < held_at_s_ ? Freedom::none : steps_.freedom(t_s);
+  if (steering_->tick(t_s, signals_, has_steps ? steps_.take_marks() : printed_.take_marks(),
+                      {freedom, scene_.rival.has(t_s), scene_.card.has_only_power_limit})) {
+    follow_rungs(steering_->tuner(), scene_.card, gpus_);
+    update_tally();
+    if (on_window_) on_window_(steering_->tuner());
+  }
+  tally_.add(t_s, signals_, drawn_j);
+}
+
+SceneResult Performance::finish() {
+  SceneResult result{.worst_slowdown = worst_slowdown_};
+  if (steering_) {
+    steering_->tuner().finish();
+    update_tally();
+    result.record = tally_.record();
+    result.lessons = steering_->tuner().lessons();
+    steering_.reset();
+    release_gpus();
+  }
+  for (SimulatedWorker& worker : workers_) {
     const JobTruth& truth = result.jobs.emplace_back(worker.truth());
     // A GPU whose job has ended idles until the others have, and may save a little meanwhile.
-    const double idle_s = result.record.time_s - worker.plan().start_s - worker.ran_s();
+    const double idle_s = worker.gpus().front().now_s() - worker.plan().start_s - worker.ran_s();
     double joules = 0;
     for (const SimulatedGpu& gpu : worker.gpus())
-      joules += gpu.joules() - scene.card.idle_w * (worker.plan().start_s + idle_s);
+      joules += gpu.joules() - scene_.card.idle_w * (worker.plan().start_s + idle_s);
     result.saved_j += truth.default_j - joules;
     result.default_j += truth.default_j;
-    result.possible_j += truth.default_j * worker.possible_saving(scene.goal.max_slowdown.value_or(INFINITY));
+    result.possible_j += truth.default_j * worker.possible_saving(scene_.goal.max_slowdown.value_or(INFINITY));
     result.slowdown = std::max(result.slowdown, truth.slowdown());
   }
   return result;
+}
+
+SceneResult play(const Scene& scene, const WindowSink& on_window, const LiveTuner::PolicyMaker& make_policy) {
+  Performance performance(scene, on_window, make_policy);
+  for (double t_s = kTickS; !performance.has_ended(); t_s += kTickS) {
+    performance.run_until(t_s);
+    performance.steer(t_s);
+  }
+  return performance.finish();
 }
 
 }  // namespace wattune

@@ -3,6 +3,8 @@
 
 #include "live/record/watch_tally.hpp"
 #include "live/steering.hpp"
+#include "live/witness/printed_progress.hpp"
+#include "live/witness/step_count.hpp"
 #include "sim/simulated_job.hpp"
 
 namespace wattune {
@@ -48,6 +50,42 @@ struct SceneResult {
 
 // Sees the tuner after each window.
 using WindowSink = std::function<void(const LiveTuner&)>;
+
+// A scene that is being played, tick by tick.
+class Performance {
+ public:
+  explicit Performance(Scene scene, WindowSink on_window = {}, LiveTuner::PolicyMaker make_policy = {});
+
+  void run_until(double t_s);
+  void steer(double t_s);
+  bool has_ended() const;
+  SceneResult finish();
+
+  std::vector<SimulatedWorker>& workers() { return workers_; }
+  // Null before the first GPU has been found, and after the end.
+  const LiveTuner* tuner() const { return steering_ ? &steering_->tuner() : nullptr; }
+  // Those that have been found, in the tuner's order.
+  const std::vector<SimulatedGpu*>& gpus() const { return gpus_; }
+
+ private:
+  void print(int stream, std::string_view text, double t_s);
+  void release_gpus();
+  void update_tally();
+
+  Scene scene_;
+  WindowSink on_window_;
+  LiveTuner::PolicyMaker make_policy_;
+  std::mt19937_64 random_;
+  std::vector<SimulatedWorker> workers_;
+  std::vector<SimulatedGpu*> gpus_;
+  std::vector<GpuSignals> signals_;
+  PrintedProgress printed_;
+  StepCount steps_;
+  std::optional<Steering> steering_;
+  WatchTally tally_;
+  double held_at_s_ = INFINITY, worst_slowdown_ = 0, chatter_s_ = 0;
+  int chatter_ = 0;
+};
 
 SceneResult play(const Scene& scene, const WindowSink& on_window = {}, const LiveTuner::PolicyMaker& make_policy = {});
 

@@ -8,14 +8,13 @@
 namespace wattune {
 namespace {
 
-constexpr unsigned kClockStepMhz = 15, kSlowestMhz = 210;
 constexpr double kPowerPeriodS = 0.1, kTrafficPeriodS = 0.3, kRememberedS = 2.5, kSensorNoise = 0.015;
 
 }  // namespace
 
 Card CardModel::card(double lowest_share) const {
   std::vector<unsigned> clocks;
-  for (unsigned mhz = kSlowestMhz; mhz <= top_mhz; mhz += kClockStepMhz) clocks.push_back(mhz);
+  for (unsigned mhz = kLowestMhz; mhz <= top_mhz; mhz += kClockStepMhz) clocks.push_back(mhz);
   return {Ladder(clocks, lowest_share), kPowerPeriodS + power_window_s, std::max(1.0, kPowerPeriodS + power_window_s)};
 }
 
@@ -27,30 +26,51 @@ double CardModel::idle_w_at(double mhz) const {
 
 double CardModel::mhz_for(const WorkCurve& curve, double ceiling_mhz, double most_w) const {
   double mhz = ceiling_mhz;
-  while (mhz > kSlowestMhz && curve.at(mhz).power_w > std::min(most_w, limit_w)) mhz -= kClockStepMhz;
+  while (mhz > kLowestMhz && curve.at(mhz).power_w > std::min(most_w, limit_w)) mhz -= kClockStepMhz;
   return mhz;
 }
 
 SimulatedGpu::SimulatedGpu(const CardModel& model, std::uint64_t seed)
-    : model_(model), random_(seed), limits_{static_cast<double>(model.top_mhz), model.limit_w}, earlier_(limits_) {}
+    : model_(model),
+      random_(seed),
+      wanted_{static_cast<double>(model.top_mhz), model.limit_w},
+      limits_(wanted_),
+      earlier_(wanted_) {}
 
-void SimulatedGpu::change(const Limits& limits) {
+void SimulatedGpu::change() {
+  Limits limits = wanted_;
+  if (ration_) {
+    const double ceiling_mhz =
+        CardModel::kClockStepMhz * std::floor(ration_->ceiling_mhz.value_or(INFINITY) / CardModel::kClockStepMhz);
+    limits = {std::min(limits.ceiling_mhz, ceiling_mhz), std::min(limits.most_w, ration_->share_w)};
+  }
   if (limits == limits_) return;
   earlier_ = in_force();
   limits_ = limits;
   set_at_s_ = now_s();
 }
 
-void SimulatedGpu::set_ceiling(double mhz) { change({mhz, limits_.most_w}); }
+void SimulatedGpu::set_ceiling(double mhz) {
+  wanted_.ceiling_mhz = mhz;
+  change();
+}
+
 void SimulatedGpu::set_power_limit(std::optional<double> watts) {
-  change({limits_.ceiling_mhz, std::max(0.3 * model_.limit_w, std::round(watts.value_or(model_.limit_w)))});
+  wanted_.most_w = std::max(model_.lowest_limit_w(), std::round(watts.value_or(model_.limit_w)));
+  change();
+}
+
+void SimulatedGpu::set_ration(const Ration& ration) {
+  ration_ = ration;
+  change();
 }
 
 const WorkCurve::Point& SimulatedGpu::running(const WorkCurve& curve) {
   const bool is_same_work = std::exchange(curve_, &curve) == &curve;
   if (std::exchange(worked_under_, in_force()) != worked_under_ || !is_same_work) {
-    reached_mhz_ = model_.mhz_for(curve, worked_under_.ceiling_mhz, worked_under_.most_w);
+    reached_mhz_ = model_.mhz_for(curve, worked_under_.ceiling_mhz, worked_under_.most_w / leakage_);
     point_ = curve.at(reached_mhz_);
+    point_.power_w *= leakage_;
   }
   return point_;
 }
@@ -88,16 +108,17 @@ GpuSignals SimulatedGpu::signals() {
   const auto noisy = [&](double value) { return value * (1 + kSensorNoise * (2 * uniform_from(random_) - 1)); };
   const bool is_capped = !is_idle_ && curve_ != nullptr && reached_mhz_ < worked_under_.ceiling_mhz;
   // A card at its power limit hunts around the clock that it can afford.
-  const double hunt_mhz = is_capped ? kClockStepMhz * std::round(6 * uniform_from(random_) - 3) : 0;
+  const double hunt_mhz = is_capped ? CardModel::kClockStepMhz * std::round(6 * uniform_from(random_) - 3) : 0;
   GpuSignals signals{{.utilization = percent(&Sums::busy),
                       .memory_utilization = percent(&Sums::memory),
                       .core_mhz = std::min(ceiling_mhz(), is_capped ? reached_mhz_ + hunt_mhz : ceiling_mhz()),
                       .idle = is_idle_},
                      noisy(mean_of(&Sums::joules, kPowerPeriodS, model_.power_window_s))};
-  if (is_capped) signals.state.throttle_reasons = {"power"};
+  if (is_capped) signals.state.throttle_reasons = {kPowerCapReason};
   if (model_.has_dram_activity) signals.dram_activity = noisy(mean_of(&Sums::dram, kTrafficPeriodS, kTrafficPeriodS));
   // Like a meter, this adds up the readings, so it lags as they do.
   signals.drawn_j = read_j_ += signals.power_w.value() * (now_s() - std::exchange(read_at_s_, now_s()));
+  signals.ration = ration_;
   return signals;
 }
 

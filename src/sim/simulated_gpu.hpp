@@ -9,6 +9,8 @@
 namespace wattune {
 
 struct CardModel {
+  static constexpr unsigned kLowestMhz = 210, kClockStepMhz = 15;
+
   unsigned top_mhz = 1500;
   double limit_w = 500;
   double idle_w = 60, lowest_idle_w = 60;  // at the top clock, and at half of it
@@ -20,6 +22,7 @@ struct CardModel {
   static CardModel ampere(unsigned top_mhz = 1410) { return {top_mhz, 480}; }
   static CardModel hopper() { return {1980, 700, 120, 75, 1, 1.0 / 6, 0.05, true}; }
 
+  double lowest_limit_w() const { return 0.3 * limit_w; }
   Card card(double lowest_share = Ladder::kLowestForJobs) const;
   double idle_w_at(double mhz) const;
   // The highest clock up to the ceiling at which the work keeps the power limit.
@@ -35,6 +38,13 @@ class SimulatedGpu {
   void set_ceiling(double mhz);
   void set_power_limit(std::optional<double> watts);
 
+  // A power budget's limits hold beside those.
+  void set_ration(const Ration& ration);
+  bool is_rationed() const { return ration_.has_value(); }
+  // It needs this many times the power of others for the same work.
+  void set_leakage(double factor) { leakage_ = factor; }
+  const CardModel& model() const { return model_; }
+
   // How the work runs at this moment.
   const WorkCurve::Point& running(const WorkCurve& curve);
   void work(double seconds, const WorkCurve::Point& point);
@@ -45,7 +55,7 @@ class SimulatedGpu {
 
   GpuSignals signals();
   // While the sensors do not answer.
-  GpuSignals no_signals() const { return {.drawn_j = read_j_}; }
+  GpuSignals no_signals() const { return {.drawn_j = read_j_, .ration = ration_}; }
   double now_s() const { return sums_.back().t_s; }
   double joules() const { return sums_.back().joules; }
   double ceiling_mhz() const { return in_force().ceiling_mhz; }
@@ -60,13 +70,15 @@ class SimulatedGpu {
   };
 
   const Limits& in_force() const { return now_s() < set_at_s_ + model_.clock_delay_s - 1e-9 ? earlier_ : limits_; }
-  void change(const Limits& limits);
+  void change();
   double mean_of(double Sums::*sum, double period_s, double window_s) const;
 
   CardModel model_;
   std::mt19937_64 random_;
   std::deque<Sums> sums_{{}};
-  Limits limits_, earlier_, worked_under_{};
+  Limits wanted_, limits_, earlier_, worked_under_{};
+  std::optional<Ration> ration_;
+  double leakage_ = 1;
   double set_at_s_ = -1;
   const WorkCurve* curve_ = nullptr;
   WorkCurve::Point point_;

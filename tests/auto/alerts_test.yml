@@ -14,6 +14,10 @@ tests:
       - { series: 'wattune_job_untuned{instance="a", gpus="3", reason="no_permission"}', values: 1x40 }
       - { series: 'wattune_job_untuned{instance="a", gpus="4", reason="opted_out"}', values: 1x40 }
       - { series: 'wattune_job_untuned{instance="a", gpus="5", reason="bad_setting"}', values: 1x40 }
+      - { series: 'wattune_job_slowdown_ratio{instance="a", gpus="6"}', values: 0.2x40 }
+      - { series: 'wattune_job_slowdown_limit_ratio{instance="a", gpus="6"}', values: 0.05x40 }
+      - { series: 'wattune_job_budget_slowdown_ratio{instance="a", gpus="6"}', values: 0.2x40 }
+      - { series: 'wattune_power_budget_kept{instance="a"}', values: 1x20 0x20 }
     promql_expr_test:
       - expr: count(ALERTS{alertstate="firing"})
         eval_time: 12m
@@ -26,3 +30,4 @@ tests:
           - { labels: '{alertname="WattuneLatencyTargetMissed", instance="a", gpus="2"}', value: 1 }
           - { labels: '{alertname="WattuneCannotTune", instance="a", gpus="3"}', value: 1 }
           - { labels: '{alertname="WattuneJobHasBadSetting", instance="a", gpus="5"}', value: 1 }
+          - { labels: '{alertname="WattunePowerBudgetNotKept", instance="a"}', value: 1 }

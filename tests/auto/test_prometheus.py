@@ -8,7 +8,7 @@ from pathlib import Path
 from urllib.parse import quote
 
 import pytest
-from sandbox import ROOT, free_port, wait_until
+from sandbox import ROOT, VOLTA, free_port, wait_until
 from watching import CHART, ENDLESS, PATIENCE_S, fetch, small_server, start_job, start_service, wait_for_tuning
 
 pytestmark = pytest.mark.skipif(not shutil.which("prometheus"), reason="Prometheus is absent; ./dev install prometheus")
@@ -26,7 +26,8 @@ def manuals_queries():
 
 def test_prometheus_accepts_the_page_and_answers_every_query(box):
     box.set(extra_gpus=1)
-    _, ours = start_service(box)
+    box.set(2, **VOLTA)
+    _, ours = start_service(box, "--max-power", "950W")
     theirs = free_port()
     odd_name = box.dir / 'a"b\\c\né'
     odd_name.symlink_to(box.tool)
@@ -37,7 +38,6 @@ def test_prometheus_accepts_the_page_and_answers_every_query(box):
     options = ("--config.file=prometheus.yml", "--storage.tsdb.path=tsdb", f"--web.listen-address=127.0.0.1:{theirs}")
     start_job(box, ["prometheus", *options, "--log.level=error"])
     wait_for_tuning(box)
-    box.call(box.tool, "set", 2, "has_power=1", "has_instant=1", "counter_gain=1", "has_limit=1", "limit_mw=320000")
     start_job(box, ["env", "WATTUNE_TUNE=off", *box.training(ENDLESS, gpu=2)])
 
     def values(query):

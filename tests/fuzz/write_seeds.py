@@ -16,6 +16,10 @@ SEEDS = {
         TAGGED_METRICS,
     ],
     "command": ['job --size {a} \'x {b}\' "y\\"{c}"', "echo ${a} {b} | wc"],
+    "control_group": [
+        "0::/system.slice/slurmstepd.scope/job_47/step_0\n",
+        "0::/kubepods.slice/kubepods-pod0f1e2d3c_4b5a_6978_8796_a5b4c3d2e1f0.slice/a.scope\n",
+    ],
     "expression": ["a * 2 <= 8 and c in ['text', 1]", "[2 ** i for i in range(1, a) if i % 2]", "min(a, b) // e"],
     "metrics": [
         'vllm:prompt_tokens_total{a="b\\"}"} 5\nvllm:inter_token_latency_seconds_bucket{le="0.1"} 3\n'

@@ -123,7 +123,12 @@ unsigned Board::ceiling_mhz() {
   return lowest_of({kTopMhz + kStepMhz * self["extra_clocks"], self["boost_mhz"], lock, self["app_core"]});
 }
 
-unsigned Board::core_mhz() { return lowest_of({static_cast<double>(ceiling_mhz()), (*this)["throttled_to"]}); }
+unsigned Board::core_mhz() {
+  unsigned mhz = lowest_of({static_cast<double>(ceiling_mhz()), (*this)["throttled_to"]});
+  const double limit_w = (*this)["limit_mw"] / 1e3;
+  while (mhz > kLowestMhz && limit_w > 0 && working_watts(mhz, mem_mhz()) > limit_w) mhz -= kStepMhz;
+  return mhz;
+}
 
 unsigned Board::mem_mhz() { return lowest_of({kMemoryMhz[0], (*this)["mem_lock"], (*this)["app_mem"]}); }
 
@@ -132,8 +137,7 @@ double working_watts(double core_mhz, double mem_mhz) {
 }
 
 double work(Board& gpu, double seconds, double core_share) {
-  unsigned mhz = gpu.core_mhz();
-  while (mhz > kLowestMhz && 1e3 * working_watts(mhz, gpu.mem_mhz()) > gpu["limit_mw"]) mhz -= kStepMhz;
+  const unsigned mhz = gpu.core_mhz();
   const double memory_share = core_share < 1 ? 1 : 0.5;
   const double asked_s = seconds;
   seconds *= std::max(core_share * kTopMhz / mhz, memory_share * kMemoryMhz[0] / gpu.mem_mhz());

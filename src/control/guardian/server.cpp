@@ -38,6 +38,7 @@ class Session {
     const Gpu& gpu = gpu_with_uuid(request.at("uuid").get<std::string_view>());
     if (op == "recover") return recover(gpu);
     if (op == "release") return release(gpu);
+    if (op == "uncap") return uncap(gpu);
     if (op == "hold") hold(gpu, {request.at("found").get<std::optional<Setting>>(), request.at("rest").get<Setting>()});
     Held& held = held_.at(gpu.uuid);
     read_field(request, "lease_s", held.lease_s);
@@ -51,6 +52,9 @@ class Session {
       held.gpu->survey(request.at("knobs"));
     } else if (op == "set") {
       held.gpu->set(request.at("setting").get<Setting>());
+    } else if (op == "cap") {
+      held.is_capped = true;
+      held.gpu->cap(request.at("setting").get<Setting>());
     } else if (op != "hold" && op != "status") {
       throw bad_input("the guardian does not know the request '{}'", excerpt(op));
     }
@@ -108,6 +112,8 @@ class Session {
     std::unique_ptr<HeldGpu> gpu;
     double next_tick_s = 0, lease_s = INFINITY, lapses_at_s = INFINITY;
     std::exception_ptr trouble;
+    // A power budget keeps the GPU held between its jobs.
+    bool is_capped = false, has_job = true;
   };
 
   // False if another process holds the GPU.
@@ -121,12 +127,24 @@ class Session {
   }
 
   void hold(const Gpu& gpu, LockClaims claims) {
+    if (const auto kept = held_.find(gpu.uuid); kept != held_.end() && !std::exchange(kept->second.has_job, true))
+      return kept->second.gpu->forget_locks(std::move(claims));
     if (try_to_hold(gpu, std::move(claims))) return;
     throw GpuBusy(
         fmt::format("{} is busy: another Wattune holds it. Wait for it, or choose another with --gpu", gpu.label()));
   }
 
+  Json uncap(const Gpu& gpu) {
+    if (held_.contains(gpu.uuid)) held_.at(gpu.uuid).is_capped = false;
+    return release(gpu);
+  }
+
   Json release(const Gpu& gpu) {
+    if (const auto kept = held_.find(gpu.uuid); kept != held_.end() && kept->second.is_capped) {
+      kept->second.has_job = false;
+      kept->second.gpu->set({});
+      return kept->second.gpu->take_status();
+    }
     const auto entry = held_.extract(gpu.uuid);
     if (!entry) return HoldStatus{};
     entry.mapped().gpu->restore();

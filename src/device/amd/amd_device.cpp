@@ -90,7 +90,7 @@ class AmdDevice : public Device {
     state.temperature_c = temperature_c(*busiest, "input");
     const auto cap_w = power_limit_w(), critical_c = slowdown_temperature_c();
     if (cap_w && scaled_number_in(power_file_, 1e-6) >= kNearCapShare * *cap_w)
-      state.throttle_reasons.emplace_back("power_cap");
+      state.throttle_reasons.emplace_back(kPowerCapReason);
     if (critical_c && state.temperature_c >= *critical_c - kNearCriticalC)
       state.throttle_reasons.emplace_back(kThermalReason);
     return state;

@@ -95,6 +95,7 @@ class NvidiaControls : public Controls {
   }
 
   void avoid(const std::string& name) override { unsupported_.insert(kControlNames.parse(name)); }
+  void stop_avoiding() override { unsupported_.clear(); }
 
   Snapshot snapshot() const override {
     Snapshot now;

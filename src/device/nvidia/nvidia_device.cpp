@@ -59,7 +59,7 @@ Sensors sensors_of(nvml::Device device, unsigned architecture) {
 
 std::vector<std::string> reason_names(unsigned long long reasons) {
   constexpr std::array<std::pair<unsigned, const char*>, 7> kNames{
-      {{nvml::kReasonPowerCap, "power_cap"},
+      {{nvml::kReasonPowerCap, kPowerCapReason},
        {nvml::kReasonHardwareSlowdown, "hardware_slowdown"},
        {nvml::kReasonSyncBoost, "sync_boost"},
        {nvml::kReasonSoftwareThermal | nvml::kReasonHardwareThermal, kThermalReason},

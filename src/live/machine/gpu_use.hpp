@@ -1,5 +1,6 @@
 #pragma once
 
+#include "live/budget/ration.hpp"
 #include "meter/meter.hpp"
 #include "os/job.hpp"
 
@@ -14,6 +15,7 @@ struct GpuUse {
   // Who has it open, as of the last time that it worked. `lists` goes up whenever that changes.
   std::vector<GpuProcess> processes;
   std::size_t lists = 0;
+  std::optional<Ration> ration;  // under a power budget
 
   // Opening a context, as frameworks do on the first GPU, is over sooner.
   bool is_in_use() const { return worked_s >= 0.6 && !has_rested; }

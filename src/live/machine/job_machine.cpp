@@ -52,10 +52,9 @@ void JobMachine::read(double now_s, const std::vector<GpuUse>& uses) {
   signals_.resize(gpus.size());
   traffic_.resize(gpus.size());
   for (std::size_t i = 0; i < gpus.size(); ++i) {
-    const GpuGlance& glance = std::ranges::find(uses, gpus[i].uuid, [](const GpuUse& use) -> const std::string& {
-                                return use.gpu.uuid;
-                              })->glance;
-    signals_[i] = {glance.state, glance.power_w, signals_[i].dram_activity, glance.drawn_j};
+    const GpuUse& use =
+        *std::ranges::find(uses, gpus[i].uuid, [](const GpuUse& one) -> const std::string& { return one.gpu.uuid; });
+    signals_[i] = {use.glance.state, use.glance.power_w, signals_[i].dram_activity, use.glance.drawn_j, use.ration};
     auto& [watch, due_s] = traffic_[i];
     if (now_s < due_s || has_given_up_) continue;
     const Counters units = watch ? watch->so_far() : Counters{};
@@ -116,6 +115,7 @@ void JobMachine::attend_hold(double now_s) {
     const std::string label = hold_->gpus().front().label();
     if (status.knobs.at(kPowerLimitW) == Availability::usual) power_limit_ = common_knobs(hold_->gpus()).power_limit;
     if (!power_limit_) throw KnobUnsupported(label + " has no clock or power limit that can be lowered");
+    if (const auto& ration = signals_.front().ration) power_limit_->set_w = power_limit_->enforced_w = ration->found_w;
     note("The clocks of {} cannot be set, so its power limit is tuned.", label);
   }
   stage_ = Stage::ready;

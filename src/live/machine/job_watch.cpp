@@ -121,7 +121,8 @@ bool JobWatch::trusts_stored_setting(double now_s) {
 }
 
 void JobWatch::start_steering(double now_s, const std::vector<GpuUse>& uses) {
-  const Card card = machine_.card(server_goal_ ? Ladder::kLowestForServers : Ladder::kLowestForJobs);
+  const Card card =
+      machine_.card(server_goal_ || uses.front().ration ? Ladder::kLowestForServers : Ladder::kLowestForJobs);
   LiveTuner& tuner = steering_.emplace(card, plan_.goal, now_s).tuner();
   if (server_goal_) tuner.judge_as_server(*server_goal_);
   const auto first = std::ranges::find_if(uses, [&](const GpuUse& use) { return machine_.job_gpus().has(use.gpu); });

@@ -144,6 +144,7 @@ Pick PacePolicy::base_for(const Lane& lane, const Situation& situation, Base& ba
   const WorkKind* kind = lane.kind();
   if (kind == nullptr) return {(base = {}).rung, Reason::unknown_work};
   if (kind->history().age_s < baseline_s()) return {(base = {}).rung, Reason::baseline};
+  if (lane.is_rationed()) return {(base = {}).rung, Reason::budget};
   const double worst = card_.ladder.worst_loss(base.rung, lane.highest_mhz());
   if (kind->id() != base.kind || (situation.now_s >= base.until_s && lane.last_window().has_caught_up) ||
       !lane.account().can_pay(worst, window_s() + situation.reaction_s)) {
@@ -275,7 +276,7 @@ Proposal PacePolicy::propose(const Situation& situation) {
     const bool can_start = is_calm && last.signature && lane.run_s() > 0;
     if (const auto wanted = wanted_dip(lane, before)) {
       const double worst = card_.ladder.worst_loss(wanted->dip.rung, lane.highest_mhz());
-      const bool can_pay = lane.account().can_pay(worst, wanted->seconds + situation.reaction_s);
+      const bool can_pay = lane.is_rationed() || lane.account().can_pay(worst, wanted->seconds + situation.reaction_s);
       if (can_pay && can_start && wanted->dip.base == before) {
         hold_what_is_in_force(situation, proposal);
         choice = {before, Reason::challenge, wanted->dip};

@@ -16,12 +16,13 @@ enum class Reason {
   idle,
   safe_step,
   latency,
+  budget,
   not_free,
   refused
 };
-inline constexpr Names<Reason, 11> kReasonNames{"a reason",
+inline constexpr Names<Reason, 12> kReasonNames{"a reason",
                                                 {"unknown_work", "baseline", "saving_up", "challenge", "look", "hold",
-                                                 "idle", "safe_step", "latency", "not_free", "refused"}};
+                                                 "idle", "safe_step", "latency", "budget", "not_free", "refused"}};
 
 // What one lane is to do in the next window.
 struct Pick {

@@ -77,6 +77,14 @@ std::string watch_summary(const WatchRecord& record) {
                          (limit ? fmt::format(", with a limit of {}", percent_text(limit)) : ""));
     line("Judged by", evidence_text(record.progress, record.progress_detail));
   }
+  if (const BudgetFigures& budget = record.budget; budget.budget_w) {
+    const std::string cost = !budget.slowdown ? "What that cost is unknown"
+                             : budget.slowdown->high == 0
+                                 ? "That never held it back"
+                                 : "Its part of the slowdown is " + share_with_range(*budget.slowdown);
+    line("Budget",
+         fmt::format("{} of {} on average. {}", power_text(budget.share_w), power_text(budget.budget_w), cost));
+  }
   for (const LatencyResult& result : record.latencies) line("Latency", latency_text(result));
   const auto at_rate = [&](const char* title, std::optional<double> rate, const char* unit) {
     if (!rate || !record.energy_j) return;
@@ -89,7 +97,10 @@ std::string watch_summary(const WatchRecord& record) {
   at_rate("Cost", record.tariff.price, "");
   at_rate("CO2", record.tariff.carbon_g, " g");
   if (!record.why_untuned.empty())
-    line(was_tuned ? "Stopped" : record.saved_j ? "Not tuned" : "Measured", record.why_untuned);
+    line(was_tuned && !record.budget.budget_w ? "Stopped"
+         : record.saved_j                     ? "Not tuned"
+                                              : "Measured",
+         record.why_untuned);
   if (!was_tuned && record.why_untuned.empty()) line("Saved", "nothing: the GPU never left its default");
   if (const auto& range = record.estimated_saving) {
     line("Could save",

@@ -18,8 +18,19 @@ void WatchTally::add(double t_s, std::span<const GpuSignals> gpus, double drawn_
     working_j_ += share * joules;
     memory_j_ += share * joules * *gpu.state.memory_utilization;
   }
+  if (!gpus.empty() && gpus.front().ration) add_rations(gpus, t_s - record_.time_s);
   if (drawn_j > 0 && !has_jumped && t_s > record_.time_s) point.power_w = joules / (t_s - record_.time_s);
   timeline_.add(point, t_s - std::exchange(record_.time_s, t_s));
+}
+
+void WatchTally::add_rations(std::span<const GpuSignals> gpus, double seconds) {
+  if (seconds <= 0) return;
+  double share_w = 0;
+  for (const GpuSignals& gpu : gpus) share_w += gpu.ration.value().share_w;
+  rationed_s_ += seconds;
+  BudgetFigures& budget = record_.budget;
+  budget.budget_w = std::lerp(budget.budget_w.value_or(0), gpus.front().ration.value().budget_w, seconds / rationed_s_);
+  budget.share_w = std::lerp(budget.share_w.value_or(0), share_w, seconds / rationed_s_);
 }
 
 void WatchTally::update(const LiveTuner& tuner, const CounterNames& names) {
@@ -27,6 +38,7 @@ void WatchTally::update(const LiveTuner& tuner, const CounterNames& names) {
   record_.saved_j = achieved.saved_j;
   record_.idle_saved_j = achieved.idle_saved_j;
   record_.slowdown = achieved.slowdown;
+  if (record_.budget.budget_w) record_.budget.slowdown = achieved.budget_slowdown;
   record_.latencies = std::move(achieved.latencies);
   record_.server = std::move(achieved.server);
   evidence_.resize(tuner.rungs().size());
@@ -49,7 +61,7 @@ WatchRecord WatchTally::record(const std::string& why_untuned, bool with_timelin
   if (drawn_j_ > 0) record.energy_j = drawn_j_;
   if (with_timeline) record.timeline = timeline_.points();
   record.why_untuned = why_untuned;
-  if (has_left_default_) return record;
+  if (has_left_default_ || record.budget.slowdown.value_or(Estimate{}).high > 0) return record;
   record.saved_j = record.slowdown = Estimate{};
   if (!why_untuned.empty() && working_j_ > 0 && record.progress != ProgressSource::metrics) {
     if (const auto saving = likely_saving(memory_j_ / working_j_, record.goal))

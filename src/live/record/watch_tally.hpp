@@ -26,6 +26,9 @@ class WatchTally {
   WatchRecord record(const std::string& why_untuned = "", bool with_timeline = true) const;
 
  private:
+  void add_rations(std::span<const GpuSignals> gpus, double seconds);
+
+  double rationed_s_ = 0;
   WatchRecord record_;
   Timeline timeline_;
   std::vector<EvidenceNote> evidence_;

@@ -8,7 +8,8 @@ groups:
         annotations:
           summary: "Wattune on {{ $labels.instance }} does not answer."
       - alert: WattuneJobOverItsLimit
-        expr: wattune_job_slowdown_ratio > wattune_job_slowdown_limit_ratio
+        # A power budget comes before the limit.
+        expr: wattune_job_slowdown_ratio > wattune_job_slowdown_limit_ratio unless wattune_job_budget_slowdown_ratio > 0
         for: 15m
         labels: { severity: warning }
         annotations:
@@ -31,3 +32,9 @@ groups:
         labels: { severity: info }
         annotations:
           summary: "A variable of the job on GPU {{ $labels.gpus }} of {{ $labels.instance }} cannot be read."
+      - alert: WattunePowerBudgetNotKept
+        expr: wattune_power_budget_kept == 0
+        for: 1m
+        labels: { severity: critical }
+        annotations:
+          summary: "The GPUs of {{ $labels.instance }} are not within their power budget."
