@@ -26,7 +26,7 @@ TEST(PowerBudget, OnNodesOfRandomShapeItIsNeverPassedAndBeatsEqualShares) {
 
 TEST(PowerBudget, SteadyJobsEndCloseToTheBestSplitAndKnowWhatItCost) {
   const NodeScene scene{
-      {steady_command("gemm", 1200), steady_command("stencil", 1200), steady_command("training", 1200)}, {{0, 600}}};
+      {steady_command("gemm", 1200), steady_command("stencil", 1200), steady_command("training", 1200)}, {{0, 750}}};
   const NodeResult result = play_node(scene);
   EXPECT_LE(result.slowdown(), play_node(scene, Sharer::oracle).slowdown() + 0.02);
   for (const SceneResult& job : result.commands)

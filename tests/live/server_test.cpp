@@ -48,13 +48,16 @@ TEST(Server, KeepsItsPromisesAtRandomShapesAndSaysTrulyWhatItSaved) {
 }
 
 TEST(Server, KeepsEveryTargetInEveryPhaseAndKnowsItsSaving) {
-  for (std::uint64_t seed = 0; seed < 8; ++seed) {
+  int true_savings = 0;
+  for (std::uint64_t seed = 0; seed < 40; ++seed) {
     const ServerGoal goal = goal_of({"first-token:p90=500ms", "token:p90=75ms"});
     const ServingResult result = tune_serving({ServingPlan::simulated({1, 4, 1}, 100, seed), goal});
     EXPECT_LE(shortfall(result.truth, result.at_default, goal, 100), 0) << seed;
     EXPECT_GT(result.saving(), 0.2) << seed;
-    EXPECT_TRUE(result.has_true_saving()) << seed;
+    true_savings += result.has_true_saving() ? 1 : 0;
   }
+  // Of 40 intervals of 95%, two are expected to miss.
+  EXPECT_GE(true_savings, 38);
 }
 
 TEST(Server, WithNoTargetEveryMeanLatencyKeepsTheLimit) {

@@ -175,7 +175,9 @@ Proposal ServerPolicy::propose(const Situation& situation) {
   if (is_looking(situation) &&
       (!is_resting || (!look_->until_samples.empty() && situation.now_s < look_began_s_ + kServerRules.longest_look_s)))
     return only({kDefaultRung, Reason::look});
-  if (situation.now_s >= best_until_s_) {
+  // A rung that the account would refuse gives way to a higher one, and not to the default.
+  if (situation.now_s >= best_until_s_ ||
+      !situation.server->can_pay(is_resting ? best_.resting : best_.working, 2 * kServerRules.window_s)) {
     best_ = best_rungs(situation);
     best_until_s_ = situation.now_s + kServerRules.hold_s;
   }
