@@ -159,8 +159,9 @@ void WindowCutter::extend(Stretch& stretch, const Moment& moment, double until_s
   const double seconds = until_s - std::exchange(sample.end_s, until_s);
   add_stay(sample.stays, moment.is_dip ? dip_.value().base : moment.rung, moment.working * seconds);
   add_stay(stretch.idle, moment.rung, (1 - moment.working) * seconds);
-  stretch.is_spoiled =
-      stretch.is_spoiled || moment.is_doubtful || (moment.is_dip && sample.dip && sample.dip->gpu != dip_->gpu);
+  const bool is_other_dip =
+      moment.is_dip && sample.dip && (sample.dip->gpu != dip_->gpu || sample.dip->base != dip_->base);
+  stretch.is_spoiled = stretch.is_spoiled || moment.is_doubtful || is_other_dip;
   if (!moment.is_dip) return;
   // Under a power limit, the dip goes as deep as the work lets it.
   sample.dip = {dip_->gpu, std::max(moment.rung, sample.dip.value_or(Dip{}).rung), dip_->base};

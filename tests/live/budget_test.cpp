@@ -18,7 +18,7 @@ Scene steady_command(const char* work, double seconds, double start_s = 0, std::
 
 TEST(PowerBudget, OnNodesOfRandomShapeItIsNeverPassedAndBeatsEqualShares) {
   BudgetScore score;
-  for (std::uint64_t seed = 0; seed < 30; ++seed) score.add(drawn_node(seed));
+  for (std::uint64_t seed = 0; seed < 60; ++seed) score.add(drawn_node(seed));
   EXPECT_EQ(score.excess_w, 0);
   EXPECT_GT(score.gap_closed(), 0.63);
   EXPECT_GE(score.true_slowdowns, 0.9 * score.jobs);
@@ -30,7 +30,7 @@ TEST(PowerBudget, SteadyJobsEndCloseToTheBestSplitAndKnowWhatItCost) {
   const NodeResult result = play_node(scene);
   EXPECT_LE(result.slowdown(), play_node(scene, Sharer::oracle).slowdown() + 0.02);
   for (const SceneResult& job : result.commands)
-    EXPECT_NEAR(job.record.budget.slowdown.value().value, job.slowdown, 0.02);
+    EXPECT_TRUE(is_within(job.record.budget.slowdown, job.slowdown, kPrintedShare));
 }
 
 TEST(PowerBudget, AnIdleGpuLendsItsShareAndHasItBackWithinASecond) {
