@@ -17,6 +17,8 @@ class ServerDealer : Dice {
     if (const double from_s = between(0.1, 0.7) * seconds; happens(0.3)) scene.gap = {from_s, from_s + between(2, 60)};
     scene.restarts_after_gap = happens(0.4);
     scene.page_updated_every_s = one_of({0.0, 0.0, 0.0, 0.0, 2.0});
+    scene.plan.card.sleeps_when_idle = happens(0.3);
+    scene.plan.host_s = scene.goal.targets.empty() ? one_of({0.0, 0.004}) : 0;
     return scene;
   }
 

@@ -20,6 +20,7 @@ Card CardModel::card(double lowest_share) const {
 
 // As recorded on an H100, it is level near the top clock and below 57% of it.
 double CardModel::idle_w_at(double mhz) const {
+  if (sleeps_when_idle) return lowest_idle_w;
   const double way = std::clamp((mhz / top_mhz - 0.57) / 0.39, 0.0, 1.0);
   return std::lerp(lowest_idle_w, idle_w, way * way * (3 - 2 * way));
 }
@@ -114,6 +115,7 @@ GpuSignals SimulatedGpu::signals() {
                       .core_mhz = std::min(ceiling_mhz(), is_capped ? reached_mhz_ + hunt_mhz : ceiling_mhz()),
                       .idle = is_idle_},
                      noisy(mean_of(&Sums::joules, kPowerPeriodS, model_.power_window_s))};
+  if (is_idle_ && model_.sleeps_when_idle) signals.state.core_mhz = CardModel::kLowestMhz;
   if (is_capped) signals.state.throttle_reasons = {kPowerCapReason};
   if (model_.has_dram_activity) signals.dram_activity = noisy(mean_of(&Sums::dram, kTrafficPeriodS, kTrafficPeriodS));
   // Like a meter, this adds up the readings, so it lags as they do.

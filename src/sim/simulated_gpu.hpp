@@ -17,6 +17,7 @@ struct CardModel {
   double power_window_s = 0.025, utilization_period_s = 1.0 / 6, clock_delay_s = 0.05;
   bool has_dram_activity = false;
   bool has_only_power_limit = false;
+  bool sleeps_when_idle = false;  // it then leaves its working clock by itself
 
   // With the sensors of an A100, and of an H100.
   static CardModel ampere(unsigned top_mhz = 1410) { return {top_mhz, 480}; }

@@ -83,8 +83,9 @@ class BatchingServer {
     for (std::size_t i = 0; i < running_.size(); ++i) {
       const double stayed_s = now_s() - running_[i].arrives_s;
       if (running_[i].reply > 0) {
-        i < decoding ? record(LatencyKind::token, iteration.seconds * point.time)
-                     : record(LatencyKind::first_token, stayed_s);
+        i < decoding
+            ? record(LatencyKind::token, iteration.seconds * point.time)
+            : record(LatencyKind::first_token, stayed_s + plan_.host_s * std::exp(0.5 * gaussian_from(random_)));
         ++page_.output_tokens;
       }
       if (--running_[i].reply <= 0) record(LatencyKind::request, stayed_s);
@@ -106,6 +107,7 @@ class BatchingServer {
 
   const ServingPlan& plan_;
   SimulatedGpu gpu_;
+  std::mt19937_64 random_;
   double start_s_, start_j_;
   std::deque<ServingPlan::Request> future_, waiting_;
   std::vector<ServingPlan::Request> running_;

@@ -21,6 +21,8 @@ struct ServingPlan {
   std::vector<Request> requests;
   // With this many clients, each sends the next request once it has its answer. With none, they arrive as planned.
   std::size_t clients = 0;
+  // The mean time that the host adds to a first token. It scatters by half of that.
+  double host_s = 0;
 
   // A made-up model, under each of these loads in turn, in requests a second.
   static ServingPlan simulated(const std::vector<double>& rates, double phase_s, std::uint64_t seed);

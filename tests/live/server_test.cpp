@@ -67,6 +67,16 @@ TEST(Server, WithNoTargetEveryMeanLatencyKeepsTheLimit) {
   EXPECT_TRUE(result.has_true_slowdown());
 }
 
+TEST(Server, ACardThatSleepsByItselfMeetsNewRequestsAtTheDefault) {
+  ServingScene scene{ServingPlan::simulated({0.2}, 600, 0), goal_of({})};
+  scene.plan.card.sleeps_when_idle = true;
+  const ServingResult result = tune_serving(scene, [](const LiveTuner& tuner) {
+    EXPECT_TRUE(!tuner.server()->is_asleep() || tuner.rungs().front() == kDefaultRung);
+  });
+  EXPECT_LE(result.slowdown(), 0.05);
+  EXPECT_GT(result.saving(), 0.04);
+}
+
 TEST(Server, InAClosedLoopTheClockStopsWhereEachTokenCostsLeast) {
   ServingScene scene{ServingPlan::simulated({4}, 600, 0), goal_of({"token:p90=5s"})};
   scene.plan.clients = 16;

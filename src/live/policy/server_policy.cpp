@@ -32,6 +32,11 @@ struct ServerRules {
 };
 constexpr ServerRules kServerRules;
 
+// A request that finds the GPUs asleep has its first token at the default, before the clock comes down again.
+double spared_share(const ServerAccount& server, const LatencyAccount& latency) {
+  return latency.kind() == LatencyKind::first_token ? server.asleep_share() : 0;
+}
+
 }  // namespace
 
 double ServerPolicy::look_share(const ServerAccount& server) const {
@@ -43,10 +48,12 @@ double ServerPolicy::look_share(const ServerAccount& server) const {
     for (const LatencyAccount* account : engine->accounts()) {
       // Looks cost in proportion to their share, and the margin that they remove falls with its root.
       const double relative_noise = account->regression().noise() / (limit * std::sqrt(1 + account->samples()));
-      share = std::max(share, kServerRules.look_factor * std::cbrt(relative_noise * relative_noise));
+      share = std::max(share, std::min(kServerRules.most_look_share,
+                                       kServerRules.look_factor * std::cbrt(relative_noise * relative_noise)) *
+                                  (1 - spared_share(server, *account)));
     }
   }
-  return std::min(share, kServerRules.most_look_share);
+  return share;
 }
 
 bool ServerPolicy::is_looking(const Situation& situation) {
@@ -87,8 +94,8 @@ ServerPolicy::Rungs ServerPolicy::best_rungs(const Situation& situation) const {
   const double held = 1 - look_share(server);
   for (const Engine* engine : server.goal().max_slowdown ? engines : std::vector<const Engine*>{}) {
     for (const LatencyAccount* account : engine->accounts()) {
-      const Rung lowest =
-          lowest_for(*account, held, loss_of(kServerRules.most_limits_at_once * *server.goal().max_slowdown));
+      const Rung lowest = lowest_for(*account, held * (1 - spared_share(server, *account)),
+                                     loss_of(kServerRules.most_limits_at_once * *server.goal().max_slowdown));
       lowest_working = std::min(lowest_working, lowest);
       // A page that shows no first token cannot show what a lower clock in the rests does to it.
       if (account->kind() != LatencyKind::token || engine->accounts().size() == 1)
@@ -170,6 +177,7 @@ Proposal ServerPolicy::propose(const Situation& situation) {
   if (const auto dip = wanted_dip(situation)) return only({kDefaultRung, Reason::challenge, dip});
   if (std::ranges::none_of(lane.gpus(), [&](std::size_t gpu) { return situation.server->speaks_for(gpu); }))
     return only({kDefaultRung, Reason::saving_up});
+  if (situation.server->is_asleep()) return only({kDefaultRung, Reason::idle});
   const bool is_resting = lane.last_window().is_resting;
   // Where there is no limit to prove, a look needs only the work's power, and the rests have looks of their own.
   if (is_looking(situation) &&

@@ -42,11 +42,24 @@ void ServerAccount::see(const Glance& glance, const Lane& lane) {
   unproven_.correct({lost_s / 2, 0, lost_s});
 
   if (glance.page) take(*glance.page, glance.t_s);
+  follow_sleep(glance, moment.seconds);
   if (glance.page && owned_.size() < glance.gpus.size()) check_challenges(glance.gpus.size());
   if (glance.t_s < aged_at_s_ + kAgeEveryS) return;
   aged_at_s_ = glance.t_s;
   energy_.age();
   for (auto& [name, engine] : engines_) engine.age();
+}
+
+// A GPU also stands still between two steps, so the page has to agree.
+void ServerAccount::follow_sleep(const Glance& glance, double seconds) {
+  const auto has_requests = [](const auto& entry) { return entry.second.running() > 0; };
+  const auto sleeps = [&](const Glimpse& gpu) {
+    return gpu.working == 0 && gpu.mhz && *gpu.mhz < card_.ladder.mhz(gpu.order) / 2;
+  };
+  is_asleep_ = std::ranges::all_of(glance.gpus, sleeps) && std::ranges::none_of(engines_, has_requests);
+  followed_s_ = std::min(ServerEnergy::kRecentLoadS, followed_s_ + seconds);
+  if (followed_s_ > 0)
+    asleep_share_ = std::lerp(asleep_share_, is_asleep_ ? 1 : 0, std::min(1.0, seconds / followed_s_));
 }
 
 void ServerAccount::take(const PageNews& news, double now_s) {

@@ -38,6 +38,10 @@ class ServerAccount {
   const ServerEnergy& energy() const { return energy_; }
   const ServerGoal& goal() const { return goal_; }
   const std::string& server() const { return server_; }
+  // No request is there at this moment, and the GPUs have left their working clock by themselves, so that no ceiling
+  // would save anything. And the recent share of such moments.
+  bool is_asleep() const { return is_asleep_; }
+  double asleep_share() const { return asleep_share_; }
   // The seconds for which the GPUs have worked.
   double work_s() const { return work_s_; }
 
@@ -45,6 +49,7 @@ class ServerAccount {
   Achieved achieved() const;
 
  private:
+  void follow_sleep(const Glance& glance, double seconds);
   void take(const PageNews& news, double now_s);
   void take(const ServerReading& reading, bool counts_from_start, double now_s);
   bool has_stopped_following() const;
@@ -57,6 +62,8 @@ class ServerAccount {
   std::map<std::string, Engine> engines_;
   ServerEnergy energy_;
   ClockHistory history_;
+  bool is_asleep_ = false;
+  double asleep_share_ = 0, followed_s_ = 0;
 
   // The GPUs for which the page speaks, and those of them on which its own processes compute.
   std::set<std::size_t> proven_, owned_;

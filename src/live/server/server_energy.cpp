@@ -13,7 +13,6 @@ constexpr double kPowerFallDeviation = 0.5;
 constexpr double kLeastBusyShare = 0.5;
 // With more, its edges no longer add to its noise.
 constexpr double kFullShare = 0.99;
-constexpr double kRecentLoadS = 30;
 // How the default would have batched the same requests is a model's word, which is good to about this share.
 constexpr double kBatchingDoubt = 0.5;
 // A look at the default inherits the requests that the lower clock has left, so the saving is good to about this share.

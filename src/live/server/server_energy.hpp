@@ -9,6 +9,8 @@ namespace wattune {
 // the GPU busy for longer. How much longer depends on the load: where requests keep coming, the batches only grow.
 class ServerEnergy {
  public:
+  static constexpr double kRecentLoadS = 30;
+
   explicit ServerEnergy(const Card& card);
 
   // The page has moved. `engine` is the busiest.
