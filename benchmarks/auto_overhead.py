@@ -29,6 +29,12 @@ def usage(folder: Path) -> tuple[float, float]:
     return cpu_s, memory_mb
 
 
+def plug_in_gpus() -> None:
+    for gpu in range(GPUS):
+        run(STAND_IN, "set", gpu, *H100_SENSOR.split(), "has_power=1", "has_instant=1", "counter_gain=1")
+        run(STAND_IN, "set", gpu, "has_locks=1", "has_gpm=1", "limit_mw=350000", f"extra_gpus={GPUS - 2}")
+
+
 def main() -> None:
     jobs = (
         "".join(f"{STAND_IN} train {gpu} 10000 0.1 0.6 {'step=' if gpu == 0 else ''} & " for gpu in range(GPUS))
@@ -37,9 +43,7 @@ def main() -> None:
     print("| Eight GPUs | Share of a core, first minute | Sixth minute | Memory |\n|---|---|---|---|")
     for name, is_one_job in (("one job, which prints", True), ("eight jobs, with `--gpu all`", False)):
         with scratch(H100_SENSOR) as folder:
-            for gpu in range(GPUS):
-                run(STAND_IN, "set", gpu, *H100_SENSOR.split(), "has_power=1", "has_instant=1", "counter_gain=1")
-                run(STAND_IN, "set", gpu, "has_locks=1", "has_gpm=1", "limit_mw=350000", f"extra_gpus={GPUS - 2}")
+            plug_in_gpus()
             auto = [str(WATTUNE), "auto", "--quiet", "--listen", "19835"]
             commands = (
                 [[*auto, "--", "sh", "-c", jobs]] if is_one_job else [[*auto, "--gpu", "all"], ["sh", "-c", jobs]]
