@@ -12,6 +12,9 @@ namespace {
 constexpr double kShortestCountS = 0.5;
 // A longer spell of idleness is taken for a pause, even between two steps.
 constexpr double kLongestWaitS = 1.5;
+// Where so many spells of this length in a row have all become pauses, the next is taken for one at once.
+constexpr double kShortestRestS = 0.25;
+constexpr int kRestsToExpectMore = 3;
 constexpr std::size_t kMostCounters = 16;
 // With less work than this, a reading shows mostly the waiting.
 constexpr double kLeastWorkingShare = 0.35;
@@ -132,7 +135,9 @@ void WindowCutter::see_rations(const Glance& glance, const Moment& moment, doubl
   if (is_rationed) window_.rationed_s += moment.working * seconds;
 }
 
-bool WindowCutter::is_resting() const { return rest_s_ > kLongestWaitS; }
+bool WindowCutter::is_resting() const {
+  return rest_s_ > (rests_in_a_row_ >= kRestsToExpectMore ? kShortestRestS : kLongestWaitS);
+}
 
 void WindowCutter::enter_time(const Glance& glance, const Moment& moment, double seconds) {
   if (is_resting() && moment.working > 0) {
@@ -140,13 +145,16 @@ void WindowCutter::enter_time(const Glance& glance, const Moment& moment, double
     waking_until_s_ = glance.t_s + glance.reaction_s + kTickS;
   }
   if (glance.t_s < waking_until_s_) {
-    add_stay(window_.waking, std::max(rest_rung_, moment.rung), moment.working * seconds);
-    // A new clock has arrived at some moment since the last glance, so it counts only from this one.
+    // The work and the new clock are each first seen a little late, so the time between those glances is right on
+    // average.
+    add_stay(window_.waking, moment.rung, moment.working * seconds);
     if (moment.rung != rest_rung_) waking_until_s_ = 0;
   } else {
     add_stay(window_.work.stays, moment.rung, moment.working * seconds);
   }
   add_stay(window_.idle.stays, moment.rung, (1 - moment.working) * seconds);
+  if (moment.working > 0 && rest_s_ > kShortestRestS)
+    rests_in_a_row_ = rest_s_ > kLongestWaitS ? std::min(rests_in_a_row_ + 1, kRestsToExpectMore) : 0;
   rest_s_ = moment.working > 0 || moment.is_doubtful ? 0 : rest_s_ + seconds;
   if (!is_resting()) return;
   rest_rung_ = moment.rung;

@@ -113,6 +113,7 @@ class WindowCutter {
   double dip_until_s_ = 0, idle_spell_s_ = 0, lag_s_ = 0;
   std::optional<double> idled_at_s_;
   double rest_s_ = 0, blind_s_ = 0, waking_until_s_ = 0;
+  int rests_in_a_row_ = 0;
   Rung rest_rung_ = kDefaultRung;
 };
 

@@ -236,6 +236,8 @@ Gaussian Response::total(std::span<const Stay> stays) const {
   return sum_over(stays, state_, [&](Rung one, Rung other) { return covariance(one, other); });
 }
 
+double Response::noise_over(double interval_s) const { return std::hypot(noise_.deviation(), kRateDrift * interval_s); }
+
 double Response::rate_deviation() const {
   return state_.empty() ? INFINITY : std::sqrt(covariance(kDefaultRung, kDefaultRung));
 }

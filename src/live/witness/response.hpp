@@ -70,6 +70,8 @@ class Response {
   Gaussian total(std::span<const Stay> stays) const;
   // The lowest clock at which it has learned, dips aside.
   Rung lowest_held() const { return lowest_held_; }
+  // The noise as it seems in samples of this length, over which the rate also drifts.
+  double noise_over(double interval_s) const;
   const RateNoise& noise() const { return noise_; }
   // At the default. Nothing before the first sample.
   std::optional<double> rate() const;

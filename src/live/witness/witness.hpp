@@ -48,7 +48,7 @@ class Witness {
   // How much loss it could hide at a clock that has this worst loss, however long it were watched.
   double hidden_loss(double worst_loss) const;
 
-  double noise() const { return response_.noise().deviation(); }
+  double noise() const { return response_.noise_over(interval_s_); }
   double interval_s() const { return interval_s_; }
   double seen_at_s() const { return seen_at_s_; }
   Source source() const { return source_; }
