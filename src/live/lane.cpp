@@ -17,6 +17,7 @@ constexpr int kOpenForHours = 8;
 // window to the next.
 constexpr double kPowerTolerance = 0.05, kMemoryTolerance = 0.04, kToleratedSteps = 4.5;
 constexpr std::size_t kRecentSteps = 15;
+constexpr double kLastingWindows = 3;
 
 }  // namespace
 
@@ -84,15 +85,22 @@ void Lane::follow_kind(const Window& window) {
                kind_->lost_s(window.work.stays)};
   const bool begins_run = seen != nullptr && seen != kind_;
   if (std::exchange(kind_, seen) != seen || seen == nullptr) run_start_s_ = window.start_s;
-  if (begins_run) look_back_from(*seen);
+  if (!begins_run) return;
+  if (run_.kind != seen->id() && std::ranges::count(kinds_, run_.kind, &WorkKind::id) > 0)
+    successors_[run_.kind] = seen->id();
+  look_back_from(*seen);
 }
 
 // Two kinds that take turns can look alike at a low clock. If one learned from the other's windows, the difference
 // between their rates would pass for the effect of the clock.
 bool Lane::may_be_other_work(const Window& window) const {
-  if (!window.signature || window.highest == kDefaultRung) return false;
+  if (!window.signature || window.lowest == kDefaultRung) return false;
   return std::ranges::any_of(kinds_, [&](const WorkKind& other) {
-    return &other != kind_ && mix_.keeps_coming_back(other.id()) && other.matches(window, tolerance());
+    const bool came_next = successors_.contains(kind_->id()) && successors_.at(kind_->id()) == other.id();
+    // A kind that has never lasted may be only the change between two others.
+    const bool is_likely = came_next ? other.history().age_s > kLastingWindows * window.seconds()
+                                     : window.highest != kDefaultRung && mix_.keeps_coming_back(other.id());
+    return &other != kind_ && is_likely && other.matches(window, tolerance());
   });
 }
 
@@ -199,6 +207,7 @@ WorkKind* Lane::add_kind(const Window& window) {
 void Lane::forget(WorkKind& kind) {
   account_.close(kind.id());
   mix_.forget(kind.id());
+  successors_.erase(kind.id());
   if (&kind == kind_) kind_ = nullptr;
   kinds_.remove_if([&](const WorkKind& one) { return &one == &kind; });
 }

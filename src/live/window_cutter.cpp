@@ -5,6 +5,8 @@
 #include <numeric>
 #include <utility>
 
+#include "live/witness/challenge.hpp"
+
 namespace wattune {
 namespace {
 
@@ -90,6 +92,10 @@ WindowCutter::Moment WindowCutter::moment_of(const Glance& glance) const {
     moment.rung = std::max(moment.rung, glance.gpus[gpu].rung);
     moment.working = std::max(moment.working, glance.gpus[gpu].working);
   }
+  for (std::size_t gpu = 0; gpu < glance.gpus.size(); ++gpu) {
+    if (std::ranges::count(gpus_, gpu) == 0)
+      moment.others_fall += card_->ladder.fall(glance.gpus[gpu].rung, card_->ladder.mhz(kDefaultRung));
+  }
   moment.is_dip = dip_ && glance.gpus[dip_->gpu].order == dip_->rung;
   return moment;
 }
@@ -145,9 +151,9 @@ void WindowCutter::enter_time(const Glance& glance, const Moment& moment, double
     waking_until_s_ = glance.t_s + glance.reaction_s + kTickS;
   }
   if (glance.t_s < waking_until_s_) {
-    // The work and the new clock are each first seen a little late, so the time between those glances is right on
-    // average.
-    add_stay(window_.waking, moment.rung, moment.working * seconds);
+    // The work began half a glance before it was seen, on average. The new clock may have come only just now.
+    add_stay(window_.waking, std::max(rest_rung_, moment.rung), moment.working * seconds / 2);
+    add_stay(window_.waking, moment.rung, moment.working * seconds / 2);
     if (moment.rung != rest_rung_) waking_until_s_ = 0;
   } else {
     add_stay(window_.work.stays, moment.rung, moment.working * seconds);
@@ -167,6 +173,8 @@ void WindowCutter::extend(Stretch& stretch, const Moment& moment, double until_s
   const double seconds = until_s - std::exchange(sample.end_s, until_s);
   add_stay(sample.stays, moment.is_dip ? dip_.value().base : moment.rung, moment.working * seconds);
   add_stay(stretch.idle, moment.rung, (1 - moment.working) * seconds);
+  stretch.others_least_fall = std::min(stretch.others_least_fall, moment.others_fall);
+  stretch.others_fall_s += seconds * moment.others_fall;
   const bool is_other_dip =
       moment.is_dip && sample.dip && (sample.dip->gpu != dip_->gpu || sample.dip->base != dip_->base);
   stretch.is_spoiled = stretch.is_spoiled || moment.is_doubtful || is_other_dip;
@@ -174,6 +182,14 @@ void WindowCutter::extend(Stretch& stretch, const Moment& moment, double until_s
   // Under a power limit, the dip goes as deep as the work lets it.
   sample.dip = {dip_->gpu, std::max(moment.rung, sample.dip.value_or(Dip{}).rung), dip_->base};
   sample.dip_s += moment.working * seconds;
+}
+
+// A counter may be another lane's. If that was slowed at the same time, it would seem to answer this lane's dip.
+bool WindowCutter::may_show_other_lane(const Stretch& stretch) const {
+  const RateSample& sample = stretch.sample;
+  const double others_fell_s = stretch.others_fall_s - stretch.others_least_fall * sample.seconds;
+  return sample.dip && others_fell_s > Challenge::kLeastShare * sample.dip_s *
+                                           card_->ladder.fall(sample.dip->rung, card_->ladder.mhz(sample.dip->base));
 }
 
 void WindowCutter::take(const Mark& mark, const Moment& moment) {
@@ -196,7 +212,8 @@ void WindowCutter::take(const Mark& mark, const Moment& moment) {
     const bool is_at_dip = moment.is_dip || (dip_ && !past_.empty() && past_.back().rung == dip_->rung);
     if (sample.seconds < kShortestCountS || stretch.work <= 0 || is_at_dip) return;
     sample.rate = stretch.work / sample.seconds;
-    if (!stretch.is_spoiled && !sample.stays.empty()) window_.rates.emplace_back(mark.source, std::move(sample));
+    if (!stretch.is_spoiled && !may_show_other_lane(stretch) && !sample.stays.empty())
+      window_.rates.emplace_back(mark.source, std::move(sample));
   }
   stretch = {{mark.t_s, mark.t_s}};
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <deque>
 #include <map>
 #include <set>
@@ -59,6 +60,8 @@ class WindowCutter {
     RateSample sample;
     Stays idle;
     double work = 0;
+    // How far the clocks of other lanes' GPUs have lain below the top: at least, and summed over its time.
+    double others_least_fall = INFINITY, others_fall_s = 0;
     bool is_spoiled = false;
   };
 
@@ -70,7 +73,7 @@ class WindowCutter {
   // What holds for the GPUs together since the last glance.
   struct Moment {
     Rung rung = kDefaultRung;
-    double working = 0;
+    double working = 0, others_fall = 0;
     bool is_dip = false, is_doubtful = false;
   };
 
@@ -89,6 +92,7 @@ class WindowCutter {
 
   Moment moment_of(const Glance& glance) const;
   void extend(Stretch& stretch, const Moment& moment, double until_s) const;
+  bool may_show_other_lane(const Stretch& stretch) const;
   void take(const Mark& mark, const Moment& moment);
   void enter_time(const Glance& glance, const Moment& moment, double seconds);
   void read_sensors(const Glance& glance, const Moment& moment, double seconds);

@@ -2,9 +2,9 @@
 
     PROGRAM [serve] --port PORT [--gpu GPU] [--api-key KEY]
 
-A file named `fault` in the working folder spoils its page, and one named `rest` stops its requests. It notes each request
-for the page in `asked-PORT`. It also listens on a second port, as a rendezvous would, and writes `strayed` if anyone
-connects there.
+A file named `fault` in the working folder spoils its page, and one named `rest` stops its requests. It notes each
+request for the page in `asked-PORT`. It also listens on a second port, as a rendezvous would, and writes `strayed` if
+anyone connects there.
 """
 
 import ctypes

@@ -83,6 +83,23 @@ TEST(LiveTuner, IndependentJobsEachKeepTheLimitAndGetAClockOfTheirOwn) {
   EXPECT_GT(result.jobs[0].saving(), 1.5 * result.jobs[1].saving());
 }
 
+TEST(WindowCutter, ACounterDoesNotAnswerADipWhileAnotherLaneIsSlowedToo) {
+  const Card card = CardModel::ampere().card();
+  const Rung half = card.ladder.nearest(705);
+  for (const bool other_dips : {false, true}) {
+    WindowCutter cutter(card, {0}, 0);
+    for (int tick = 1; tick <= 60; ++tick) {
+      const Rung own = tick > 30 && tick <= 40 ? half : kDefaultRung,
+                 other = other_dips && tick > 10 && tick <= 20 ? half : kDefaultRung;
+      if (tick == 31) cutter.expect({0, half}, 40 * kTickS);
+      Glance glance{tick * kTickS, {{own, own, 1}, {other, other, 1}}};
+      if (tick == 1 || tick == 60) glance.marks = {{{Source::Kind::counter, 1}, tick * kTickS, 10}};
+      cutter.add(glance);
+    }
+    EXPECT_EQ(cutter.cut().rates.size(), other_dips ? 0 : 1);
+  }
+}
+
 TEST(LiveTuner, WorkBetweenTheStepsIsChargedToo) {
   const JobPlan job = job_of({phase_of("stencil", 20), phase_of("gemm", 10, false)}, 0);
   expect_sound(play({.jobs = {job}, .steps = Scene::Steps::plain}), 0.6);

@@ -15,8 +15,6 @@ struct PaceRules {
   double horizon_share = 0.1, shortest_horizon_s = 8;
   // A lower rung has to save this much for each point of loss, or the credit is better kept.
   double price_of_loss = 0.15;
-  // A rung is valued this many standard errors better than expected, or one that was never held would never be tried.
-  double optimism = 1;
   // Sensors learn nothing while the rung moves, so it is kept for this share of the work's age, up to this long.
   double holding_share = 0.04, longest_hold_s = 30;
   // A dip is long enough to span several ticks, even on a card that is slow to change its clock.
@@ -52,12 +50,10 @@ double PacePolicy::baseline_s() const { return kRules.baseline_windows * window_
 double PacePolicy::window_s() const { return std::max(1.0, card_.lag_s + 2 * kTickS); }
 double PacePolicy::scale() const { return std::min(kLargestScale, goal_.max_slowdown.value_or(kLargestScale)); }
 
-double PacePolicy::cost_at(Rung rung, double loss, const WorkKind& kind, const Goal& goal, std::size_t gpus,
-                           double optimism) {
+double PacePolicy::cost_at(Rung rung, double loss, const WorkKind& kind, const Goal& goal, std::size_t gpus) {
   const Stay second{rung, 1};
-  const Gaussian fall = kind.power_fall_s({&second, 1});
   const double default_w = static_cast<double>(gpus) * kind.signature_at(kDefaultRung).power_w.value_or(1);
-  const double power = 1 - (fall.mean + optimism * fall.deviation) * default_w / (default_w + goal.host_power_w);
+  const double power = 1 - kind.power_fall_s({&second, 1}).mean * default_w / (default_w + goal.host_power_w);
   return goal.cost(1 / (1 - loss), power / (1 - loss));
 }
 
@@ -85,10 +81,8 @@ Offers PacePolicy::offers_for(const Lane& lane, const WorkKind& kind, double rea
     const double after = next != nullptr ? next->lost_s({&second, 1}).high : worst_of_any;
     const double lost = held * charged + endings * window_s() * std::max(0.0, after - charged);
     const double earning = account.earning(lost) - account.earning(0);
-    const double hoped =
-        charged == worst ? loss.value : std::lerp(loss.value, loss.low, kRules.optimism / kErrorsInInterval);
-    offers.push_back({rung, weight * (cost_at(rung, hoped, kind, goal_, lane.gpus().size(), kRules.optimism) - 1), lost,
-                      earning, std::max(0.0, -account.earning(worst_of_any)) * (window_s() + reaction_s),
+    offers.push_back({rung, weight * (cost_at(rung, loss.value, kind, goal_, lane.gpus().size()) - 1), lost, earning,
+                      std::max(0.0, -account.earning(worst_of_any)) * (window_s() + reaction_s),
                       endings > 0 ? std::max(0.0, -earning - share * account.earning(0)) / endings : 0});
   }
   return offers;

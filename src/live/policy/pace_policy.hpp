@@ -17,8 +17,7 @@ class PacePolicy : public Policy {
   Proposal propose(const Situation& situation) override;
 
   // What one second's work costs at a rung, by the goal, as a share of what it costs at the default.
-  static double cost_at(Rung rung, double loss, const WorkKind& kind, const Goal& goal, std::size_t gpus,
-                        double optimism = 0);
+  static double cost_at(Rung rung, double loss, const WorkKind& kind, const Goal& goal, std::size_t gpus);
 
  private:
   // The rung that a lane returns to.

@@ -19,9 +19,11 @@ Allotment allot(const Offers& present, const std::vector<Offers>& others, const 
     const double spare_s = means.credit_s - std::max(offer.reserve_s, kept_s);
     return offer.earning + others_earning + spare_s / means.horizon_s >= 0;
   };
-  for (double price = means.least_price;; price *= kPriceStep) {
+  double price = means.least_price;
+  bool can_give_up_more = false;
+  for (;; price *= kPriceStep) {
     others_earning = means.earning, kept_s = 0;
-    bool can_give_up_more = false;
+    can_give_up_more = false;
     for (const Offers& offers : others) {
       const Offer& offer = best_at(price, offers);
       others_earning += offer.earning;
@@ -33,7 +35,9 @@ Allotment allot(const Offers& present, const std::vector<Offers>& others, const 
   Offers affordable{present.front()};
   std::ranges::copy_if(present, std::back_inserter(affordable),
                        [&](const Offer& offer) { return offer.reserve_s <= means.credit_s && can_afford(offer); });
-  const Rung rung = best_at(means.least_price, affordable).rung;
+  // Work that has had to give up everything may still be worth saving up for, so this gets only what is worth as much.
+  const Rung rung =
+      best_at(can_give_up_more ? means.least_price : std::max(means.least_price, price / kPriceStep), affordable).rung;
   return {rung, rung != best_at(means.least_price, present).rung};
 }
 

@@ -10,6 +10,9 @@ inline constexpr double kLongestSharedStepS = 15;
 // Whether one witness has been seen to slow down when one GPU did. It goes by the dips alone, and assumes nothing.
 class Challenge {
  public:
+  // A witness has to show at least this share of what a dip could have cost.
+  static constexpr double kLeastShare = 0.15;
+
   enum class Verdict { open, passed, failed };
 
   // `share` is by how much the witness slowed in a dip, as a share of what the clock's fall could have done.
