@@ -27,7 +27,9 @@ constexpr int kCopierPatienceS = 1;
 constexpr double kDeliveryAfterSignalS = 0.3;
 
 // The first byte of each message from the helper.
-enum class CopierNews : char { output, seen_all, delivered };
+enum class CopierNews : char { output, caught_up, seen_all, delivered };
+// The one byte of each message to it.
+enum class CopierOrder : char { take_rest, catch_up };
 
 bool is_named_pipe(int fd) {
   struct stat file {};
@@ -50,14 +52,15 @@ class Copying {
     const int watched_while_idle = is_named_pipe(to_) ? -1 : to_;
     while (from_ >= 0 || !held().empty()) {
       if (held().empty()) start_ = end_ = 0;
-      if (held().empty() && std::exchange(owes_receipt_, false)) tell(CopierNews::delivered);
+      if (held().empty() && std::exchange(owes_receipt_, false))
+        tell(is_watched_ ? CopierNews::caught_up : CopierNews::delivered);
       std::array<pollfd, 3> watched{{{held().empty() ? from_ : -1, POLLIN, 0},
                                      held().empty() ? pollfd{watched_while_idle, 0, 0} : pollfd{to_, POLLOUT, 0},
                                      {is_watched_ ? socket_ : -1, POLLIN, 0}}};
       poll(watched.data(), watched.size(), -1);
       if (watched[1].revents != 0 && (held().empty() || !give())) return;
       if (watched[0].revents != 0) take();
-      if (watched[2].revents != 0) take_rest();
+      if (watched[2].revents != 0) follow_order();
     }
   }
 
@@ -75,14 +78,17 @@ class Copying {
     return true;
   }
 
-  // Our side has asked for it, or has died.
-  void take_rest() {
+  // If our side has died, that is taken for an order to take the rest.
+  void follow_order() {
+    CopierOrder order = CopierOrder::take_rest;
+    recv(socket_, &order, 1, MSG_DONTWAIT);
     is_lagging_ = false;
     while (take()) {
     }
+    owes_receipt_ = true;
+    if (order == CopierOrder::catch_up) return;
     tell(CopierNews::seen_all);
     is_watched_ = false;
-    owes_receipt_ = true;
   }
 
   // A pipe that has room takes PIPE_BUF bytes without waiting, and in one piece. Ending that piece with a line keeps
@@ -124,12 +130,24 @@ void OutputCopier::read(const OutputSink& see) {
   if (size <= 0) return;
   const auto news = static_cast<CopierNews>(message[0]);
   if (news == CopierNews::output) see({message.data() + 1, static_cast<std::size_t>(size) - 1});
-  has_seen_all_ = has_seen_all_ || news != CopierNews::output;
+  has_seen_all_ = has_seen_all_ || news >= CopierNews::seen_all;
+  has_caught_up_ = has_caught_up_ || news == CopierNews::caught_up;
   is_delivered_ = news == CopierNews::delivered;
 }
 
+void OutputCopier::catch_up(const OutputSink& see) {
+  const CopierOrder order = CopierOrder::catch_up;
+  send(descriptor(), &order, 1, MSG_NOSIGNAL);
+  has_caught_up_ = false;
+  for (const double end_s = monotonic_s() + kCopierPatienceS;
+       descriptor() >= 0 && !has_caught_up_ && monotonic_s() < end_s;) {
+    if (wait_readable(descriptor(), std::max(0.0, end_s - monotonic_s()))) read(see);
+  }
+}
+
 void OutputCopier::read_rest(const OutputSink& see) {
-  send(descriptor(), "", 1, MSG_NOSIGNAL);
+  const CopierOrder order = CopierOrder::take_rest;
+  send(descriptor(), &order, 1, MSG_NOSIGNAL);
   for (double heard_s = monotonic_s();
        descriptor() >= 0 && !has_seen_all_ && monotonic_s() < heard_s + kCopierPatienceS;) {
     if (!wait_readable(descriptor(), kCopierPatienceS)) continue;

@@ -22,6 +22,9 @@ class OutputCopier {
   // Shows some of what has arrived.
   void read(const OutputSink& see);
 
+  // Waits, for a second at most, until what the job has written so far has been delivered.
+  void catch_up(const OutputSink& see);
+
   // Once the job has ended, these show the rest of what it wrote, and wait until that has been delivered. After a
   // signal the helper is left to deliver it alone.
   void read_rest(const OutputSink& see);
@@ -29,7 +32,7 @@ class OutputCopier {
 
  private:
   HelperProcess helper_;
-  bool has_seen_all_ = false, is_delivered_ = false;
+  bool has_caught_up_ = false, has_seen_all_ = false, is_delivered_ = false;
 };
 
 }  // namespace wattune

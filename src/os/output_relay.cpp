@@ -108,6 +108,10 @@ class CopiedOutput : public OutputRelay {
     terminal_->pass_on_keys(job);
   }
 
+  void catch_up(const OutputSink& see) override {
+    if (terminal_) copier_->catch_up(see);
+  }
+
   void finish(const OutputSink& see) override {
     if (terminal_) terminal_->pass_on_modes();
     terminal_.reset();

@@ -26,6 +26,8 @@ class OutputRelay {
   virtual void prepare_wait(std::vector<pollfd>& /*watched*/, double& /*seconds*/) const {}
   // Shows some of what has arrived.
   virtual void attend(const Job& job, const OutputSink& see) = 0;
+  // For a job that has stopped: its last output has to reach a terminal before the shell's prompt does.
+  virtual void catch_up(const OutputSink& /*see*/) {}
   // Shows the rest, once the job's first process has ended. Its delivery is left to the output queue.
   virtual void finish(const OutputSink& see) = 0;
 };

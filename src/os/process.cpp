@@ -146,6 +146,9 @@ class RunningJob {
   }
 
   void stop_with_job(int signal) {
+    for (int i = 0; i < 2; ++i) {
+      if (relays_.at(i)) relays_.at(i)->catch_up(sink_for(i + 1));
+    }
     // An editor puts the terminal's modes back just before it stops, and the shell needs them.
     attend_to_output();
     forwarder_->stop_with_job(signal);
