@@ -2,7 +2,6 @@
 
 #include "base/log.hpp"
 #include "control/limits.hpp"
-#include "device/knob_errors.hpp"
 #include "os/host.hpp"
 
 namespace wattune {
@@ -44,13 +43,11 @@ BudgetKeeper::BudgetKeeper(Selection selection, HoldOptions options, const Meter
 
 void BudgetKeeper::refuse_what_clocks_cannot_keep(const Meter& meter) {
   const double enforced_w = budget_.lowest_enforced_w();
-  try {
-    if (!std::ranges::all_of(caps_->ranges(), &PowerCaps::Range::can_set_clock)) throw KnobUnsupported("");
-    // Whether a clock can be set may show only when it is tried.
-    put_in_force();
-    caps_->survey_clocks();
-    caps_->check();
-  } catch (const KnobUnsupported&) {
+  // At its lowest limit, a card could not show an administrator's clock lock.
+  caps_->survey_clocks();
+  put_in_force();
+  caps_->check();
+  if (!std::ranges::all_of(caps_->ranges(), &PowerCaps::Range::can_set_clock)) {
     throw device_error(
         "a budget of {:.0f} W cannot be kept, since the clocks of these GPUs cannot be set. The lowest that would work "
         "is {:.0f} W",
@@ -128,7 +125,7 @@ const std::vector<GpuUse>& BudgetKeeper::tick(double now_s, const std::vector<Gp
 
   const std::string why =
       trouble_.empty() && budget_.unavoidable_w() > 0
-          ? fmt::format("the GPUs draw {:.0f} W even at their lowest clocks", budget_.unavoidable_w())
+          ? fmt::format("the GPUs draw {:.0f} W even when set as low as they can be", budget_.unavoidable_w())
           : trouble_;
   if (why.empty() != why_not_kept_.empty())
     why.empty() ? note("The power budget is kept again.")

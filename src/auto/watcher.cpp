@@ -38,8 +38,8 @@ void Watcher::prepare_for_command() {
   options_.hold.may_prompt = false;
   try {
     auto hold = std::make_unique<GpuHold>(selection_, options);
-    // Among several GPUs, the job's own show only once it computes, and the others are not to be touched.
-    if (!selection_.was_named() && selection_.gpus.size() > 1) return;
+    // Among several GPUs, the job's own show only once it computes, and only a budget may touch the others.
+    if (!keeper_ && !selection_.was_named() && selection_.gpus.size() > 1) return;
     hold->survey_with_own_load(clocks_to_tune(*hold));
     hold_ahead_ = std::move(hold);
   } catch (const GpuBusy&) {  // whoever it is may have gone by the time that the job computes

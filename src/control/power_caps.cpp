@@ -56,7 +56,15 @@ void PowerCaps::set(const std::vector<Setting>& caps) {
         continue;
       if (ranges_[gpu].lowest_w == ranges_[gpu].found_w) cap.erase(kPowerLimitW);
       caps_[gpu].clear();
-      ask("cap", gpu, cap);
+      if (!ranges_[gpu].can_set_clock) cap.erase(kCoreMhz);
+      try {
+        ask("cap", gpu, cap);
+      } catch (const KnobUnsupported&) {
+        // That a clock cannot be set may show only when it is tried.
+        if (cap.erase(kCoreMhz) == 0) throw;
+        ranges_[gpu].can_set_clock = false;
+        ask("cap", gpu, cap);
+      }
       caps_[gpu] = caps[gpu];
     }
   }
@@ -64,7 +72,10 @@ void PowerCaps::set(const std::vector<Setting>& caps) {
 
 void PowerCaps::check() {
   for (std::size_t gpu = 0; gpu < gpus_.size(); ++gpu) {
-    const auto limit_w = number_in(ask("status", gpu).applied, kPowerLimitW);
+    const HoldStatus status = ask("status", gpu);
+    if (caps_[gpu].contains(kCoreMhz) && status.knobs.at(kCoreMhz) == Availability::none)
+      ranges_[gpu].can_set_clock = false;
+    const auto limit_w = number_in(status.applied, kPowerLimitW);
     if (caps_[gpu].empty() || limit_w.value_or(ranges_[gpu].found_w) <= number_in(caps_[gpu], kPowerLimitW)) continue;
     caps_[gpu].clear();
     throw device_error("the power limit of {} is not in force", gpus_[gpu].label());

@@ -121,7 +121,7 @@ http::response<http::string_body> ask_once(const PageRequest& page, Deadline dea
 
 Address redirected(const PageRequest& request, const std::string& location) {
   const Address& from = request.address;
-  const Address to =
+  Address to =
       parse_url(location.starts_with('/') && !location.starts_with("//") ? host_and_port(from) + location : location);
   if (to.host != from.host || (request.keeps_to_port && to.port != from.port))
     throw work_failed("it redirects to {}, which is another server", excerpt(host_and_port(to)));

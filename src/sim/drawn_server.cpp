@@ -57,7 +57,7 @@ class ServerDealer : Dice {
     const bool has_tokens = at_default.latencies.contains(LatencyKind::token);
     const LatencyKind kind = has_tokens ? one_of({LatencyKind::first_token, LatencyKind::token}) : LatencyKind::request;
     for (const double seconds : {0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 5.0, 10.0}) {
-      const LatencyTarget target = parse_latency_target(fmt::format("{}:p90={}s", kLatencyNames.of(kind), seconds));
+      LatencyTarget target = parse_latency_target(fmt::format("{}:p90={}s", kLatencyNames.of(kind), seconds));
       if (at_default.worst_share_within(target, at_default.seconds / 3) > 0.97) return target;
     }
     return parse_latency_target(fmt::format("{}:mean={}s", kLatencyNames.of(kind), 2 * at_default.mean_s(kind)));

@@ -186,7 +186,7 @@ def test_trouble_is_said_once_and_the_job_runs_on(box, fault, options):
         answer(tuner.best)
     """
     best, messages = python(box, script)
-    assert (best, messages.count("runs on untouched")) == (None, 1)
+    assert (best, messages.count("job runs on")) == (None, 1)
     assert box.untouched()
 
 

@@ -31,7 +31,7 @@ def wait_for_limits(box, condition):
 
 
 def test_an_idle_gpu_lends_its_share_and_gets_it_back(box):
-    service, port = start_service(box, "--max-power", "0.35kW", "--report", "page.html")
+    service, port = start_service(box, "--max-power", "0.35kW")
     wait_for_limits(box, lambda one, other: one + other <= 350)
     start_job(box, box.training(ENDLESS))
     wait_for_limits(box, lambda one, other: (one, other) == (250, 100))
@@ -43,6 +43,7 @@ def test_an_idle_gpu_lends_its_share_and_gets_it_back(box):
     result = result_of(service)
     assert box.untouched() and result["budget_unkept_s"] == 0
     assert all(job["power_budget_w"] == 350 and job["budget_slowdown"] > 0 for job in result["jobs"])
+    box.run("report", "--out", "page.html")
     assert "through the budget" in opened(box, "page.html")["text"]
 
 
@@ -72,6 +73,13 @@ def test_while_wattune_is_stopped_the_clocks_are_released_and_the_limits_stay(bo
     assert sum(limits_w(box)) <= 420
     service.kill()
     wait_until(box.untouched, PATIENCE_S)
+
+
+def test_a_job_whose_share_hides_any_clock_lock_is_tuned_by_its_power_limit(box):
+    service, _ = start_service(box, "--max-power", "380W")
+    start_job(box, box.training(ENDLESS, prints="step "))
+    wait_for_message(box, "its power limit is tuned")
+    assert result_of(service)["why_untuned"] is None and box.untouched()
 
 
 def test_the_limits_return_after_someone_raises_one_and_after_the_guardian_dies(box):

@@ -43,7 +43,7 @@ Job job_of_worker(pid_t pid) {
   const auto is_server = [](pid_t one) { return server_started_by(command_of(one)) != nullptr; };
   auto root = std::ranges::find_if(lineage, is_server);
   if (root == lineage.end()) {
-    if (const Job launched = job_of_process(pid); launched.root.pid != pid) return launched;
+    if (Job launched = job_of_process(pid); launched.root.pid != pid) return launched;
     root = lineage.begin();
   }
   while (root + 1 != lineage.end() && is_worker_of(*root, root[1])) ++root;

@@ -144,8 +144,16 @@ void JobMachine::apply(const std::vector<Setting>& settings) {
   if (stage_ != Stage::ready || std::exchange(applied_, settings) == settings) return;
   const std::vector<Gpu>& gpus = job_gpus_.gpus();
   guarded([&] {
-    hold_->set_each(
-        [&](const Gpu& gpu) { return settings.at(std::ranges::find(gpus, gpu.uuid, &Gpu::uuid) - gpus.begin()); });
+    try {
+      hold_->set_each(
+          [&](const Gpu& gpu) { return settings.at(std::ranges::find(gpus, gpu.uuid, &Gpu::uuid) - gpus.begin()); });
+    } catch (const KnobUnsupported&) {
+      // That a clock cannot be set may show only now, and the power limit may still serve.
+      if (power_limit_ || hold_->status().knobs.at(kCoreMhz) == Availability::usual) throw;
+      hold_->set({});
+      applied_.reset();
+      stage_ = Stage::surveying;
+    }
   });
 }
 
