@@ -4,6 +4,12 @@
 #include <cmath>
 
 namespace wattune {
+namespace {
+
+// A bound can say that all the time was lost, which would be an endless slowdown.
+constexpr double kLargestLossOfAll = 0.95;
+
+}  // namespace
 
 void Account::charge(Entry entry, const Usage& usage, bool is_work) {
   open_[entry].usage.add(usage);
@@ -41,7 +47,9 @@ bool Account::can_pay(double loss, double seconds) const {
 // Idleness that no witness has explained may yet be part of the job, which is then slowed by a smaller share.
 Estimate Account::slowdown() const {
   const Estimate lost_s = total().lost_s;
-  const auto share = [](double part_s, double all_s) { return all_s > part_s ? part_s / (all_s - part_s) : 0; };
+  const auto share = [](double part_s, double all_s) {
+    return all_s > 0 ? slowdown_of(std::min(kLargestLossOfAll, part_s / all_s)) : 0;
+  };
   const double job_s = work_s_ + wait_s_;
   return {share(lost_s.value, job_s), share(lost_s.low, job_s + idle_s_), share(lost_s.high, job_s)};
 }

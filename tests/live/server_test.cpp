@@ -38,7 +38,9 @@ TEST(Server, KeepsItsPromisesAtRandomShapesAndSaysTrulyWhatItSaved) {
   ServingScore score;
   for (std::uint64_t seed = 0; seed < 100; ++seed) {
     const ServingScene scene = drawn_serving_scene(seed);
-    score.add(tune_serving(scene), scene.goal, INFINITY);
+    const ServingResult result = tune_serving(scene);
+    score.add(result, scene.goal, INFINITY);
+    EXPECT_TRUE(is_within(result.record.slowdown, result.record.slowdown.value().value, 0)) << seed;
   }
   EXPECT_LE(score.short_runs, 0.02 * score.runs);
   EXPECT_LE(score.worst, 0.01);
