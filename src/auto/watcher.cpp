@@ -60,7 +60,9 @@ void Watcher::serve_every_job() {
 
 void Watcher::start() {
   ticker_.emplace(
-      meter_, [this](const std::vector<GpuUse>& uses) { tick(uses); },
+      meter_, [this](const std::vector<GpuUse>& uses) {
+ tick(uses);
+ return gpus_to_watch_closely(); },
       [this](const std::string& why) {
         // The service has to outlast a job that it could not take up.
         if (finder_) return warn("{}", why);
@@ -83,6 +85,14 @@ void Watcher::tick(const std::vector<GpuUse>& seen) {
   if (now_s < next_publish_s_) return;
   next_publish_s_ = now_s + kPublishEveryS;
   publish();
+}
+
+// A power budget moves its watts at its own pace.
+std::vector<Gpu> Watcher::gpus_to_watch_closely() const {
+  std::vector<Gpu> gpus;
+  if (keeper_) return gpus;
+  for (const WatchedJob& job : jobs_) std::ranges::move(job.watch().gpus_to_watch_closely(), std::back_inserter(gpus));
+  return gpus;
 }
 
 void Watcher::publish() {

@@ -58,6 +58,7 @@ class Watcher {
 
  private:
   void tick(const std::vector<GpuUse>& seen);
+  std::vector<Gpu> gpus_to_watch_closely() const;
   void publish();
   void end(JobFinder::Jobs jobs);
 

@@ -9,8 +9,9 @@
 
 namespace wattune {
 
-// Whoever drives a live tuner glances at its job about this often.
-inline constexpr double kTickS = 0.05;
+// Whoever drives a live tuner glances at its job about this often, and more often while the tuner waits for a GPU to
+// wake. The limit holds at any pace.
+inline constexpr double kTickS = 0.05, kCloseTickS = 0.01;
 
 // What has to be known of a job's GPUs, which are all alike.
 struct Card {

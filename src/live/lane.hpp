@@ -20,6 +20,7 @@ class Lane {
   Lane(const Card& card, const Goal& goal, std::vector<std::size_t> gpus, Account account, double start_s);
 
   WindowCutter& cutter() { return cutter_; }
+  const WindowCutter& cutter() const { return cutter_; }
   void recall(std::vector<Lesson> lessons) { lessons_ = std::move(lessons); }
   // Recognises the work, learns from it, and charges the window.
   void take(Window window);

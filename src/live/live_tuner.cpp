@@ -177,6 +177,10 @@ bool LiveTuner::wants_default(std::size_t gpu) const {
   return !server_ && (lane_of(gpu).lacks_a_look() || std::ranges::count(choices_, Reason::look, &Pick::reason) > 0);
 }
 
+bool LiveTuner::awaits_waking() const {
+  return std::ranges::any_of(lanes_, [](const Lane& lane) { return lane.cutter().awaits_waking(); });
+}
+
 const Lane& LiveTuner::lane_of(std::size_t gpu) const {
   return *std::ranges::find_if(lanes_, [&](const Lane& lane) { return std::ranges::count(lane.gpus(), gpu) > 0; });
 }

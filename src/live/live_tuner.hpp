@@ -47,7 +47,9 @@ class LiveTuner {
   std::optional<double> power_limit_w(std::size_t gpu) const;
   // Whether a power budget that holds this GPU down should let its job run at the default for a moment.
   bool wants_default(std::size_t gpu) const;
-  // For how long they are meant to stay.
+  // Whether closer glances would give an idle GPU its clock back sooner, and so make its waking cheaper.
+  bool awaits_waking() const;
+  // For how long the rungs are meant to stay.
   double planned_s() const { return until_s_ - now_s_; }
 
   // Of several independent jobs, the slowdown is the worst.

@@ -17,6 +17,8 @@ constexpr double kLongestWaitS = 1.5;
 // Where so many spells of this length in a row have all become pauses, the next is taken for one at once.
 constexpr double kShortestRestS = 0.25;
 constexpr int kRestsToExpectMore = 3;
+// After a longer rest, one slow waking is not worth the processor time of a close watch.
+constexpr double kLongestCloseWatchS = 60;
 constexpr std::size_t kMostCounters = 16;
 // With less work than this, a reading shows mostly the waiting.
 constexpr double kLeastWorkingShare = 0.35;
@@ -143,6 +145,11 @@ void WindowCutter::see_rations(const Glance& glance, const Moment& moment, doubl
 
 bool WindowCutter::is_resting() const {
   return rest_s_ > (rests_in_a_row_ >= kRestsToExpectMore ? kShortestRestS : kLongestWaitS);
+}
+
+bool WindowCutter::awaits_waking() const {
+  const bool may_wake_soon = is_resting() && rest_s_ < kLongestCloseWatchS && blind_s_ == 0;
+  return rest_rung_ != kDefaultRung && (may_wake_soon || window_.end_s < waking_until_s_);
 }
 
 void WindowCutter::enter_time(const Glance& glance, const Moment& moment, double seconds) {

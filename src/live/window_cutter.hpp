@@ -34,6 +34,8 @@ class WindowCutter {
   void ignore(Source source);
   Window cut();
   bool is_resting() const;
+  // The GPUs rest at a low clock and would show new work at once, or that work is still waiting for its clock.
+  bool awaits_waking() const;
 
  private:
   // A mean over time of a reading that may be missing.

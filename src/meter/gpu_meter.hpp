@@ -53,6 +53,8 @@ class GpuMeter {
 
   // The state is kept up to date only while a span is open.
   const GpuGlance& glance() const { return glance_; }
+  // A state that was read between two polls is for the glance alone, since the spans count theirs at an even pace.
+  void show(GpuState state) { glance_.state = std::move(state); }
   // The power since the last call, roughly: no edges are corrected.
   double take_mean_power_w();
 

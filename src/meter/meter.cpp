@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <ctime>
 
 #include "device/rapl.hpp"
 #include "os/host.hpp"
@@ -12,12 +11,6 @@ namespace {
 
 constexpr double kSlowestIntervalS = 0.5;
 constexpr double kCpuCounterIntervalS = 0.1;
-
-double thread_cpu_s() {
-  timespec time{};
-  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
-  return static_cast<double>(time.tv_sec) + static_cast<double>(time.tv_nsec) * 1e-9;
-}
 
 }  // namespace
 
@@ -131,6 +124,12 @@ std::vector<GpuGlance> Meter::glances() const {
   std::vector<GpuGlance> all(meters_.size());
   std::ranges::transform(meters_, all.begin(), &GpuMeter::glance);
   return all;
+}
+
+void Meter::read_state(const Gpu& gpu) {
+  GpuState state = gpu.device->state();
+  const std::lock_guard lock(mutex_);
+  meters_.at(std::ranges::find(gpus_, gpu.uuid, &Gpu::uuid) - gpus_.begin()).show(std::move(state));
 }
 
 double Meter::drawn_j() const {

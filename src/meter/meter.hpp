@@ -38,6 +38,8 @@ class Meter {
   // In the order of `gpus`. It never waits for the driver.
   std::vector<GpuGlance> glances() const;
   double drawn_j() const;
+  // Brings the state in this GPU's glance up to date. It waits for the driver.
+  void read_state(const Gpu& gpu);
 
   // After this long, no reading in use shows what went before.
   double memory_s() const;

@@ -11,6 +11,8 @@ double monotonic_s();
 void sleep_for_s(double seconds);
 // The two calls above, for code that takes its time from a Clock.
 Clock& real_clock();
+// The processor time that the calling thread has used.
+double thread_cpu_s();
 std::string utc_now();
 
 // An empty variable counts as unset.

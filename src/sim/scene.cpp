@@ -128,7 +128,7 @@ SceneResult Performance::finish() {
 
 SceneResult play(const Scene& scene, const WindowSink& on_window, const LiveTuner::PolicyMaker& make_policy) {
   Performance performance(scene, on_window, make_policy);
-  for (double t_s = kTickS; !performance.has_ended(); t_s += kTickS) {
+  for (double t_s = kTickS; !performance.has_ended(); t_s += performance.tick_s()) {
     performance.run_until(t_s);
     performance.steer(t_s);
   }

@@ -58,6 +58,7 @@ class Performance {
 
   void run_until(double t_s);
   void steer(double t_s);
+  double tick_s() const { return steering_ && steering_->tuner().awaits_waking() ? kCloseTickS : kTickS; }
   bool has_ended() const;
   SceneResult finish();
 

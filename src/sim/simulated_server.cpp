@@ -208,7 +208,7 @@ ServingResult tune_serving(const ServingScene& scene, const WindowSink& on_windo
   steering.tuner().judge_as_server(scene.goal);
   WatchTally tally({.origin = Origin::simulated, .goal = goal});
   const double start_j = server.gpu().joules();
-  for (double tick_s = kTickS; !server.has_ended(); tick_s += kTickS) {
+  for (double tick_s = kTickS; !server.has_ended(); tick_s += steering.tuner().awaits_waking() ? kCloseTickS : kTickS) {
     if (server.now_s() >= tick_s) continue;
     server.run_until(tick_s);
     const double t_s = server.now_s();

@@ -107,6 +107,10 @@ bool JobWatch::tick(double now_s, const std::vector<GpuUse>& uses, News news) {
   return has_window;
 }
 
+std::vector<Gpu> JobWatch::gpus_to_watch_closely() const {
+  return steering_ && steering_->tuner().awaits_waking() ? machine_.job_gpus().gpus() : std::vector<Gpu>{};
+}
+
 bool JobWatch::trusts_stored_setting(double now_s) {
   if (!stored_) return false;
   for (const Gpu& gpu : machine_.job_gpus().gpus()) {

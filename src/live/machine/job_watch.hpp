@@ -63,6 +63,7 @@ class JobWatch {
   };
   // True if a window has ended.
   bool tick(double now_s, const std::vector<GpuUse>& uses, News news);
+  std::vector<Gpu> gpus_to_watch_closely() const;
   // Puts the GPUs back. It does not wait.
   void stop();
   // The same if it has not been done, and then waits for the sensors to show the end.

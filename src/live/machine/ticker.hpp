@@ -13,7 +13,8 @@ namespace wattune {
 // nothing that the job waits for can hold a GPU at a trial.
 class Ticker {
  public:
-  using Tick = std::function<void(const std::vector<GpuUse>&)>;
+  // It gives the GPUs that are to be watched closely. The next tick then comes sooner, and with their newest state.
+  using Tick = std::function<std::vector<Gpu>(const std::vector<GpuUse>&)>;
 
   // The share of a core that a meter is to be given for this.
   static constexpr double kMeterCpuShare = 0.002;
