@@ -24,14 +24,19 @@ double GpuSense::working_share(const GpuState& state, const Card& card, double n
   return has_just_begun || state.is_working() ? 1 : state.utilization.value_or(1);
 }
 
-Rung GpuSense::order_in_force(double mhz, const Ladder& ladder, double now_s) {
+Rung GpuSense::order_in_force(const GpuState& state, const Ladder& ladder, double now_s) {
+  const double mhz = state.core_mhz.value();
   const Ordered& newest = orders_.back();
   const auto is_shown = [&](const Ordered& one) {
     return one.rung != kDefaultRung && std::abs(mhz - ladder.mhz(one.rung)) <= kClockToleranceMhz;
   };
   if (is_shown(newest)) return newest.rung;
-  if (const auto older = std::ranges::find_if(orders_, is_shown); older != orders_.end()) {
-    clock_delay_s_ = std::max(clock_delay_s_, now_s - (older + 1)->t_s);
+  if (const auto older = std::find_if(orders_.rbegin(), orders_.rend(), is_shown); older != orders_.rend()) {
+    // A card that power or heat holds down passes through any clock, which says nothing of how slow an order is.
+    if (std::ranges::count(state.throttle_reasons, kPowerCapReason) +
+            std::ranges::count(state.throttle_reasons, kThermalReason) ==
+        0)
+      clock_delay_s_ = std::max(clock_delay_s_, now_s - older.base()->t_s);
     return older->rung;
   }
   // A clock is a ceiling, so a card may run below it. One that runs above it has not taken the order.
@@ -64,7 +69,7 @@ Glimpse GpuSense::glimpse(const GpuSignals& signals, const Card& card, double no
     glimpse.share_w = share_w_;
   if (!glimpse.mhz || glimpse.working == 0) return glimpse;
   if (!goes_by_reached_clock_) {
-    glimpse.rung = glimpse.order = order_in_force(*glimpse.mhz, card.ladder, now_s);
+    glimpse.rung = glimpse.order = order_in_force(state, card.ladder, now_s);
   } else if (orders_.size() > 1 || glimpse.order != kDefaultRung) {
     glimpse.rung = card.ladder.nearest(*glimpse.mhz);
   }

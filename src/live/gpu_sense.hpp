@@ -38,7 +38,7 @@ class GpuSense {
   };
 
   double working_share(const GpuState& state, const Card& card, double now_s);
-  Rung order_in_force(double mhz, const Ladder& ladder, double now_s);
+  Rung order_in_force(const GpuState& state, const Ladder& ladder, double now_s);
   double mean_mhz(double mhz);
   void see_ration(const GpuSignals& signals, const Card& card, double now_s, Glimpse& glimpse);
 
