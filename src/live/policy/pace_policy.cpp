@@ -110,15 +110,22 @@ Offers PacePolicy::offers_for_rests(const Lane& lane, double reaction_s) const {
 }
 
 Allotment PacePolicy::allotment_for(const Lane& lane, const WorkKind* kind, double reaction_s) const {
+  const Account& account = lane.account();
   std::vector<Offers> others;
+  double for_dips_s = 0;
   for (const WorkKind& other : lane.kinds()) {
-    if (&other != kind && lane.part_of(other).seconds > kRules.least_look_share)
-      others.push_back(offers_for(lane, other, reaction_s));
+    if (&other == kind || lane.part_of(other).seconds <= kRules.least_look_share) continue;
+    others.push_back(offers_for(lane, other, reaction_s));
+    // Work that comes in short runs could never save up for its challenge by itself.
+    if (const auto wanted = wanted_dip(lane, other, kDefaultRung)) {
+      const double worst = card_.ladder.worst_loss(wanted->dip.rung, lane.highest_mhz());
+      for_dips_s = std::max(for_dips_s, -account.earning(worst) * (wanted->seconds + reaction_s));
+    }
   }
   if (kind != nullptr) others.push_back(offers_for_rests(lane, reaction_s));
-  const Account& account = lane.account();
   // Waits earn credit too.
-  Means means{account.credit_s(), std::max(kRules.shortest_horizon_s, kRules.horizon_share * account.work_s()),
+  Means means{account.credit_s(), for_dips_s,
+              std::max(kRules.shortest_horizon_s, kRules.horizon_share * account.work_s()),
               account.earning(0) * (1 + account.wait_s() / std::max(kTickS, account.work_s())), kRules.price_of_loss};
   // A rest is paid for all at once, when it ends.
   if (kind == nullptr) means.horizon_s = std::min(means.horizon_s, 1 / lane.rests().endings);
@@ -163,8 +170,7 @@ double PacePolicy::doubt_of(const Witness& witness, const WorkKind& kind) const 
   return kErrorsInInterval * witness.noise() / std::sqrt(default_s) + witness.hidden_loss(2 * scale());
 }
 
-std::optional<PacePolicy::WantedDip> PacePolicy::wanted_dip(const Lane& lane, Rung base) const {
-  const WorkKind& kind = *lane.kind();
+std::optional<PacePolicy::WantedDip> PacePolicy::wanted_dip(const Lane& lane, const WorkKind& kind, Rung base) const {
   const WorkKind::History& history = kind.history();
   const Rung rung = card_.ladder.nearest(kind.default_mhz() / 2);
   double dipped_s = 0, last_dip_s = -INFINITY;
@@ -255,7 +261,10 @@ Proposal PacePolicy::propose(const Situation& situation) {
       proposal.choices.push_back(rest_for(lane, before, situation.reaction_s, bases_[place]));
       continue;
     }
-    proposal.choices.push_back(base_for(lane, situation, bases_[place]));
+    // What comes after a rest may be any work, such as a prompt after the decoding that went before.
+    const bool has_woken = before.reason == Reason::idle && situation.freedom == Freedom::full;
+    proposal.choices.push_back(has_woken ? Pick{kDefaultRung, Reason::unknown_work}
+                                         : base_for(lane, situation, bases_[place]));
     may_go_on = may_go_on && before.reason != Reason::refused && (lane.kind() != nullptr || !before.dip);
     is_calm = is_calm && !before.dip && before.reason != Reason::look && before.reason != Reason::idle &&
               lane.last_window().has_caught_up;
@@ -274,7 +283,7 @@ Proposal PacePolicy::propose(const Situation& situation) {
     if (lane.kind() == nullptr || situation.freedom != Freedom::full || choice.reason == Reason::idle) continue;
     const Window& last = lane.last_window();
     const bool can_start = is_calm && last.signature && lane.run_s() > 0;
-    if (const auto wanted = wanted_dip(lane, before)) {
+    if (const auto wanted = wanted_dip(lane, *lane.kind(), before)) {
       const double worst = card_.ladder.worst_loss(wanted->dip.rung, lane.highest_mhz());
       const bool can_pay = lane.is_rationed() || lane.account().can_pay(worst, wanted->seconds + situation.reaction_s);
       if (can_pay && can_start && wanted->dip.base == before) {

@@ -44,7 +44,7 @@ class PacePolicy : public Policy {
   // A null kind stands for the rests.
   Allotment allotment_for(const Lane& lane, const WorkKind* kind, double reaction_s) const;
   Pick rest_for(const Lane& lane, const Pick& in_force, double reaction_s, Base& base) const;
-  std::optional<WantedDip> wanted_dip(const Lane& lane, Rung base) const;
+  std::optional<WantedDip> wanted_dip(const Lane& lane, const WorkKind& kind, Rung base) const;
   double doubt_of(const Witness& witness, const WorkKind& kind) const;
   Looks looks_for(const Lane& lane, const WorkKind& kind) const;
   void hold_what_is_in_force(const Situation& situation, Proposal& proposal);

@@ -22,7 +22,7 @@ Allotment allot(const Offers& present, const std::vector<Offers>& others, const 
   double price = means.least_price;
   bool can_give_up_more = false;
   for (;; price *= kPriceStep) {
-    others_earning = means.earning, kept_s = 0;
+    others_earning = means.earning, kept_s = means.kept_s;
     can_give_up_more = false;
     for (const Offers& offers : others) {
       const Offer& offer = best_at(price, offers);

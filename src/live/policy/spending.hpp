@@ -17,9 +17,10 @@ struct Offer {
 using Offers = std::vector<Offer>;
 
 struct Means {
-  double credit_s = 0, horizon_s = 0;  // the credit is spent, or the debt repaid, over this long
-  double earning = 0;                  // of the time for which there are no offers
-  double least_price = 0;              // a second of loss has to lower the cost by this much
+  double credit_s = 0, kept_s = 0;  // the second is the part of it that is needed for something else
+  double horizon_s = 0;             // the rest is spent, or the debt repaid, over this long
+  double earning = 0;               // of the time for which there are no offers
+  double least_price = 0;           // a second of loss has to lower the cost by this much
 };
 
 struct Allotment {
