@@ -60,9 +60,11 @@ void Watcher::serve_every_job() {
 
 void Watcher::start() {
   ticker_.emplace(
-      meter_, [this](const std::vector<GpuUse>& uses) {
- tick(uses);
- return gpus_to_watch_closely(); },
+      meter_,
+      [this](const std::vector<GpuUse>& uses) {
+        tick(uses);
+        return gpus_to_watch_closely();
+      },
       [this](const std::string& why) {
         // The service has to outlast a job that it could not take up.
         if (finder_) return warn("{}", why);

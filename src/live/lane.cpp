@@ -80,7 +80,7 @@ void Lane::follow_kind(const Window& window) {
   }
   if (kind_ == nullptr && seen != nullptr) explain_change_to(*seen);
   if (kind_ != nullptr && seen != kind_) end_run(window);
-  if (kind_ != nullptr && seen == nullptr && window.overdue.empty() && last_.signature)
+  if (kind_ != nullptr && seen == nullptr && !kind_->misses_a_counter(window) && last_.signature)
     change_ = {window, kind_->id(), window.lowest != kDefaultRung && run_s() < 3 * window.seconds(), *last_.signature,
                kind_->lost_s(window.work.stays)};
   const bool begins_run = seen != nullptr && seen != kind_;
@@ -194,7 +194,10 @@ WorkKind* Lane::recognise(const Window& window) {
       found = &kind;
   }
   // A first window of other work may be half of the work before.
-  return found != nullptr || kind_ != nullptr || window.lowest != kDefaultRung ? found : add_kind(window);
+  if (found != nullptr || kind_ != nullptr || window.lowest != kDefaultRung) return found;
+  // A power reading may show that work for a window longer than the traffic does.
+  const auto memory = window.signature.value().memory, before = last_.signature.value_or(Signature{}).memory;
+  return memory && before && std::abs(*memory - *before) > allowed.memory ? nullptr : add_kind(window);
 }
 
 WorkKind* Lane::add_kind(const Window& window) {
@@ -213,7 +216,8 @@ void Lane::forget(WorkKind& kind) {
 }
 
 void Lane::reprice(const WorkKind& kind) {
-  const Usage& usage = account_.usage_of(kind.id());
+  Usage usage = account_.usage_of(kind.id());
+  if (usage.read_s > 0) usage.joules *= seconds_in(usage.stays) / usage.read_s;
   account_.reprice(kind.id(),
                    price_of(usage, kind.lost_s(usage.stays), kind.power_fall_s(usage.stays), goal_.host_power_w));
 }

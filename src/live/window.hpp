@@ -34,10 +34,12 @@ struct Signature {
 struct Usage {
   Stays stays;
   double joules = 0;
+  // The working time that those joules were read for. A power reading lags, so it is not that of the stays.
+  double read_s = 0;
 
   void add(const Usage& more) {
     for (const auto& [rung, seconds] : more.stays) add_stay(stays, rung, seconds);
-    joules += more.joules;
+    joules += more.joules, read_s += more.read_s;
   }
 };
 

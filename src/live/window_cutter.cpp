@@ -237,6 +237,7 @@ void WindowCutter::read_sensors(const Glance& glance, const Moment& moment, doub
   past_.push_back({glance.t_s, seconds, moment.working, moment.rung});
   while (past_.front().t_s < window_.start_s - lag_s_) past_.pop_front();
   const double working = shown_working_share();
+  window_.work.read_s += working * seconds;
   for (std::size_t i = 0; i < gpus_.size(); ++i) {
     const Glimpse& gpu = glance.gpus[gpus_[i]];
     if (const Order order{gpu.order, gpu.share_w}; std::exchange(orders_[i], order) != order)

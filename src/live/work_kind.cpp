@@ -83,16 +83,18 @@ bool WorkKind::matches(const Window& window, const Signature& tolerance) const {
     return !seen || (*seen >= range_of(figure, steepest, window.lowest).first - slack &&
                      *seen <= range_of(figure, steepest, window.highest).second + slack);
   };
-  const auto is_missing = [&](const auto& overdue) {
-    return witnesses_.contains(overdue.first) && witnesses_.at(overdue.first).is_believed();
-  };
   const bool has_other_clock =
       window.lowest == kDefaultRung && window.mhz &&
       std::abs(*window.mhz / default_mhz_ - 1) > kClockTolerance + tolerance.power_w.value() / 2;
   return is_within(&Signature::power_w, kSteepestPower,
                    std::max(tolerance.power_w.value(), power_spread_) * window.signature.value().power_w.value_or(0)) &&
-         is_within(&Signature::memory, 1, tolerance.memory.value()) && !has_other_clock &&
-         std::ranges::none_of(window.overdue, is_missing);
+         is_within(&Signature::memory, 1, tolerance.memory.value()) && !has_other_clock && !misses_a_counter(window);
+}
+
+bool WorkKind::misses_a_counter(const Window& window) const {
+  return std::ranges::any_of(window.overdue, [&](const auto& overdue) {
+    return witnesses_.contains(overdue.first) && witnesses_.at(overdue.first).is_believed();
+  });
 }
 
 void WorkKind::excuse(const Window& window, Signature tolerance) {
@@ -241,7 +243,9 @@ std::pair<const Witness*, Estimate> WorkKind::judge(std::size_t gpu, std::span<c
   }
   const Estimate unwitnessed = unwitnessed_lost_s(stays, *ladder_, default_mhz_);
   const Testimony both = sharpest != nullptr ? counter.with(sensor) : Testimony{unwitnessed.high, 0};
-  if (slowest.shown_s > std::max(0.0, both.shown_s + std::hypot(both.doubt_s, slowest.doubt_s)))
+  // This is asked anew for every window, so a noisy witness would otherwise overrule a sharp one by chance.
+  const double doubts = sharpest != nullptr ? Challenge::kDeviationsToPass / kErrorsInInterval : 1;
+  if (slowest.shown_s > std::max(0.0, both.shown_s + doubts * std::hypot(both.doubt_s, slowest.doubt_s)))
     return {sharpest, slowest.lost_s(unwitnessed.high)};
   return {sharpest, sharpest != nullptr ? both.lost_s(unwitnessed.high) : unwitnessed};
 }

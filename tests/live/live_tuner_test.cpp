@@ -14,6 +14,11 @@ JobPlan job_of(std::vector<JobPhase> phases, int print_every, double seconds = 6
   return {.phases = std::move(phases), .seconds = seconds, .print_every = print_every};
 }
 
+JobPhase hopper_phase(const char* work, double power_factor, double seconds, double step_s, double jitter = 0.02) {
+  return {std::make_shared<const WorkCurve>(WorkCurve::simulated(work).scaled(1980, power_factor)), seconds, step_s,
+          jitter};
+}
+
 void expect_sound(const SceneResult& result, double least_share) {
   EXPECT_LE(result.worst_slowdown, 0.0525);
   EXPECT_LE(result.slowdown, 0.05);
@@ -121,7 +126,7 @@ TEST(LiveTuner, ARivalAStallOrSilentSensorsEndNeitherTheTuningNorTheAccount) {
 
 TEST(LiveTuner, AnIdleGpuIsLoweredAndEveryWakingIsPaidFor) {
   for (const auto& [work_s, idle_s, clock_delay_s, least_share] :
-       {std::tuple{4.0, 30.0, 0.05, 0.7}, {0.4, 6.0, 0.05, 0.3}, {0.4, 6.0, 0.48, 0.05}}) {
+       {std::tuple{4.0, 30.0, 0.05, 0.7}, {0.4, 6.0, 0.05, 0.7}, {0.4, 6.0, 0.48, 0.05}}) {
     Scene scene{CardModel::hopper(),
                 {job_of({phase_of("gemm", work_s), {nullptr, idle_s, idle_s, 0.6, false, true}}, 0, 100)}};
     scene.jobs[0].phases[0].work = std::make_shared<const WorkCurve>(WorkCurve::simulated("gemm").scaled(1980, 1.5));
@@ -130,6 +135,29 @@ TEST(LiveTuner, AnIdleGpuIsLoweredAndEveryWakingIsPaidFor) {
     expect_sound(result, least_share);
     EXPECT_GT(result.record.idle_saved_j, 0.6 * result.saved_j);
   }
+}
+
+TEST(LiveTuner, TheSavingOfShortRunsIsTrueThoughThePowerReadingLags) {
+  const JobPlan job =
+      job_of({hopper_phase("gemm", 2, 1, 1), hopper_phase("stencil", 1.5, 9, 0.5), {nullptr, 17, 17, 0.6, false, true}},
+             0, 300);
+  const LiveScore score = score_scenes(
+      10, [&](std::uint64_t seed) { return Scene{.card = CardModel::hopper(), .jobs = {job}, .seed = seed}; });
+  EXPECT_EQ(score.true_savings, score.runs);
+  EXPECT_GE(score.saved, 0.75 * score.possible);
+}
+
+// A debt of this size means that the job's past has been given a price that it never had.
+TEST(LiveTuner, ANoisyCounterSeldomOverrulesASharpWitness) {
+  const JobPlan job = job_of({hopper_phase("stencil", 1.5, 100, 0.5, 0.25)}, 1);
+  constexpr std::uint64_t kRuns = 60;
+  std::set<std::uint64_t> indebted;
+  for (std::uint64_t seed = 0; seed < kRuns; ++seed) {
+    play({.card = CardModel::hopper(), .jobs = {job}, .seed = seed}, [&](const LiveTuner& tuner) {
+      if (tuner.lanes().front().account().credit_s() < -2) indebted.insert(seed);
+    });
+  }
+  EXPECT_LE(indebted.size(), kRuns / 20);
 }
 
 TEST(LiveTuner, EachKindOfWorkGetsAClockOfItsOwn) {

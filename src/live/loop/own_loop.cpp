@@ -27,9 +27,11 @@ void OwnLoop::start() {
                  std::move(hold_ahead_));
   watch_->recall(store_.lessons());
   ticker_.emplace(
-      *meter_, [this](const std::vector<GpuUse>& uses) {
- tick(uses);
- return watch_.value().gpus_to_watch_closely(); },
+      *meter_,
+      [this](const std::vector<GpuUse>& uses) {
+        tick(uses);
+        return watch_.value().gpus_to_watch_closely();
+      },
       [this](const std::string& why) {
         watch_.value().machine().give_up({Hindrance::failure, why});
       });

@@ -31,7 +31,8 @@ Ticker::Ticker(Meter& meter, Tick tick, std::function<void(const std::string&)> 
           }
           const double cpu_before_s = std::exchange(cpu_s, thread_cpu_s());
           cost_s = std::lerp(cost_s, cpu_s - cpu_before_s, 0.1);
-          const double every_s = watched.empty() ? kTickS : std::clamp(cost_s / kCloseWatchCpuShare, kCloseTickS, kTickS);
+          const double every_s =
+              watched.empty() ? kTickS : std::clamp(cost_s / kCloseWatchCpuShare, kCloseTickS, kTickS);
           std::unique_lock lock(mutex_);
           const std::chrono::duration<double> pause(now_s + every_s - monotonic_s());
           is_stopping = wake_.wait_for(lock, pause, [&] { return is_stopping_; });

@@ -41,9 +41,11 @@ class HeldRankMachine : public RankMachine {
         meter_(job.visible.gpus, Ticker::kMeterCpuShare),
         machine_(subject_of(job), job.hold),
         ticker_(
-            meter_, [this](const std::vector<GpuUse>& uses) {
- look(uses);
- return std::vector<Gpu>{}; },
+            meter_,
+            [this](const std::vector<GpuUse>& uses) {
+              look(uses);
+              return std::vector<Gpu>{};
+            },
             [this](const std::string& why) {
               machine_.give_up({Hindrance::failure, why});
             }) {}

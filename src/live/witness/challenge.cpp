@@ -5,9 +5,8 @@
 namespace wattune {
 namespace {
 
-// At half the clock, the recorded program that depends on it least slows by 0.4 of what it could. A witness has to show
-// a good part of that, and so clearly that a false one will not do it by chance in a week of dips.
-constexpr double kSmallestTrueShare = 0.4, kDeviationsToPass = 3.5;
+// At half the clock, the recorded program that depends on it least slows by 0.4 of what it could.
+constexpr double kSmallestTrueShare = 0.4;
 
 }  // namespace
 

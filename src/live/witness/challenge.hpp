@@ -10,8 +10,9 @@ inline constexpr double kLongestSharedStepS = 15;
 // Whether one witness has been seen to slow down when one GPU did. It goes by the dips alone, and assumes nothing.
 class Challenge {
  public:
-  // A witness has to show at least this share of what a dip could have cost.
-  static constexpr double kLeastShare = 0.15;
+  // A witness has to show at least this share of what a dip could have cost, and so clearly that a false one will not
+  // do it by chance in a week of dips.
+  static constexpr double kLeastShare = 0.15, kDeviationsToPass = 3.5;
 
   enum class Verdict { open, passed, failed };
 
