@@ -99,7 +99,9 @@ std::vector<std::pair<const char*, Scene>> hours_on_an_h100() {
           {"Prefill, at the power limit", hour_of({{prefill, 60, 0.5}}, 1)},
           {"Rollouts, then updates", hour_of({{decode, 25, 0.5, 0.03, false}, {prefill, 10, 10}}, 1)},
           {"A loaded model, busy a tenth of the time",
-           hour_of({{prefill, 0.4, 0.4}, {one_request, 3.6, 0.5}, {nullptr, 30, 30, 0.6, false, true}}, 0, 360)}};
+           hour_of({{prefill, 0.4, 0.4}, {one_request, 3.6, 0.5}, {nullptr, 30, 30, 0.6, false, true}}, 0, 360)},
+          {"Requests of 0.4 s, about six seconds apart",
+           hour_of({{prefill, 0.04, 0.04}, {one_request, 0.36, 0.36}, {nullptr, 6, 6, 0.6, false, true}}, 0, 225)}};
 }
 
 void print_h100(std::size_t seeds) {
