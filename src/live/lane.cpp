@@ -87,7 +87,7 @@ void Lane::follow_kind(const Window& window) {
   if (std::exchange(kind_, seen) != seen || seen == nullptr) run_start_s_ = window.start_s;
   if (!begins_run) return;
   if (run_.kind != seen->id() && std::ranges::count(kinds_, run_.kind, &WorkKind::id) > 0)
-    successors_[run_.kind] = seen->id();
+    successions_.emplace(run_.kind, seen->id());
   look_back_from(*seen);
 }
 
@@ -96,11 +96,12 @@ void Lane::follow_kind(const Window& window) {
 bool Lane::may_be_other_work(const Window& window) const {
   if (!window.signature || window.lowest == kDefaultRung) return false;
   return std::ranges::any_of(kinds_, [&](const WorkKind& other) {
-    const bool came_next = successors_.contains(kind_->id()) && successors_.at(kind_->id()) == other.id();
+    const bool has_come_next = successions_.contains({kind_->id(), other.id()});
     // A kind that has never lasted may be only the change between two others.
-    const bool is_likely = came_next ? other.history().age_s > kLastingWindows * window.seconds()
-                                     : window.highest != kDefaultRung && mix_.keeps_coming_back(other.id());
-    return &other != kind_ && is_likely && other.matches(window, tolerance());
+    const bool is_likely = has_come_next ? other.history().age_s > kLastingWindows * window.seconds()
+                                         : window.highest != kDefaultRung && mix_.keeps_coming_back(other.id());
+    return &other != kind_ && is_likely &&
+           (other.matches(window, tolerance()) || other.overlaps(kind_->signature_at(kDefaultRung), tolerance()));
   });
 }
 
@@ -210,7 +211,7 @@ WorkKind* Lane::add_kind(const Window& window) {
 void Lane::forget(WorkKind& kind) {
   account_.close(kind.id());
   mix_.forget(kind.id());
-  successors_.erase(kind.id());
+  std::erase_if(successions_, [&](const auto& pair) { return pair.first == kind.id() || pair.second == kind.id(); });
   if (&kind == kind_) kind_ = nullptr;
   kinds_.remove_if([&](const WorkKind& one) { return &one == &kind; });
 }

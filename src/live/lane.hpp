@@ -116,7 +116,8 @@ class Lane {
   Window last_;
   std::optional<Change> change_;
   LowRun run_;
-  std::map<Account::Entry, Account::Entry> successors_;   // the kind that last came after each
+  // Pairs of kinds whose second has ever come after the first. At a low clock, that may go on unseen.
+  std::set<std::pair<Account::Entry, Account::Entry>> successions_;
   std::set<std::pair<std::size_t, std::size_t>> joined_;  // pairs of GPUs whose dips have slowed the same witness
   int false_starts_ = 0, moved_slacks_ = 0;               // in a row
   double run_start_s_, start_s_, working_j_ = 0;

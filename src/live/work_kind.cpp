@@ -20,6 +20,10 @@ constexpr double kWidestPowerSpread = 0.25;
 constexpr double kFollowingShare = 0.2;
 constexpr std::size_t kMostCounterWitnesses = 16;
 
+bool is_near(std::optional<double> one, std::optional<double> other, double allowed) {
+  return one && other ? std::abs(*one - *other) <= allowed : one == other;
+}
+
 }  // namespace
 
 ResponsePrior power_prior(const Ladder& ladder, double default_mhz, bool is_working) {
@@ -97,6 +101,13 @@ bool WorkKind::misses_a_counter(const Window& window) const {
   });
 }
 
+bool WorkKind::overlaps(const Signature& other, const Signature& tolerance) const {
+  const Signature& own = signatures_[kDefaultRung];
+  return is_near(own.power_w, other.power_w,
+                 tolerance.power_w.value() * (own.power_w.value_or(0) + other.power_w.value_or(0))) &&
+         is_near(own.memory, other.memory, 2 * tolerance.memory.value());
+}
+
 void WorkKind::excuse(const Window& window, Signature tolerance) {
   const double wider = 2 * std::max(tolerance.power_w.value(), power_spread_);
   tolerance.power_w = kWidestPowerSpread;
@@ -146,9 +157,6 @@ Witness& WorkKind::witness(Source source) {
 
 void WorkKind::recall(std::span<const Lesson> lessons, const Signature& tolerance) {
   const Signature& own = signatures_[kDefaultRung];
-  const auto is_near = [](std::optional<double> one, std::optional<double> other, double allowed) {
-    return one && other ? std::abs(*one - *other) <= allowed : one == other;
-  };
   std::ranges::copy_if(lessons, std::back_inserter(lessons_), [&](const Lesson& lesson) {
     return lesson.gpus == gpus_.size() && is_near(lesson.default_mhz, default_mhz_, kClockTolerance * default_mhz_) &&
            ladder_->fall(ladder_->nearest(lesson.mhz), default_mhz_) > 0 &&

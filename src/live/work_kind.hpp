@@ -30,6 +30,8 @@ class WorkKind {
 
   // Whether the window looks like this work, to within these shares of the power and of the time.
   bool matches(const Window& window, const Signature& tolerance) const;
+  // Whether one window at the default could match both this work and work with that signature.
+  bool overlaps(const Signature& other, const Signature& tolerance) const;
   // Whether a counter that it is judged by has stood still for too long.
   bool misses_a_counter(const Window& window) const;
   // The window did not match, but the same work has gone on after it. If only its power was off, that is now allowed.

@@ -171,7 +171,7 @@ TEST(LiveTuner, TwoKindsThatLookAlikeAtALowClockDoNotVouchForEachOther) {
   };
   JobPhase evaluation = phase(1.7, 0.5);
   evaluation.seconds = 26, evaluation.is_counted = false;
-  const LiveScore score = score_scenes(20, [&](std::uint64_t seed) {
+  const LiveScore score = score_scenes(200, [&](std::uint64_t seed) {
     const JobPlan job = job_of({phase(1.08, 0.5), evaluation, phase(1, 0.7)}, 0, 300);
     return Scene{.card = CardModel::hopper(), .jobs = {job}, .steps = Scene::Steps::plain, .seed = seed};
   });
