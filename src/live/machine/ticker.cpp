@@ -30,7 +30,8 @@ Ticker::Ticker(Meter& meter, Tick tick, std::function<void(const std::string&)> 
             on_trouble(error.what());
           }
           const double cpu_before_s = std::exchange(cpu_s, thread_cpu_s());
-          cost_s = std::lerp(cost_s, cpu_s - cpu_before_s, 0.1);
+          // The mean is over a second of close ticks, since the tick that ends a window costs far more than others.
+          cost_s = std::lerp(cost_s, cpu_s - cpu_before_s, kCloseTickS);
           const double every_s =
               watched.empty() ? kTickS : std::clamp(cost_s / kCloseWatchCpuShare, kCloseTickS, kTickS);
           std::unique_lock lock(mutex_);
