@@ -204,7 +204,10 @@ Achieved LiveTuner::achieved() const {
   }
   if (!server_) return {all.saved_j, worst, rationed, all.idle_saved_j.value};
   Achieved achieved = server_->achieved();
-  if (!achieved.saved_j) return {all.saved_j, worst, rationed, all.idle_saved_j.value, achieved.latencies};
+  if (!achieved.saved_j) {
+    worst.high *= ServerAccount::kUnseenQueueFactor;
+    return {all.saved_j, worst, rationed, all.idle_saved_j.value, achieved.latencies};
+  }
   // A server may never have run without its budget, so what that costs is judged by the clock.
   achieved.budget_slowdown = rationed;
   if (achieved.slowdown && rationed.high > 0) achieved.slowdown = higher_of(*achieved.slowdown, rationed);

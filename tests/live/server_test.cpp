@@ -46,20 +46,33 @@ TEST(Server, KeepsItsPromisesAtRandomShapesAndSaysTrulyWhatItSaved) {
   EXPECT_LE(score.worst, 0.01);
   EXPECT_EQ(score.false_verdicts, 0);
   EXPECT_GE(score.true_savings, 0.9 * score.runs);
+  EXPECT_GE(score.true_slowdowns, 0.9 * score.runs);
   EXPECT_GE(score.saved, 0.1 * score.runs);
 }
 
 TEST(Server, KeepsEveryTargetInEveryPhaseAndKnowsItsSaving) {
+  constexpr std::uint64_t kRuns = 200;
   int true_savings = 0;
-  for (std::uint64_t seed = 0; seed < 40; ++seed) {
+  for (std::uint64_t seed = 0; seed < kRuns; ++seed) {
     const ServerGoal goal = goal_of({"first-token:p90=500ms", "token:p90=75ms"});
     const ServingResult result = tune_serving({ServingPlan::simulated({1, 4, 1}, 100, seed), goal});
     EXPECT_LE(shortfall(result.truth, result.at_default, goal, 100), 0) << seed;
     EXPECT_GT(result.saving(), 0.2) << seed;
     true_savings += result.has_true_saving() ? 1 : 0;
   }
-  // Of 40 intervals of 95%, two are expected to miss.
-  EXPECT_GE(true_savings, 38);
+  EXPECT_GE(true_savings, 0.95 * kRuns);
+}
+
+TEST(Server, WithClientsThatWaitAllTheLostTimeCountsAgainstTheSaving) {
+  double told_j = 0, saved_j = 0;
+  for (std::uint64_t seed = 0; seed < 10; ++seed) {
+    ServingPlan plan = ServingPlan::simulated({2}, 300, seed);
+    plan.clients = 4;
+    const ServingResult result = tune_serving({plan, goal_of({"token:p90=250ms"})});
+    told_j += result.record.saved_j.value().value;
+    saved_j += result.at_default.joules - result.truth.joules;
+  }
+  EXPECT_NEAR(told_j / saved_j, 1, 0.1);
 }
 
 TEST(Server, WithNoTargetEveryMeanLatencyKeepsTheLimit) {

@@ -43,7 +43,7 @@ Json engines_json(const ServerAccount& server) {
         {"running", engine->running()}, {"waiting", engine->waiting()}, {"openness", number_json(engine->openness())}};
     for (const LatencyAccount* latency : engine->accounts()) {
       json[kLatencyNames.of(latency->kind())] = {{"noise", number_json(latency->regression().noise())},
-                                                 {"slowdown", estimate_json(latency->account().slowdown())},
+                                                 {"slowdown", estimate_json(latency->slowdown())},
                                                  {"credit_s", number_json(latency->account().credit_s())}};
     }
     all.push_back(std::move(json));

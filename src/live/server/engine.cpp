@@ -81,10 +81,16 @@ double Engine::openness() const {
 }
 
 Estimate Engine::loss_at(Rung rung) const {
+  const auto first = accounts_.find(LatencyKind::first_token);
+  const Estimate of_prompts = first != accounts_.end() ? first->second.step_loss_at(rung) : Estimate{};
   Estimate sum;
   double flow = 0;
   for (const LatencyAccount* account : accounts()) {
-    sum += (shares_steps() ? account->loss_at(rung) : account->step_loss_at(rung)).times(account->flow());
+    const Estimate own = shares_steps() ? account->loss_at(rung) : account->step_loss_at(rung);
+    // A token's loss is learned mostly from steps that only decode, but it also waits for prompts, which may lose more.
+    const double prompted = of_prompts.value > own.value ? account->prompted_share() : 0;
+    sum += own.times((1 - prompted) * account->flow());
+    sum += of_prompts.times(prompted * account->flow());
     flow += account->flow();
   }
   return flow > 0 ? sum.times(1 / flow) : sum;

@@ -21,6 +21,9 @@ constexpr double kMostDeviationsOfOneDip = 2.1;
 
 // The steps' loss, and what the queue adds to it, rest on a model that is good to about these shares.
 constexpr double kStepDoubt = 0.1, kQueueDoubt = 0.7;
+// A slower server fills its batches better, and clients that wait for it send less, so a latency may grow by this share
+// less than its steps do.
+constexpr double kReliefDoubt = 0.4;
 
 Estimate with_doubt(const Estimate& of_steps, const Estimate& with_queue) {
   const double doubt = kQueueDoubt * (with_queue.value - of_steps.value) + kStepDoubt * of_steps.value;
@@ -122,6 +125,10 @@ void LatencyAccount::see(const Interval& interval, const ClockHistory& history, 
   const double factor = std::max(1.0, 1 + regression_.total(span.stays).mean / span.seconds());
   const double as_if_at_default_s = mean_s / factor;
   follow_queue(queue_share_of(load, as_if_at_default_s), factor, sample, interval);
+  if (kind_ == LatencyKind::token && regression_.is_ready()) {
+    const double prompted = std::clamp(regression_.parts_of(load)[1] / as_if_at_default_s, 0.0, 1.0);
+    prompted_share_ = std::lerp(prompted_share_, prompted, sample.sum_s / recent_sum_s_);
+  }
   follow_dip(span, 1 - regression_.at_default(load) / as_if_at_default_s, regression_.noise_of(group_of(sample)));
   if (!span.dipped_gpu && !span.is_doubtful) {
     regression_.see(load, mean_s, group_of(sample), span.stays);
@@ -217,6 +224,11 @@ bool LatencyAccount::can_pay(Rung rung, double seconds) const {
 
 double LatencyAccount::reserve_s(Rung rung, double seconds) const {
   return std::max(0.0, -account_.earning(with_queue(ladder_->worst_loss(rung, default_mhz_)))) * amount_in(seconds);
+}
+
+Estimate LatencyAccount::slowdown() const {
+  const auto [value, low, high] = account_.slowdown();
+  return {value, std::max(0.0, value - std::hypot(value - low, kReliefDoubt * value)), high};
 }
 
 void LatencyAccount::age() {

@@ -42,7 +42,12 @@ class LatencyAccount {
   // requests in the queue have theirs still to come.
   double amount_in(double seconds) const { return std::max(flow_ * seconds, mean_s()) + waiting_ * mean_s(); }
   double flow() const { return flow_; }
+  // The share of a token's latency that goes to other requests' prompts. It is 0 for the other kinds.
+  double prompted_share() const { return prompted_share_; }
   double mean_s() const { return recent_count_ > 0 ? recent_sum_s_ / recent_count_ : 0; }
+
+  // Of the mean latency so far.
+  Estimate slowdown() const;
 
   LatencyKind kind() const { return kind_; }
   const Account& account() const { return account_; }
@@ -92,7 +97,7 @@ class LatencyAccount {
 
   std::optional<Pending> pending_;
   double recent_count_ = 0, recent_sum_s_ = 0, recent_s_ = 0, recent_queued_s_ = 0;
-  double flow_ = 0, waiting_ = 0;
+  double flow_ = 0, waiting_ = 0, prompted_share_ = 0;
   double queue_share_ = 0;  // as it would be at the default
   double samples_ = 0, default_samples_ = 0, seen_at_s_ = 0;
 };

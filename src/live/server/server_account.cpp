@@ -195,7 +195,7 @@ Achieved ServerAccount::achieved() const {
   std::vector<bool> is_judged(goal_.targets.size());
   for (const auto& [name, engine] : engines_) {
     for (const LatencyAccount* account : engine.accounts()) {
-      const Estimate own = account->account().slowdown(), worst = *achieved.slowdown;
+      const Estimate own = account->slowdown(), worst = *achieved.slowdown;
       if (own.value >= worst.value) achieved.server.slowdown_of = kLatencyNames.of(account->kind());
       achieved.slowdown = {std::max(worst.value, own.value), std::max(worst.low, own.low),
                            std::max(worst.high, own.high)};

@@ -15,6 +15,9 @@ class ServerAccount {
   // Whoever reads the page does so about this often, and only while `wants_page`.
   static constexpr double kReadEveryS = 0.25;
 
+  // A queue that no page shows may multiply the delay of a GPU's work by this much.
+  static constexpr double kUnseenQueueFactor = 10.0 / 3;
+
   ServerAccount(const Card& card, ServerGoal goal) : card_(card), goal_(std::move(goal)), energy_(card) {}
 
   void see(const Glance& glance, const Lane& lane);
@@ -67,9 +70,8 @@ class ServerAccount {
 
   // The GPUs for which the page speaks, and those of them on which its own processes compute.
   std::set<std::size_t> proven_, owned_;
-  // For any other, nobody knows whose work a dip slows, so it is paid for from the GPU's own time. The limit is
-  // a small one, since a queue may multiply the delay.
-  Account unproven_{0.015};
+  // For any other, nobody knows whose work a dip slows, so it is paid for from the GPU's own time.
+  Account unproven_{Goal{}.max_slowdown.value() / kUnseenQueueFactor};
   double default_mhz_ = 0;
 
   std::optional<double> now_s_, read_at_s_;

@@ -26,12 +26,15 @@ ClockRegression::Prior working_power_prior(const Ladder& ladder) {
   return prior;
 }
 
+// Even a fixed number of clients seems a little open, since a reading may fall between an answer and the next request.
+double open_share_of(const Engine& engine) { return engine.openness() > 0.5 ? engine.openness() : 0; }
+
 }  // namespace
 
 ServerEnergy::ServerEnergy(const Card& card) : card_(card), power_(card.ladder, working_power_prior(card.ladder)) {}
 
 void ServerEnergy::see_page(const Engine& engine, double prompt_tokens, const ClockHistory::Span& since) {
-  const double seconds = since.seconds(), openness = engine.openness(), lost_before_s = lost_s_.value;
+  const double seconds = since.seconds(), openness = open_share_of(engine), lost_before_s = lost_s_.value;
   const double requests = engine.shares_steps() ? std::max(1.0, engine.running()) : 1;
   const auto lose = [&](const Estimate& closed_s, const Estimate& open_s) {
     const auto mixed = [&](double Estimate::*part) { return std::lerp(closed_s.*part, open_s.*part, openness); };
@@ -116,7 +119,7 @@ double ServerEnergy::working_cost_at(Rung rung, const Engine& engine, const Lane
   const double open_busy =
       engine.shares_steps() ? -std::expm1(-recent_default_requests_s_ / recent_s_ / speed) : closed_busy;
   const double open_w = open_busy * working_w + (1 - resting_share() - open_busy) * idle_w_at(rung, lane);
-  return std::lerp(closed_busy * working_w, open_w, engine.openness()) / default_w;
+  return std::lerp(closed_busy * working_w, open_w, open_share_of(engine)) / default_w;
 }
 
 std::optional<double> ServerEnergy::power_w_at(Rung rung, const Lane& lane) const {
