@@ -196,9 +196,10 @@ WorkKind* Lane::recognise(const Window& window) {
   }
   // A first window of other work may be half of the work before.
   if (found != nullptr || kind_ != nullptr || window.lowest != kDefaultRung) return found;
-  // A power reading may show that work for a window longer than the traffic does.
+  // A slow power reading shows that work for a window longer than the traffic does.
   const auto memory = window.signature.value().memory, before = last_.signature.value_or(Signature{}).memory;
-  return memory && before && std::abs(*memory - *before) > allowed.memory ? nullptr : add_kind(window);
+  const bool has_just_changed = memory && before && std::abs(*memory - *before) > allowed.memory;
+  return has_just_changed && card_->power_lag_s > window.seconds() / 2 ? nullptr : add_kind(window);
 }
 
 WorkKind* Lane::add_kind(const Window& window) {

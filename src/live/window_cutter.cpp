@@ -158,6 +158,8 @@ void WindowCutter::enter_time(const Glance& glance, const Moment& moment, double
     waking_until_s_ = glance.t_s + glance.reaction_s + kTickS;
   }
   if (glance.t_s < waking_until_s_) {
+    // The sensors cannot tell this work from the rest before it sharply enough to learn from it.
+    sensors_.is_spoiled = true;
     // The work began half a glance before it was seen, on average. The new clock may have come only just now.
     add_stay(window_.waking, std::max(rest_rung_, moment.rung), moment.working * seconds / 2);
     add_stay(window_.waking, moment.rung, moment.working * seconds / 2);

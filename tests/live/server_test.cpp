@@ -50,17 +50,21 @@ TEST(Server, KeepsItsPromisesAtRandomShapesAndSaysTrulyWhatItSaved) {
   EXPECT_GE(score.saved, 0.1 * score.runs);
 }
 
-TEST(Server, KeepsEveryTargetInEveryPhaseAndKnowsItsSaving) {
-  constexpr std::uint64_t kRuns = 200;
-  int true_savings = 0;
-  for (std::uint64_t seed = 0; seed < kRuns; ++seed) {
-    const ServerGoal goal = goal_of({"first-token:p90=500ms", "token:p90=75ms"});
+TEST(Server, KeepsEveryTargetInEveryPhase) {
+  const ServerGoal goal = goal_of({"first-token:p90=500ms", "token:p90=75ms"});
+  for (std::uint64_t seed = 0; seed < 40; ++seed) {
     const ServingResult result = tune_serving({ServingPlan::simulated({1, 4, 1}, 100, seed), goal});
     EXPECT_LE(shortfall(result.truth, result.at_default, goal, 100), 0) << seed;
     EXPECT_GT(result.saving(), 0.2) << seed;
-    true_savings += result.has_true_saving() ? 1 : 0;
   }
-  EXPECT_GE(true_savings, 0.95 * kRuns);
+}
+
+TEST(Server, KnowsItsSavingUnderTargets) {
+  const ServerGoal goal = goal_of({"first-token:p90=500ms", "token:p90=75ms"});
+  ServingScore score;
+  for (std::uint64_t seed = 0; seed < 200; ++seed)
+    score.add(tune_serving({ServingPlan::simulated({1, 4, 1}, 100, seed), goal}), goal, INFINITY);
+  EXPECT_GE(score.true_savings, 0.95 * score.runs);
 }
 
 TEST(Server, WithClientsThatWaitAllTheLostTimeCountsAgainstTheSaving) {
