@@ -38,7 +38,7 @@ void Lane::take(Window window) {
   const double credit_before_s = account_.credit_s();
   if (window.signature && !window.is_doubtful) follow_kind(window);
   // New work may have begun late in a window, so that is learned from only once the next has shown the same work.
-  if (kind_ != nullptr && last_.start_s >= run_start_s_ && !may_be_other_work(last_))
+  if (kind_ != nullptr && last_.start_s >= run_start_s_ && look_alikes_in(last_).empty())
     account_.count_as_wait(kind_->learn(last_, run_start_s_));
   if (kind_ != nullptr && kind_->has_changed()) forget(*kind_);
   if (kind_ != nullptr && !kind_->shares().empty() && window.signature)
@@ -47,7 +47,7 @@ void Lane::take(Window window) {
   if (kind_ != nullptr && !window.is_doubtful) {
     mix_.add(kind_->id(), {seconds_in(window.work.stays)});
     kind_->see(window);
-    run_.work.add(window.work);
+    if (!charge_as_look_alike(window)) run_.work.add(window.work);
     if (window.is_steady && window.signature && window.highest != kDefaultRung) run_.window = window;
     account_.charge(kind_->id(), window.work, true);
     note_joined_gpus();
@@ -93,16 +93,30 @@ void Lane::follow_kind(const Window& window) {
 
 // Two kinds that take turns can look alike at a low clock. If one learned from the other's windows, the difference
 // between their rates would pass for the effect of the clock.
-bool Lane::may_be_other_work(const Window& window) const {
-  if (!window.signature || window.lowest == kDefaultRung) return false;
-  return std::ranges::any_of(kinds_, [&](const WorkKind& other) {
-    const bool has_come_next = successions_.contains({kind_->id(), other.id()});
+std::vector<const WorkKind*> Lane::look_alikes_in(const Window& window) const {
+  std::vector<const WorkKind*> alike;
+  if (!window.signature || window.lowest == kDefaultRung) return alike;
+  for (const WorkKind& other : kinds_) {
     // A kind that has never lasted may be only the change between two others.
-    const bool is_likely = has_come_next ? other.history().age_s > kLastingWindows * window.seconds()
-                                         : window.highest != kDefaultRung && mix_.keeps_coming_back(other.id());
-    return &other != kind_ && is_likely &&
-           (other.matches(window, tolerance()) || other.overlaps(kind_->signature_at(kDefaultRung), tolerance()));
-  });
+    const bool is_likely = successions_.contains({kind_->id(), other.id()})
+                               ? other.history().age_s > kLastingWindows * window.seconds()
+                               : window.highest != kDefaultRung && mix_.keeps_coming_back(other.id());
+    if (&other != kind_ && is_likely &&
+        (other.matches(window, tolerance()) || other.overlaps(kind_->signature_at(kDefaultRung), tolerance())))
+      alike.push_back(&other);
+  }
+  return alike;
+}
+
+// A window that could be either of two kinds pays what the dearer of them would. False if that is its own.
+bool Lane::charge_as_look_alike(const Window& window) {
+  const Estimate own = kind_->lost_s(window.work.stays);
+  Estimate dearest = own;
+  for (const WorkKind* other : look_alikes_in(window)) {
+    if (const Estimate its = other->lost_s(window.work.stays); its.high > dearest.high) dearest = its;
+  }
+  account_.correct({(dearest.value - own.value) / 2, 0, dearest.high - own.high});
+  return dearest.high > own.high;
 }
 
 // A counter that has stood still has vouched for none of the work since it last moved.

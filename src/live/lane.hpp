@@ -80,7 +80,8 @@ class Lane {
   };
 
   void follow_kind(const Window& window);
-  bool may_be_other_work(const Window& window) const;
+  std::vector<const WorkKind*> look_alikes_in(const Window& window) const;
+  bool charge_as_look_alike(const Window& window);
   WorkKind* recognise(const Window& window);
   WorkKind* add_kind(const Window& window);
   void forget(WorkKind& kind);

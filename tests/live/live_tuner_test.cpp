@@ -147,6 +147,12 @@ TEST(LiveTuner, TheSavingOfShortRunsIsTrueThoughThePowerReadingLags) {
   EXPECT_GE(score.saved, 0.75 * score.possible);
 }
 
+TEST(LiveTuner, TheSavingOfAnHourIsTrueBesideCheckpoints) {
+  const JobPlan job = job_of({phase_of("training", 60), {.seconds = 2, .step_s = 2, .is_pause = true}}, 1, 3600);
+  const LiveScore score = score_scenes(6, [&](std::uint64_t seed) { return Scene{.jobs = {job}, .seed = seed}; });
+  EXPECT_EQ(score.true_savings, score.runs);
+}
+
 // A debt of this size means that the job's past has been given a price that it never had.
 TEST(LiveTuner, ANoisyCounterSeldomOverrulesASharpWitness) {
   const JobPlan job = job_of({hopper_phase("stencil", 1.5, 100, 0.5, 0.25)}, 1);
