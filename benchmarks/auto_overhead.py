@@ -10,8 +10,8 @@ from harness import H100_SENSOR, STAND_IN, WATTUNE, run, scratch
 GPUS, MINUTES = 8, 6
 
 
-def usage(folder: Path) -> tuple[float, float]:
-    """The CPU seconds and the proportional memory in MB of Wattune's processes in this scratch folder."""
+def usage(folder: Path, memory: str = "Pss") -> tuple[float, float]:
+    """The CPU seconds of Wattune's processes in this scratch folder, and the MB of their memory of this kind."""
     cpu_s = memory_mb = 0.0
     for process in Path("/proc").glob("[0-9]*"):
         try:
@@ -23,7 +23,7 @@ def usage(folder: Path) -> tuple[float, float]:
             cpu_s += (
                 sum(int((task / "schedstat").read_text().split()[0]) for task in (process / "task").iterdir()) / 1e9
             )
-            memory_mb += int((process / "smaps_rollup").read_text().split("Pss:")[1].split()[0]) * 1024 / 1e6
+            memory_mb += int((process / "smaps_rollup").read_text().split(f"{memory}:")[1].split()[0]) * 1024 / 1e6
         except OSError:
             continue
     return cpu_s, memory_mb

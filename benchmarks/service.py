@@ -28,17 +28,18 @@ def run_jobs(gpu: int, until: int) -> None:
 
 
 def print_memory() -> None:
-    print("| Jobs that have ended | The service's memory |\n|---|---|")
+    print("| Jobs that have ended | The service's heap and stacks |\n|---|---|")
     with scratch(H100_SENSOR) as folder:
         plug_in_gpus()
         run(WATTUNE, "list")
         with subprocess.Popen([WATTUNE, "auto", "--quiet", "--gpu", "all"], stderr=subprocess.DEVNULL) as service:
             try:
                 time.sleep(1)
-                for count in (JOBS // 10, JOBS // 2, JOBS):
+                for count in (JOBS // 10, JOBS // 5, JOBS // 2, JOBS):
                     with ThreadPoolExecutor(GPUS) as pool:
                         list(pool.map(run_jobs, range(GPUS), [count] * GPUS))
-                    print(f"| {count:,} | {own_usage(folder)[1]:.1f} MB |", flush=True)
+                    # The stand-in driver maps a file that grows with every job, which is not the service's memory.
+                    print(f"| {count:,} | {own_usage(folder, 'Anonymous')[1]:.1f} MB |", flush=True)
             finally:
                 service.terminate()
 
