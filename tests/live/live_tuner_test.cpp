@@ -231,6 +231,16 @@ TEST(LiveTuner, ADayLongJobSavesAsMuchAsAnHourLongOne) {
   EXPECT_GE(saving_in(24), saving_in(1) - 0.001);
 }
 
+TEST(RateNoise, IsKnownThoughTheClockNeverStandsStill) {
+  RateNoise noise;
+  for (int sample = 0; sample < 5; ++sample) {
+    const double fall = sample % 2 == 0 ? 0.05 : 0.1;
+    noise.see(-fall, 1, fall);
+  }
+  EXPECT_TRUE(noise.is_known());
+  EXPECT_LT(noise.deviation(), 0.003);
+}
+
 TEST(Timeline, OfAWeekStaysSmallAndKeepsItsPower) {
   Timeline timeline;
   for (int t_s = 1; t_s <= 604800; ++t_s) timeline.add({.t_s = 1.0 * t_s, .power_w = 300}, 1);

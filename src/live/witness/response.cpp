@@ -79,13 +79,20 @@ Gaussian ResponsePrior::total(std::span<const Stay> stays) const {
 }
 
 void RateNoise::see(double log_rate, double seconds, double fall) {
-  if (!seen_.empty() && std::abs(fall - seen_.back().fall) > std::max(2 * kLeastNoise, deviation_ / std::sqrt(seconds)))
-    seen_.clear();
+  const auto has_same_clock = [&](const Seen& earlier) {
+    return std::abs(fall - earlier.fall) <= std::max(2 * kLeastNoise, deviation_ / std::sqrt(seconds));
+  };
+  if (!seen_.empty() && !has_same_clock(seen_.back())) seen_.clear();
   const auto compare = [&](const Seen& earlier, std::deque<double>& differences) {
     differences.push_back(std::abs(log_rate - earlier.log_rate) / std::sqrt(1 / seconds + 1 / earlier.seconds));
     if (differences.size() > kMostDifferences) differences.pop_front();
   };
-  if (!seen_.empty()) compare(seen_.back(), near_differences_);
+  // The clock may never stand still for two of a slow counter's samples, so at first any earlier one will do.
+  const auto earlier = std::find_if(first_seen_.rbegin(), first_seen_.rend(), has_same_clock);
+  if (!seen_.empty() || earlier != first_seen_.rend())
+    compare(seen_.empty() ? *earlier : seen_.back(), near_differences_);
+  if (first_seen_.size() >= kMostDifferences) first_seen_.pop_front();
+  is_known() ? first_seen_.clear() : first_seen_.push_back({log_rate, seconds, fall});
   if (seen_.size() == kFarApart) compare(seen_.front(), far_differences_), seen_.pop_front();
   seen_.push_back({log_rate, seconds, fall});
   if (near_differences_.empty()) return;

@@ -38,7 +38,8 @@ class RateNoise {
     double log_rate, seconds, fall;
   };
 
-  std::deque<Seen> seen_;  // at one clock, the newest last
+  std::deque<Seen> seen_;        // at one clock, the newest last
+  std::deque<Seen> first_seen_;  // at any clock, until the noise is known
   std::deque<double> near_differences_, far_differences_;
   double deviation_ = 0;
 };
