@@ -1,5 +1,6 @@
 #include <gtest/gtest.h>
 
+#include "live/loop/loop_progress.hpp"
 #include "live/record/timeline.hpp"
 #include "live_score.hpp"
 
@@ -229,6 +230,20 @@ TEST(LiveTuner, ADayLongJobSavesAsMuchAsAnHourLongOne) {
     return result.saving();
   };
   EXPECT_GE(saving_in(24), saving_in(1) - 0.001);
+}
+
+TEST(LiveTuner, AShortNoisyLoopHasAResultThatGainsWithinTheLimit) {
+  JobPhase steps = phase_of("training");
+  steps.jitter = 0.05;
+  for (std::uint64_t seed = 0; seed < 20; ++seed) {
+    const Scene scene{
+        .jobs = {job_of({steps}, 0, 45)}, .goal = {.max_slowdown = 0.1}, .steps = Scene::Steps::plain, .seed = seed};
+    LoopProgress last;
+    play(scene, [&](const LiveTuner& tuner) { last = progress_of(tuner, scene.goal, 0, std::nullopt); });
+    const WorkCurve::Point best = steps.work->at(number_in(last.best.value().setting, kCoreMhz).value());
+    EXPECT_LE(best.time, 1.1) << seed;
+    EXPECT_LT(best.time * best.power_w, 0.9 * steps.work->at(INFINITY).power_w) << seed;
+  }
 }
 
 TEST(RateNoise, IsKnownThoughTheClockNeverStandsStill) {

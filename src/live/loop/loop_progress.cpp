@@ -41,19 +41,22 @@ LoopProgress progress_of(const LiveTuner& tuner, const Goal& goal, double drawn_
   if (kind == nullptr || kind->history().age_s < kYoungestResultS || kind->witness_for(lane.gpus().front()) == nullptr)
     return progress;
 
-  // The result is a setting that has been held, and whose whole interval keeps the limit and gains.
+  // The result is a setting whose whole interval keeps the limit and gains. Looks at the default pay for clocks that
+  // would not keep it alone, so it may lie above all that have been held, but never below.
+  Rung lowest_held = kDefaultRung;
+  for (const auto& [rung, seconds] : kind->history().stays) {
+    if (seconds >= 2 * tuner.card().lag_s) lowest_held = std::max(lowest_held, rung);
+  }
   LoopProgress::Best best{setting_at(kDefaultRung, kind), setting_at(kDefaultRung, kind)};
   double least_cost = 1;
-  for (const auto& [rung, seconds] : kind->history().stays) {
+  for (Rung rung = 1; rung <= lowest_held; ++rung) {
     const Stay second{rung, 1};
     const Estimate loss = kind->lost_s({&second, 1});
     const double watts = static_cast<double>(lane.gpus().size()) * kind->power_w_at(rung).value_or(0);
     const Estimate saved =
         price_of({{second}, watts}, loss, kind->power_fall_s({&second, 1}), goal.host_power_w).saved_j;
     const double cost = PacePolicy::cost_at(rung, loss.value, *kind, goal, lane.gpus().size());
-    if (seconds < 2 * tuner.card().lag_s || !goal.allows(slowdown_of(loss.high)) || saved.low <= 0 ||
-        cost >= least_cost)
-      continue;
+    if (!goal.allows(slowdown_of(loss.high)) || saved.low <= 0 || cost >= least_cost) continue;
     least_cost = cost;
     const auto share = [&](double joules) { return joules / (watts + goal.host_power_w + joules); };
     best.setting = setting_at(rung, kind);
