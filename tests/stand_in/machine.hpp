@@ -55,7 +55,7 @@ class Board {
 
   std::array<Field, 128> fields_;
   std::atomic<unsigned> field_count_;
-  std::array<Step, 1U << 16> steps_;
+  std::array<Step, 1U << 17> steps_;
   std::atomic<unsigned> step_count_;
 };
 
