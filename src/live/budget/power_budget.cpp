@@ -192,8 +192,10 @@ double PowerBudget::most_for(const Gpus& job) const {
 void PowerBudget::give(const std::vector<double>& shares_w) {
   for (std::size_t gpu = 0; gpu < rations_.size(); ++gpu) {
     const PowerRange& range = appetites_[gpu].range();
+    // A bisection ends a hair below its answer, which must not cost a whole watt.
+    const double whole_w = std::floor(shares_w[gpu] + 1e-6);
     const double share_w =
-        shares_w[gpu] >= range.found_w ? range.found_w : std::max(range.lowest_w, std::floor(shares_w[gpu]));
+        shares_w[gpu] >= range.found_w ? range.found_w : std::clamp(whole_w, range.lowest_w, range.found_w);
     rations_[gpu] = {budget_w_, share_w, rations_[gpu].most_w, range.found_w};
     if (!is_enforced() && brake_.level() < 1 && range.lowest_mhz < range.top_mhz)
       rations_[gpu].ceiling_mhz = std::lerp(range.lowest_mhz, range.top_mhz, brake_.level());

@@ -6,10 +6,10 @@
 namespace wattune {
 namespace {
 
-// The least number from 0 to 1 that is enough, to within a millionth.
+// The least number from 0 to 1 that is enough, to within far less than a microwatt of any budget.
 double least_that(const std::function<bool(double)>& is_enough) {
   double low = 0, high = is_enough(0) ? 0 : 1;
-  while (high - low > 1e-6) (is_enough((low + high) / 2) ? high : low) = (low + high) / 2;
+  while (high - low > 1e-12) (is_enough((low + high) / 2) ? high : low) = (low + high) / 2;
   return high;
 }
 
