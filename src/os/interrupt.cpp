@@ -68,6 +68,8 @@ void handle(int signal, void (*handler)(int, siginfo_t*, void*)) {
   struct sigaction action {};
   action.sa_sigaction = handler;
   action.sa_flags = SA_SIGINFO | SA_RESTART;
+  // Otherwise the handlers of signals that come together would run last first.
+  sigfillset(&action.sa_mask);
   sigaction(signal, &action, nullptr);
 }
 

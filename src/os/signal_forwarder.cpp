@@ -41,10 +41,23 @@ bool is_stopped(pid_t pid) {
   return status.substr(std::min(status.rfind(')'), status.size())).starts_with(") T");
 }
 
+// Stands outside our process group, and answers for each signal that it is asked about whether that has reached it.
+void serve_as_outsider(int socket) {
+  prctl(PR_SET_DUMPABLE, 0);
+  for (int signal = 0; recv(socket, &signal, sizeof signal, 0) > 0;) {
+    sigset_t asked;
+    sigemptyset(&asked);
+    sigaddset(&asked, signal);
+    bool has_come = false;
+    for (const timespec at_once{}; sigtimedwait(&asked, nullptr, &at_once) > 0;) has_come = true;
+    send(socket, &has_come, sizeof has_come, MSG_NOSIGNAL);
+  }
+}
+
 // The helper's side.
 class SignalWitness {
  public:
-  explicit SignalWitness(pid_t parent) : parent_(parent) {}
+  SignalWitness(pid_t parent, int outsider) : parent_(parent), outsider_(outsider) {}
 
   void serve(int socket) {
     // This hides which program it is from `pidof wattune`.
@@ -72,6 +85,10 @@ class SignalWitness {
     double heard_s = -INFINITY, due_s = 0;
     bool awaits_report = false;
     int to_pass_on = 0;
+    double group_due_s = INFINITY;
+
+    bool was_just_heard() const { return monotonic_s() < heard_s + (awaits_report ? kLatestReportS : kOneSendingS); }
+    double next_due_s() const { return std::min(group_due_s, to_pass_on > 0 ? due_s : INFINITY); }
   };
 
   void hear(const SignalReport& heard) {
@@ -82,10 +99,10 @@ class SignalWitness {
                .heard_s = monotonic_s(),
                .due_s = history.due_s,
                .awaits_report = !was_reported,
-               .to_pass_on = was_reported ? 0 : history.to_pass_on};
-    // Without us the job would lead this group, and so could not have left it by making one of its own, as `timeout`
-    // does.
-    if (job_ != 0 && getpgrp() == parent_ && getpgid(job_) == job_) kill(-job_, heard.signal);
+               .to_pass_on = was_reported ? 0 : history.to_pass_on,
+               .group_due_s = std::min(history.group_due_s, monotonic_s() + kOneSendingS)};
+    // SIGCONT makes the kernel drop a SIGTSTP that we have not read yet, which would then seem not to have reached the job.
+    if (heard.signal == SIGCONT) histories_[SIGTSTP].to_pass_on = 0;
   }
 
   void take(const SignalReport& report) {
@@ -93,9 +110,10 @@ class SignalWitness {
     if (report.signal < 0) return void(wakes_parent_ = report.signal == kWakeUsWithJob);
     // What the job sends to its parent must not come back to it.
     if (report.sender == getpid() || (job_ != 0 && report.sender == job_)) return;
+    if (report.signal == SIGTSTP && histories_[SIGCONT].was_just_heard()) return;
     History& history = histories_.at(report.signal);
-    const double now_s = monotonic_s(), longest_s = history.awaits_report ? kLatestReportS : kOneSendingS;
-    if (report.sender == history.heard_from && now_s < history.heard_s + longest_s) {
+    const double now_s = monotonic_s();
+    if (report.sender == history.heard_from && history.was_just_heard()) {
       if (std::exchange(history.awaits_report, false)) history.heard_s = now_s;
       return;
     }
@@ -105,32 +123,52 @@ class SignalWitness {
 
   // In the order in which they came, since it matters for SIGTSTP and SIGCONT. True if more are waiting.
   bool pass_on_what_is_due() {
-    const auto due_s = [](const History& one) { return one.to_pass_on > 0 ? one.due_s : INFINITY; };
-    auto* const first = std::ranges::min_element(histories_, {}, due_s);
-    if (first->to_pass_on == 0) return false;
-    if (job_ == 0 || monotonic_s() < first->due_s) return true;
-    kill(job_, static_cast<int>(first - histories_.begin()));
-    --first->to_pass_on;
+    auto* const first = std::ranges::min_element(histories_, {}, &History::next_due_s);
+    const double due_s = first->next_due_s();
+    if (std::isinf(due_s)) return false;
+    if (job_ == 0 || monotonic_s() < due_s) return true;
+    const auto signal = static_cast<int>(first - histories_.begin());
+    if (due_s == first->group_due_s) {
+      first->group_due_s = INFINITY;
+      pass_on_to_jobs_group(signal);
+    } else {
+      --first->to_pass_on;
+      kill(job_, signal);
+    }
     return true;
   }
 
+  // Without us the job would lead our group, and so could not have left it by making one of its own, as `timeout` does.
+  // A signal that went to every process has reached it all the same.
+  void pass_on_to_jobs_group(int signal) const {
+    bool went_to_all = false;
+    if (send(outsider_, &signal, sizeof signal, MSG_NOSIGNAL) > 0) recv(outsider_, &went_to_all, sizeof went_to_all, 0);
+    if (!went_to_all && getpgrp() == parent_ && getpgid(job_) == job_) kill(-job_, signal);
+  }
+
   pid_t parent_, job_ = 0;
+  int outsider_;
   bool wakes_parent_ = false;
   std::array<History, NSIG> histories_;
 };
 
 }  // namespace
 
-// The title holds the job's command, so that `pkill -f train.py` finds the helper whenever it finds the job and us.
+// The titles hold the job's command, so that `pkill -f train.py` finds the helpers whenever it finds the job and us.
 SignalForwarder::SignalForwarder(const Words& command)
-    : helper_("job-signals " + join(command, " "), {},
-              [parent = getpid()](int socket) { SignalWitness(parent).serve(socket); }) {
+    : outsider_("job-signals " + join(command, " "), {}, serve_as_outsider),
+      helper_("job-signals " + join(command, " "), {outsider_.socket()},
+              [parent = getpid(), outsider = outsider_.socket()](int socket) {
+                SignalWitness(parent, outsider).serve(socket);
+              }) {
+  setpgid(outsider_.pid(), 0);
   report_signals(helper_.socket(), 0);
 }
 
 SignalForwarder::~SignalForwarder() {
   report_signals(-1, 0);
   helper_.end();
+  outsider_.end();
 }
 
 void SignalForwarder::forward_to(pid_t job) {

@@ -23,7 +23,7 @@ class SignalForwarder {
   void stop_with_job(int signal) const;
 
  private:
-  HelperProcess helper_;
+  HelperProcess outsider_, helper_;
 };
 
 }  // namespace wattune

@@ -91,9 +91,13 @@ sys.exit(count)
 """
 
 
+def children_of(pid):
+    return [int(child) for child in Path(f"/proc/{pid}/task/{pid}/children").read_text().split()]
+
+
 def signal_one_by_one(pid, number):
     """As Slurm and systemd do, and with the first process first."""
-    for process in [pid, *map(int, Path(f"/proc/{pid}/task/{pid}/children").read_text().split())]:
+    for process in [pid, *children_of(pid)]:
         os.kill(process, number)
 
 
@@ -109,11 +113,12 @@ def test_a_signal_arrives_once(launch, send, number):
     assert status_of(process) == 2
 
 
-def test_a_job_that_makes_a_group_of_its_own_still_hears_the_group(launch):
+@pytest.mark.parametrize("send", [os.kill, os.killpg, signal_one_by_one])
+def test_a_job_that_makes_a_group_of_its_own_hears_a_signal_once(launch, send):
     job = launch.python("if os.getpgrp() != os.getpid(): os.setpgid(0, 0)" + COUNTS_SIGNALS)
     process = launch(*job, int(signal.SIGINT))
     launch.wait_for("ready")
-    os.killpg(process.pid, signal.SIGINT)
+    send(process.pid, signal.SIGINT)
     launch.wait_for("heard 1")
     process.send_signal(signal.SIGRTMAX)
     assert status_of(process) == 1
@@ -351,8 +356,17 @@ sys.exit(key[0])
     terminal.expect_status(ord("A"))
 
 
-@pytest.mark.parametrize("by_key", [True, False], ids=["Ctrl-Z", "by itself"])
-def test_a_stopped_job_returns_the_prompt_and_ctrl_c_arrives_once_after_fg(launch, terminal, by_key):
+def hold_up_helpers(pid):
+    """As a busy machine does. They go on when their group is continued."""
+    for child in children_of(pid):
+        if Path(f"/proc/{child}/comm").read_text() == "job-signals\n" and os.getpgid(child) == pid:
+            os.kill(child, signal.SIGSTOP)
+            wait_until(lambda child=child: is_stopped(child), PATIENCE_S)
+
+
+@pytest.mark.parametrize("how", ["Ctrl-Z", "Ctrl-Z on a busy machine", "by itself"])
+def test_a_stopped_job_returns_the_prompt_and_ctrl_c_arrives_once_after_fg(launch, terminal, how):
+    by_key = how != "by itself"
     job = f"""
 signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT, signal.SIGCONT, signal.SIGRTMAX])
 print("running", flush=True)
@@ -367,6 +381,8 @@ sys.exit(count)
 """
     terminal.type(shlex.join(launch.words(*launch.python(job))) + "\n")
     terminal.expect("running")
+    if "busy" in how:
+        hold_up_helpers(os.tcgetpgrp(terminal.keyboard))
     terminal.type("\x1a" * by_key)
     terminal.expect("prompt> ")
     terminal.type("fg\n")
