@@ -82,7 +82,9 @@ void Lane::follow_kind(const Window& window) {
   if (kind_ != nullptr && seen != kind_) end_run(window);
   if (kind_ != nullptr && seen == nullptr && !kind_->misses_a_counter(window) && last_.signature)
     change_ = {window, kind_->id(), window.lowest != kDefaultRung && run_s() < 3 * window.seconds(), *last_.signature,
-               kind_->lost_s(window.work.stays)};
+               kind_->lost_s(window.work.stays), window.end_s};
+  else if (change_ && !window.is_steady && last_.start_s <= change_->settled_s)
+    change_->settled_s = window.start_s;
   const bool begins_run = seen != nullptr && seen != kind_;
   if (std::exchange(kind_, seen) != seen || seen == nullptr) run_start_s_ = window.start_s;
   if (!begins_run) return;
@@ -158,7 +160,7 @@ bool Lane::keeps_failing(const WorkKind& next) {
 // those two, and costs what the dearer of them would.
 void Lane::explain_change_to(WorkKind& next) {
   const std::optional<Change> change = std::exchange(change_, std::nullopt);
-  if (!change || last_.start_s > change->window.end_s) return;
+  if (!change || last_.start_s > change->settled_s) return;
   if (next.id() == change->kind) return next.excuse(change->window, tolerance());
   const auto after = next.signature_at(kDefaultRung).memory;
   if (!after || !change->before.memory) return;

@@ -69,7 +69,8 @@ class Lane {
     Account::Entry kind;
     bool came_at_once;  // the clock had only just been lowered
     Signature before;
-    Estimate lost_s;  // if it had all been that kind
+    Estimate lost_s;   // if it had all been that kind
+    double settled_s;  // the start of the last window after it in which no work could have been recognised yet
   };
 
   // The latest run of one kind of work, and its last steady window below the default.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numbers>
 #include <utility>
 
 #include "base/statistics.hpp"
@@ -23,6 +24,8 @@ constexpr double kEdgeS = 0.06;
 constexpr std::size_t kFewestDifferences = 3, kMostDifferences = 64, kFarApart = 4;
 // Whole per cents can hide all noise, so at least this much is assumed.
 constexpr double kLeastNoise = 0.002;
+// A noise that has grown by this factor has halved the worth of the samples before.
+constexpr double kRevisedNoise = std::numbers::sqrt2;
 // A sample is a stall if it is off by this many deviations, and by this share.
 constexpr double kStallDeviations = 4.5, kLeastStall = 0.03;
 
@@ -161,6 +164,7 @@ std::optional<Gaussian> Response::surprise(const RateSample& sample) const {
 }
 
 void Response::recall(Rung known, const Gaussian& loss) {
+  if (beginning_) beginning_->recalled.emplace_back(known, loss);
   const double residual = loss.mean - state_[known];
   const double variance =
       covariance(known, known) + std::pow(loss.deviation, 2) + std::pow(kDriftBetweenRuns * prior_.fall[known], 2);
@@ -191,7 +195,27 @@ bool Response::is_far_off(const RateSample& sample) const {
   return is_far(std::abs(off.mean), off.deviation) || is_far(above_default.mean, above_default.deviation);
 }
 
+// The first few samples can agree by chance. Once the noise turns out larger, they must not keep the weight that they had.
+void Response::learn_again() {
+  const Beginning before = std::exchange(beginning_.value(), {.least_noise = INFINITY});
+  state_.clear(), covariances_.clear();
+  lowest_held_ = kDefaultRung;
+  stalls_at_default_ = stalls_below_ = 0;
+  for (const RateSample& sample : before.samples) learn(sample);
+  for (const auto& [known, loss] : before.recalled) recall(known, loss);
+}
+
 bool Response::learn(const RateSample& sample) {
+  if (beginning_ && noise_.deviation() > kRevisedNoise * beginning_->least_noise) learn_again();
+  if (beginning_ && beginning_->samples.size() >= kMostDifferences) beginning_.reset();
+  if (beginning_) {
+    beginning_->samples.push_back(sample);
+    beginning_->least_noise = std::min(beginning_->least_noise, noise_.deviation());
+  }
+  return take_in(sample);
+}
+
+bool Response::take_in(const RateSample& sample) {
   if (state_.empty()) {
     state_ = prior_.mean;
     covariances_.resize(state_.size() * state_.size());
@@ -234,6 +258,7 @@ bool Response::learn(const RateSample& sample) {
 bool Response::has_changed() const { return std::max(std::abs(stalls_at_default_), std::abs(stalls_below_)) >= 2; }
 
 void Response::lose_rate() {
+  beginning_.reset();
   covariance(kDefaultRung, kDefaultRung) += 1;
   stalls_at_default_ = stalls_below_ = 0;
 }

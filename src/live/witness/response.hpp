@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <deque>
 
 #include "live/window.hpp"
@@ -85,6 +86,15 @@ class Response {
     double residual = 0, variance = 0;
   };
 
+  // What has been learned so far, for as long as the noise rests on few samples.
+  struct Beginning {
+    std::vector<RateSample> samples;
+    std::vector<std::pair<Rung, Gaussian>> recalled;
+    double least_noise;  // that any of the samples was weighed by
+  };
+
+  void learn_again();
+  bool take_in(const RateSample& sample);
   Equation equation_of(const RateSample& sample, const std::vector<double>& state) const;
   bool is_far_off(const RateSample& sample) const;
   double& covariance(Rung one, Rung other) { return covariances_[one * state_.size() + other]; }
@@ -96,6 +106,7 @@ class Response {
   ResponsePrior prior_;
   RateNoise noise_;
   std::vector<RateSample> waiting_;
+  std::optional<Beginning> beginning_ = Beginning{.least_noise = INFINITY};
   // Nothing is lost at the default, so that rung's place holds the logarithm of the rate there.
   std::vector<double> state_, covariances_;
   double learned_at_s_ = 0;
