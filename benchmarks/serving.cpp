@@ -195,5 +195,5 @@ int main(int argc, char** argv) {
   for (const Scenario& scenario : scenarios)
     ratios += print_scenario(scenario, scenario.is_h100 ? h100_plan() : a100_plan(), trace, stretches);
   fmt::print("\nThe mean ratio is {:.2f}.\n\n", ratios / static_cast<double>(scenarios.size()));
-  print_drawn_servers(argc > 2 ? std::stoul(argv[2]) : 1000);
+  print_drawn_servers(argc > 2 ? std::stoul(argv[2]) : 2000);
 }

@@ -81,8 +81,12 @@ void Lane::follow_kind(const Window& window) {
   if (kind_ == nullptr && seen != nullptr) explain_change_to(*seen);
   if (kind_ != nullptr && seen != kind_) end_run(window);
   if (kind_ != nullptr && seen == nullptr && !kind_->misses_a_counter(window) && last_.signature)
-    change_ = {window, kind_->id(), window.lowest != kDefaultRung && run_s() < 3 * window.seconds(), *last_.signature,
-               kind_->lost_s(window.work.stays), window.end_s};
+    change_ = {window,
+               kind_->id(),
+               window.lowest != kDefaultRung && run_s() < 3 * window.seconds(),
+               *last_.signature,
+               kind_->lost_s(window.work.stays),
+               window.end_s};
   else if (change_ && !window.is_steady && last_.start_s <= change_->settled_s)
     change_->settled_s = window.start_s;
   const bool begins_run = seen != nullptr && seen != kind_;

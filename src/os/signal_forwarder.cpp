@@ -101,7 +101,8 @@ class SignalWitness {
                .awaits_report = !was_reported,
                .to_pass_on = was_reported ? 0 : history.to_pass_on,
                .group_due_s = std::min(history.group_due_s, monotonic_s() + kOneSendingS)};
-    // SIGCONT makes the kernel drop a SIGTSTP that we have not read yet, which would then seem not to have reached the job.
+    // SIGCONT makes the kernel drop a SIGTSTP that we have not read yet, which would then seem not to have reached the
+    // job.
     if (heard.signal == SIGCONT) histories_[SIGTSTP].to_pass_on = 0;
   }
 

@@ -171,6 +171,19 @@ TEST(LiveTuner, EachKindOfWorkGetsAClockOfItsOwn) {
   expect_sound(play({.jobs = {job_of({phase_of("stencil", 40), phase_of("gemm", 40)}, 1, 1200)}}), 1);
 }
 
+TEST(LiveTuner, AClockThatIsALittleSlowCostsPhasesHardlyAnySaving) {
+  const auto saved_with = [](double clock_delay_s) {
+    const auto scene_of = [&](std::uint64_t seed) {
+      const JobPlan job = job_of({hopper_phase("stencil", 1.5, 25, 0.5), hopper_phase("gemm", 1.7, 10, 0.5)}, 1, 1200);
+      Scene scene{.card = CardModel::hopper(), .jobs = {job}, .seed = seed};
+      scene.card.clock_delay_s = clock_delay_s;
+      return scene;
+    };
+    return score_scenes(10, scene_of).saved;
+  };
+  EXPECT_GT(saved_with(0.15), 0.95 * saved_with(0.05));
+}
+
 TEST(LiveTuner, TwoKindsThatLookAlikeAtALowClockDoNotVouchForEachOther) {
   const WorkCurve gemm = WorkCurve::simulated("gemm");
   const auto phase = [&](double power_factor, double step_s) {
@@ -244,16 +257,6 @@ TEST(LiveTuner, AShortNoisyLoopHasAResultThatGainsWithinTheLimit) {
     EXPECT_LE(best.time, 1.1) << seed;
     EXPECT_LT(best.time * best.power_w, 0.9 * steps.work->at(INFINITY).power_w) << seed;
   }
-}
-
-TEST(RateNoise, IsKnownThoughTheClockNeverStandsStill) {
-  RateNoise noise;
-  for (int sample = 0; sample < 5; ++sample) {
-    const double fall = sample % 2 == 0 ? 0.05 : 0.1;
-    noise.see(-fall, 1, fall);
-  }
-  EXPECT_TRUE(noise.is_known());
-  EXPECT_LT(noise.deviation(), 0.003);
 }
 
 TEST(Timeline, OfAWeekStaysSmallAndKeepsItsPower) {

@@ -65,6 +65,15 @@ TEST(Server, KnowsItsSavingUnderTargets) {
   for (std::uint64_t seed = 0; seed < 200; ++seed)
     score.add(tune_serving({ServingPlan::simulated({1, 4, 1}, 100, seed), goal}), goal, INFINITY);
   EXPECT_GE(score.true_savings, 0.95 * score.runs);
+  EXPECT_EQ(score.short_runs, 0);
+}
+
+TEST(Server, KnowsItsSavingThoughAPromptsPowerFallsFurtherThanATokens) {
+  const ServerGoal goal = goal_of({"first-token:p90=750ms", "token:p90=75ms"});
+  for (std::uint64_t seed = 0; seed < 10; ++seed) {
+    const ServingResult result = tune_serving({ServingPlan::simulated({1, 4, 2}, 200, seed), goal});
+    EXPECT_NEAR(result.record.saved_j.value().value / result.at_default.joules, result.saving(), 0.02) << seed;
+  }
 }
 
 TEST(Server, WithClientsThatWaitAllTheLostTimeCountsAgainstTheSaving) {
@@ -179,6 +188,17 @@ TEST(LatencyBudget, ATargetBetweenTwoEdgesIsMissedOnlyIfTheUpperOneIs) {
     budget.add({{.latencies = {{LatencyKind::token, {100, 6, {{0.05, 50}, {0.1, within_upper}}}}}}, 1});
     EXPECT_EQ(budget.result(0).met, met);
   }
+}
+
+TEST(LatencyBudget, MissesThatALowerClockHasCausedAreRepaidThoughTheyEndAtTheDefault) {
+  const auto is_overdrawn_after = [](double met_fall) {
+    LatencyBudget budget(parse_latency_target("request:p90=5s"));
+    budget.add({{.latencies = {{LatencyKind::request, {30, 180, {{5, 0}}}}}}, 10, 0, met_fall});
+    budget.add({{.latencies = {{LatencyKind::request, {100, 400, {{5, 100}}}}}}, 10});
+    return budget.is_overdrawn();
+  };
+  EXPECT_FALSE(is_overdrawn_after(0));
+  EXPECT_TRUE(is_overdrawn_after(0.3));
 }
 
 TEST(Server, TheWorstEngineDecidesATarget) {

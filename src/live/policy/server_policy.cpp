@@ -138,7 +138,7 @@ Rung ServerPolicy::lowest_for_targets(const Situation& situation, bool is_restin
   for (const Engine* engine : situation.server->engines()) {
     for (const LatencyBudget& budget : engine->budgets()) {
       if (!is_resting || budget.target().kind != LatencyKind::token) fall = std::min(fall, budget.allowed_fall());
-      if (engine->lasting_queue() >= kServerRules.lasting_queue && engine->openness() > 0.5) fall = 0;
+      if (engine->lasting_queue() >= kServerRules.lasting_queue && is_open_loop(engine->openness())) fall = 0;
     }
   }
   const double default_mhz = situation.lanes.front().highest_mhz();

@@ -41,10 +41,15 @@ EngineReading Engine::see(const EngineReading& reading, double now_s, const Cloc
     accounts_.try_emplace(kind, kind, *ladder_, limit_)
         .first->second.see({from_s, now_s, change, running_, running, openness()}, history, default_mhz);
   }
-  const ClockHistory::Span span = history.between(from_s, now_s);
+  const auto fall_since = [&](double since_s) {
+    return ladder_->fall(history.between(since_s, now_s).lowest(), default_mhz);
+  };
   for (LatencyBudget& budget : budgets_) {
-    if (change.has_worked())
-      budget.add({change, span.seconds(), ladder_->fall(span.lowest(), default_mhz), request_s_});
+    if (!change.has_worked()) break;
+    const LatencyKind kind = budget.target().kind;
+    const double count = change.count_of(kind), mean_s = count > 0 ? change.latencies.at(kind).sum_s / count : 0;
+    budget.add({change, history.between(from_s, now_s).seconds(), fall_since(from_s), fall_since(from_s - mean_s),
+                request_s_});
   }
   lasting_queue_ = std::min(last_.waiting, reading.waiting);
   running_ = running;

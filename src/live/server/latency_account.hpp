@@ -8,6 +8,9 @@
 
 namespace wattune {
 
+// Even a fixed number of clients seems a little open, since a reading may fall between an answer and the next request.
+inline bool is_open_loop(double openness) { return openness > 0.5; }
+
 // One kind of latency of one engine: how it depends on the clock, and what the clock has added to it. The account's
 // seconds are those that requests have waited, so its slowdown is that of the mean latency at equal load.
 class LatencyAccount {
@@ -20,7 +23,7 @@ class LatencyAccount {
     // 1 where requests come however slow the server is, and 0 where each waits for an answer to another.
     double openness = 1;
 
-    bool is_open() const { return openness > 0.5; }
+    bool is_open() const { return is_open_loop(openness); }
   };
 
   LatencyAccount(LatencyKind kind, const Ladder& ladder, std::optional<double> limit);

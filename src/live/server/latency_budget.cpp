@@ -62,7 +62,7 @@ void LatencyBudget::add(const Entry& entry) {
   const double kept = std::exp(-entry.busy_s / saved_s_);
   recent_count_ *= kept;
   recent_s_ = kept * recent_s_ + entry.busy_s;
-  default_s_ = entry.fall == 0 ? default_s_ + entry.busy_s : 0;
+  default_s_ = entry.met_fall == 0 ? default_s_ + entry.busy_s : 0;
   const auto cost = cost_of(entry.change);
   if (!cost) return;
   const double count = entry.change.count_of(target_.kind);
@@ -73,18 +73,19 @@ void LatencyBudget::add(const Entry& entry) {
   const double gain = count * allowance() * (target_.share ? kPlannedMisses : kPlannedMean) - cost->most;
   // Misses at a lowered clock have to be earned back in full. Misses at the default do not, or they would keep the
   // clock there for hours.
-  const double deepest = entry.fall == 0 ? std::min(left_, -capacity()) : -INFINITY;
+  const double deepest = entry.met_fall == 0 ? std::min(left_, -capacity()) : -INFINITY;
   left_ = std::min(std::max(left_ + gain, deepest), kMostCapacities * capacity());
-  move_depth(gain / capacity(), -std::log1p(-entry.fall));
+  move_depth(gain / capacity(), entry);
 
-  const double remembered = entry.fall == 0 ? std::exp(-entry.busy_s / (4 * kToShowDefaultMissesS)) : 0;
+  const double remembered = entry.met_fall == 0 ? std::exp(-entry.busy_s / (4 * kToShowDefaultMissesS)) : 0;
   default_count_ = remembered * (default_count_ + count);
   default_cost_ = remembered * (default_cost_ + cost->most);
 }
 
-void LatencyBudget::move_depth(double capacities, double in_force) {
+void LatencyBudget::move_depth(double capacities, const Entry& entry) {
+  const double in_force = -std::log1p(-entry.fall);
   if (capacities < 0) {
-    missed_at_depth_ = in_force;
+    missed_at_depth_ = -std::log1p(-entry.met_fall);
     depth_ = std::max(0.0, std::min(depth_, in_force + kLeadWhileMissing) + kCarefulPace * capacities);
     return;
   }

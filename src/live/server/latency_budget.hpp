@@ -16,6 +16,8 @@ class LatencyBudget {
     const EngineReading& change;
     double busy_s = 0;
     double fall = 0;  // of the clock in force, as a share
+    // Of the lowest clock that these latencies have met. A long one ends well after the clock has risen again.
+    double met_fall = 0;
     double request_s = 0;
   };
 
@@ -46,7 +48,7 @@ class LatencyBudget {
   std::optional<Cost> cost_of(const EngineReading& change);
   double allowance() const { return target_.share ? 1 - *target_.share : 1; }
   double capacity() const;
-  void move_depth(double capacities, double in_force);
+  void move_depth(double capacities, const Entry& entry);
 
   LatencyTarget target_;
   std::string why_unprovable_;

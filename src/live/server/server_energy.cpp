@@ -26,12 +26,12 @@ ClockRegression::Prior working_power_prior(const Ladder& ladder) {
   return prior;
 }
 
-// Even a fixed number of clients seems a little open, since a reading may fall between an answer and the next request.
-double open_share_of(const Engine& engine) { return engine.openness() > 0.5 ? engine.openness() : 0; }
+double open_share_of(const Engine& engine) { return is_open_loop(engine.openness()) ? engine.openness() : 0; }
 
 }  // namespace
 
-ServerEnergy::ServerEnergy(const Card& card) : card_(card), power_(card.ladder, working_power_prior(card.ladder)) {}
+ServerEnergy::ServerEnergy(const Card& card)
+    : card_(card), power_(card.ladder, working_power_prior(card.ladder)), power_in_looks_(power_) {}
 
 void ServerEnergy::see_page(const Engine& engine, double prompt_tokens, const ClockHistory::Span& since) {
   const double seconds = since.seconds(), openness = open_share_of(engine), lost_before_s = lost_s_.value;
@@ -77,8 +77,13 @@ void ServerEnergy::see_window(const Lane& lane, const ClockHistory& history) {
   const Window& window = lane.last_window();
   const ClockHistory::Span shown = history.between(window.start_s, window.end_s, card_.power_lag_s);
   const double busy_share = shown.seconds() / window.seconds();
-  if (busy_share >= kLeastBusyShare && !shown.is_doubtful && !shown.dipped_gpu)
-    power_.see(load_, window.work.joules / shown.seconds(), busy_share < kFullShare ? 1 : 0, shown.stays);
+  if (busy_share >= kLeastBusyShare && !shown.is_doubtful && !shown.dipped_gpu) {
+    const double watts = window.work.joules / shown.seconds();
+    const std::size_t group = busy_share < kFullShare ? 1 : 0;
+    power_.see(load_, watts, group, shown.stays);
+    if (shown.lowest() == kDefaultRung) power_in_looks_.see(load_, watts, group, shown.stays);
+  }
+  for (std::size_t term = 0; term < load_.size(); ++term) summed_load_[term] += load_[term] * shown.seconds();
 
   const double kept = std::exp(-window.seconds() / kRecentLoadS);
   recent_s_ = kept * recent_s_ + window.seconds();
@@ -90,17 +95,27 @@ void ServerEnergy::see_window(const Lane& lane, const ClockHistory& history) {
   const Gaussian change = power_.total(usage.stays);
   Price price = price_of(usage, lost_s_, {-change.mean, change.deviation}, 0);
   price.saved_j += Estimate::exactly(idle_instead_s_ * idle_w_at(kDefaultRung, lane));
-  const auto [saved_j, low_j, high_j] = price.saved_j;
-  const double doubt_j = kLookDoubt * saved_j;
-  price.saved_j = {saved_j, saved_j - std::hypot(saved_j - low_j, doubt_j),
-                   saved_j + std::hypot(high_j - saved_j, doubt_j)};
+  price.saved_j = checked_by_looks(price.saved_j, usage.joules / (seconds_in(usage.stays) + change.mean));
   account_.reprice({}, price);
+}
+
+// The model has one effect of the clock for every load, though a prompt's power may fall further than a token's. The
+// looks show the default's power directly, but are few. Their word is taken, and the difference counts as doubt.
+Estimate ServerEnergy::checked_by_looks(const Estimate& saved_j, double modelled_default_w) const {
+  const double default_s = summed_load_[0] - lost_s_.value;
+  const bool can_check = power_in_looks_.is_ready() && default_s > 0 && std::isfinite(modelled_default_w);
+  const double more_j =
+      can_check ? (power_in_looks_.at_default(summed_load_) / summed_load_[0] - modelled_default_w) * default_s : 0;
+  const double value = saved_j.value + more_j, doubt_j = std::hypot(more_j, kLookDoubt * value);
+  return {value, value - std::hypot(saved_j.value - saved_j.low, doubt_j),
+          value + std::hypot(saved_j.high - saved_j.value, doubt_j)};
 }
 
 void ServerEnergy::age() {
   account_.close({});
-  lost_s_ = {}, idle_instead_s_ = 0;
+  lost_s_ = {}, idle_instead_s_ = 0, summed_load_ = {};
   power_.age();
+  power_in_looks_.age();
 }
 
 double ServerEnergy::idle_w_at(Rung rung, const Lane& lane) const {

@@ -33,10 +33,12 @@ class ServerEnergy {
   double resting_share() const { return recent_s_ > 0 ? recent_rest_s_ / recent_s_ : 0; }
 
  private:
+  Estimate checked_by_looks(const Estimate& saved_j, double modelled_default_w) const;
   double idle_w_at(Rung rung, const Lane& lane) const;
 
   const Card& card_;
   ClockRegression power_;
+  ClockRegression power_in_looks_;  // from the default alone
   Account account_{std::nullopt};
 
   // The busy time that the default would not have needed, and the part of it that it would have spent idle.
@@ -48,6 +50,7 @@ class ServerEnergy {
   double recent_s_ = 0, recent_rest_s_ = 0, recent_default_requests_s_ = 0, recent_default_busy_s_ = 0;
   // The rate of prompt tokens and the logarithm of the batch: now, and of late.
   ClockRegression::Load load_{1}, recent_load_{1};
+  ClockRegression::Load summed_load_{};  // over the working time of the open entry
 };
 
 }  // namespace wattune

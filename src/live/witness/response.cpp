@@ -195,7 +195,8 @@ bool Response::is_far_off(const RateSample& sample) const {
   return is_far(std::abs(off.mean), off.deviation) || is_far(above_default.mean, above_default.deviation);
 }
 
-// The first few samples can agree by chance. Once the noise turns out larger, they must not keep the weight that they had.
+// The first few samples can agree by chance. Once the noise turns out larger, they must not keep the weight that they
+// had.
 void Response::learn_again() {
   const Beginning before = std::exchange(beginning_.value(), {.least_noise = INFINITY});
   state_.clear(), covariances_.clear();
