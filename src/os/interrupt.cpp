@@ -9,6 +9,7 @@
 #include <cerrno>
 #include <csignal>
 #include <cstdint>
+#include <thread>
 #include <vector>
 
 #include "os/descriptor.hpp"
@@ -31,6 +32,7 @@ std::vector<int> other_signals() {
 std::atomic<int> report_socket{-1};
 std::atomic<pid_t> signal_target{0};
 std::atomic<std::uint64_t> held_back{0};  // one bit for each signal
+std::atomic<int> handlers_at_work{0};
 
 // Such as that of a write of ours that failed, or of a limit on our own processor time.
 bool is_our_own(const siginfo_t& info) {
@@ -40,6 +42,7 @@ bool is_our_own(const siginfo_t& info) {
 }
 
 void pass_on(int signal, siginfo_t* info, void* /*context*/) {
+  ++handlers_at_work;
   const int saved = errno, socket = report_socket;
   const SignalReport report{signal, info->si_pid};
   if (socket < 0 && signal == SIGTSTP) {
@@ -50,6 +53,7 @@ void pass_on(int signal, siginfo_t* info, void* /*context*/) {
     target != 0 ? void(kill(target, signal)) : void(held_back |= std::uint64_t{1} << (signal - 1));
   }
   errno = saved;
+  --handlers_at_work;
 }
 
 void on_child(int /*signal*/, siginfo_t* /*info*/, void* /*context*/) {
@@ -89,6 +93,8 @@ void pass_on_other_signals() {
 void report_signals(int socket, pid_t job) {
   report_socket = socket;
   signal_target = job;
+  // A handler on another thread may still be using the old socket, which is about to be closed.
+  while (handlers_at_work > 0) std::this_thread::yield();
   if (job == 0) return;
   const std::uint64_t waiting = held_back.exchange(0);
   for (int signal = 1; signal < NSIG; ++signal) {
