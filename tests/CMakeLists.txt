@@ -11,8 +11,8 @@ target_link_libraries(unit_tests PRIVATE wattune_engine GTest::gtest_main rapidc
 add_library(stand_in_driver MODULE EXCLUDE_FROM_ALL stand_in/nvml.cpp stand_in/cuda.cpp stand_in/machine.cpp)
 set_target_properties(stand_in_driver PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/stand-in)
 target_link_libraries(stand_in_driver PRIVATE ${CMAKE_DL_LIBS})
-# It shares no declaration with the product, so their handles have different types.
-target_compile_options(stand_in_driver PRIVATE $<$<CXX_COMPILER_ID:Clang>:-fno-sanitize=function>)
+# Servers in Python load it too, and have no sanitizer's library.
+target_compile_options(stand_in_driver PRIVATE -fno-sanitize=all)
 
 add_executable(stand_in_tool EXCLUDE_FROM_ALL stand_in/tool.cpp stand_in/machine.cpp)
 set_target_properties(stand_in_tool PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/stand-in)

@@ -13,6 +13,7 @@ import pytest
 from cluster.slurm import running_slurm, why_unavailable
 from report.browser import opened
 from sandbox import BUILD, wait_until
+from sanitizers import skip_if_sanitized
 from watching import (
     ENDLESS,
     PATIENCE_S,
@@ -90,6 +91,7 @@ with wattune.Tuner(gpu=0, max_slowdown=0.005) as tuner:
 """
 
 
+@skip_if_sanitized("Python cannot load the module")
 def test_a_users_own_tuner_is_told_of_the_service_which_keeps_to_its_limit(box):
     service, _ = start_service(box)
     with open(box.dir / "job.log", "w") as log:
