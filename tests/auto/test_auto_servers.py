@@ -52,7 +52,12 @@ def test_a_program_that_is_no_known_server_is_never_connected_to(box):
 
 @pytest.mark.parametrize(
     "fault, cause",
-    [("status", "status 503"), ("huge", "larger than 8 MiB"), ("hangs", "timed out"), ("to http://localhost:9/", "another")],
+    [
+        ("status", "status 503"),
+        ("huge", "larger than 8 MiB"),
+        ("hangs", "timed out"),
+        ("to http://localhost:9/", "another"),
+    ],
 )
 def test_a_page_that_cannot_be_read_means_the_default_until_it_is_back(box, fault, cause):
     port = free_port()
