@@ -197,11 +197,13 @@ def test_the_job_runs_with_no_gpu_no_store_and_a_port_that_is_taken(box):
 
 
 PROBE = """
-import os, sys
+import os, signal, sys
+signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGWINCH])
 print(os.isatty(0), os.isatty(1), os.isatty(2), tuple(os.get_terminal_size()), os.environ.get("PYTHONUNBUFFERED"))
 print("\\x1b[31merror", file=sys.stderr)
 print("got", input())
-print("resized", tuple(os.get_terminal_size()) if input() else "")
+signal.sigwait([signal.SIGWINCH])
+print("resized", tuple(os.get_terminal_size()))
 """
 
 
@@ -221,8 +223,6 @@ def test_the_job_keeps_its_terminal_with_its_size_colours_order_and_input(box):
     read_until(b"error")
     subprocess.run(["stty", "cols", "77"], stdin=theirs, check=True)
     os.write(ours, b"typed\n")
-    read_until(b"typed")
-    os.write(ours, b"again\n")
     read_until(b"GPU energy")
     assert seen.startswith(b"True True True (111, 30) None\r\n\x1b[31merror\r\ngot typed\r\nresized (77, 30)\r\n")
     assert process.wait(PATIENCE_S) == 0 and termios.tcgetattr(theirs) == modes
