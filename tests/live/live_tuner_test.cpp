@@ -259,6 +259,32 @@ TEST(LiveTuner, AShortNoisyLoopHasAResultThatGainsWithinTheLimit) {
   }
 }
 
+TEST(LiveTuner, AShortLoopsResultIsNearTheBestFixedClockForAnyWork) {
+  for (const auto& [limit, least_share] : {std::pair(0.05, 0.92), std::pair(0.1, 0.95)}) {
+    double saved = 0, possible = 0;
+    for (std::uint64_t seed = 0; seed < 100; ++seed) {
+      std::mt19937_64 random(seed);
+      const auto work = std::make_shared<const WorkCurve>(WorkCurve::drawn(random));
+      const Scene scene{.jobs = {job_of({{work, 100, 0.15, 0.005}}, 0, 45)},
+                        .goal = {.max_slowdown = limit},
+                        .steps = Scene::Steps::plain,
+                        .seed = seed};
+      LoopProgress last;
+      play(scene, [&](const LiveTuner& tuner) { last = progress_of(tuner, scene.goal, 0, std::nullopt); });
+      const auto saving_at = [&](const WorkCurve::Point& point) {
+        return 1 - point.time * point.power_w / work->at(INFINITY).power_w;
+      };
+      const WorkCurve::Point best = work->at(number_in(last.best.value().setting, kCoreMhz).value());
+      double most = 0;
+      for (const auto& [mhz, point] : work->points())
+        most = point.time <= 1 + limit ? std::max(most, saving_at(point)) : most;
+      saved += saving_at(best), possible += most;
+      EXPECT_LE(best.time, 1 + limit) << seed;
+    }
+    EXPECT_GE(saved, least_share * possible) << limit;
+  }
+}
+
 TEST(Timeline, OfAWeekStaysSmallAndKeepsItsPower) {
   Timeline timeline;
   for (int t_s = 1; t_s <= 604800; ++t_s) timeline.add({.t_s = 1.0 * t_s, .power_w = 300}, 1);

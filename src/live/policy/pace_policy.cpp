@@ -34,6 +34,9 @@ constexpr PaceRules kRules;
 // Where the user sets no limit, or a wide one, losses of about this size still have to be told apart.
 constexpr double kLargestScale = 0.1;
 
+// A witness grows sharper while a rung is held, so only half of its doubt is expected to be charged.
+double expected_charge(const Estimate& loss) { return (loss.value + loss.high) / 2; }
+
 // Of one GPU while it works, at the default.
 double mean_power_w(const Lane& lane) {
   double share = 0, watts = 0;
@@ -73,9 +76,8 @@ Offers PacePolicy::offers_for(const Lane& lane, const WorkKind& kind, double rea
     const Stay second{rung, 1};
     const double worst = card_.ladder.worst_loss(rung, kind.default_mhz());
     if (worst == 0) continue;
-    // A witness grows sharper while a rung is held, so only half of its doubt is expected to be charged.
     const Estimate loss = kind.lost_s({&second, 1});
-    const double charged = loss.low == 0 && loss.high == worst ? worst : (loss.value + loss.high) / 2;
+    const double charged = loss.low == 0 && loss.high == worst ? worst : expected_charge(loss);
     // The window in which the work ends is charged as the work that follows may be.
     const double worst_of_any = card_.ladder.worst_loss(rung, lane.highest_mhz());
     const double after = next != nullptr ? next->lost_s({&second, 1}).high : worst_of_any;
@@ -141,6 +143,22 @@ Pick PacePolicy::rest_for(const Lane& lane, const Pick& in_force, double reactio
   return {allotment_for(lane, nullptr, reaction_s).rung, Reason::idle};
 }
 
+// A loop's result is a rung that keeps the limit by itself. Credit would carry the loop past that rung, and leave it
+// unmeasured.
+std::optional<Rung> PacePolicy::untried_result(const Lane& lane, const WorkKind& kind) const {
+  const Witness* counter = kind.counter_for(lane.gpus().front());
+  if (counter == nullptr || counter->source().kind != Source::Kind::steps) return std::nullopt;
+  for (Rung rung = card_.ladder.size() - 1; rung != kDefaultRung; --rung) {
+    const Stay second{rung, 1};
+    const Estimate loss = kind.lost_s({&second, 1});
+    if (!goal_.allows(slowdown_of(expected_charge(loss)))) continue;
+    const bool was_held = std::ranges::any_of(
+        kind.history().stays, [&](const Stay& stay) { return stay.rung == rung && stay.seconds >= window_s(); });
+    return was_held || goal_.allows(slowdown_of(loss.high)) ? std::nullopt : std::optional(rung);
+  }
+  return std::nullopt;
+}
+
 Pick PacePolicy::base_for(const Lane& lane, const Situation& situation, Base& base) const {
   if (situation.freedom == Freedom::safe_step) {
     const Rung safe = card_.ladder.safe_rung(scale(), lane.highest_mhz());
@@ -155,7 +173,8 @@ Pick PacePolicy::base_for(const Lane& lane, const Situation& situation, Base& ba
   const double worst = card_.ladder.worst_loss(base.rung, lane.highest_mhz());
   if (kind->id() != base.kind || (situation.now_s >= base.until_s && lane.last_window().has_caught_up) ||
       !lane.account().can_pay(worst, window_s() + situation.reaction_s)) {
-    const auto [rung, wants_more] = allotment_for(lane, kind, situation.reaction_s);
+    const auto [allotted, wants_more] = allotment_for(lane, kind, situation.reaction_s);
+    const Rung rung = std::min(allotted, untried_result(lane, *kind).value_or(allotted));
     const Rung before = std::exchange(base, {rung, kind->id(), 0, wants_more}).rung;
     const double hold_s =
         std::min({kRules.holding_share * kind->history().age_s, kRules.longest_hold_s, lane.run_s() / 2});

@@ -39,6 +39,7 @@ class PacePolicy : public Policy {
   };
 
   Pick base_for(const Lane& lane, const Situation& situation, Base& base) const;
+  std::optional<Rung> untried_result(const Lane& lane, const WorkKind& kind) const;
   Offers offers_for(const Lane& lane, const WorkKind& kind, double reaction_s) const;
   Offers offers_for_rests(const Lane& lane, double reaction_s) const;
   // A null kind stands for the rests.
