@@ -90,8 +90,11 @@ bool WorkKind::matches(const Window& window, const Signature& tolerance) const {
   const bool has_other_clock =
       window.lowest == kDefaultRung && window.mhz &&
       std::abs(*window.mhz / default_mhz_ - 1) > kClockTolerance + tolerance.power_w.value() / 2;
-  return is_within(&Signature::power_w, kSteepestPower,
-                   std::max(tolerance.power_w.value(), power_spread_) * window.signature.value().power_w.value_or(0)) &&
+  // A GPU that waits in every step has a power that changes faster than some sensors can follow, and they may show
+  // any part of the step for a long time. Such work has a counter, which tells with the traffic when it has changed.
+  const double allowed_w =
+      std::max(tolerance.power_w.value(), power_spread_) * window.signature.value().power_w.value_or(0);
+  return (slack_.least_share < 1 || is_within(&Signature::power_w, kSteepestPower, allowed_w)) &&
          is_within(&Signature::memory, 1, tolerance.memory.value()) && !has_other_clock && !misses_a_counter(window);
 }
 
@@ -216,8 +219,6 @@ void WorkKind::age() {
 void WorkKind::use_slack(const SlackMap& map, std::vector<double> shares) {
   slack_ = map;
   shares_ = std::move(shares);
-  // A GPU that waits in every step has a power that changes faster than some sensors can follow.
-  power_spread_ = kWidestPowerSpread;
   std::fill(signatures_.begin() + static_cast<std::ptrdiff_t>(map.small_step) + 1, signatures_.end(), Signature{});
   // Half the power is taken to be that of GPUs which never wait, and so go down last.
   const ResponsePrior together = power_prior(*ladder_, default_mhz_, true);

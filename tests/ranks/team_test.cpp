@@ -43,7 +43,7 @@ TEST_F(Team, AllMachinesChangeTogetherAndReportTheSame) {
 }
 
 TEST_F(Team, RanksThatWaitGetLowerClocksAndAMovingStragglerIsFollowed) {
-  for (std::uint64_t seed = 0; seed < 3; ++seed) {
+  for (std::uint64_t seed = 0; seed < 40; ++seed) {
     SimulatedTeam team(plan_of("training", uneven), 2, seed);
     std::vector<double>& shares = team.worker.plan().shares;
     for (int place = 0; place < 2; ++place) {
