@@ -111,7 +111,11 @@ void WindowCutter::add(const Glance& glance) {
   const double spell_s = moment.working < 1 ? 0 : std::exchange(idle_spell_s_, 0);
   if (moment.working < 1) idled_at_s_ = glance.t_s;
   idle_spell_s_ += (1 - moment.working) * seconds;
-  for (auto& [source, counter] : counters_) counter.stretch.sample.waited_s += spell_s <= kLongestWaitS ? spell_s : 0;
+  for (auto& [source, counter] : counters_) {
+    counter.stretch.sample.waited_s += spell_s <= kLongestWaitS ? spell_s : 0;
+    // The work after a rest runs at the default, so the time of the rest would pass for a slowness of that clock.
+    counter.stretch.is_spoiled = counter.stretch.is_spoiled || is_resting();
+  }
   for (const Mark& mark : glance.marks) take(mark, moment);
   for (auto& [source, counter] : counters_) {
     extend(counter.stretch, moment, glance.t_s);

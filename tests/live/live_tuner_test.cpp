@@ -285,6 +285,23 @@ TEST(LiveTuner, AShortLoopsResultIsNearTheBestFixedClockForAnyWork) {
   }
 }
 
+TEST(LiveTuner, PausesBetweenStepsDoNotMakeTheDefaultSeemSlow) {
+  // They come in about half of the steps, in every step, and after every second one.
+  for (const auto& [work_s, pause_s, jitter] : {std::tuple(2.0, 1.5, 0.25), {2.9, 2.5, 0.05}, {4.0, 4.0, 0.5}}) {
+    const JobPhase pause{nullptr, pause_s, INFINITY, jitter, false, work_s > 3};
+    const LiveScore score = score_scenes(20, [&, seconds = work_s](std::uint64_t seed) {
+      std::mt19937_64 random(seed);
+      const auto work = std::make_shared<const WorkCurve>(WorkCurve::drawn(random).with_flat_traffic());
+      return Scene{.jobs = {job_of({{work, seconds, 2, 0.25}, pause}, 0, 1200)},
+                   .steps = Scene::Steps::with_work,
+                   .seed = seed};
+    });
+    EXPECT_EQ(score.over, 0) << pause_s;
+    EXPECT_GE(score.true_slowdowns, 0.95 * score.runs) << pause_s;
+    EXPECT_GE(score.true_savings, 0.95 * score.runs) << pause_s;
+  }
+}
+
 TEST(Timeline, OfAWeekStaysSmallAndKeepsItsPower) {
   Timeline timeline;
   for (int t_s = 1; t_s <= 604800; ++t_s) timeline.add({.t_s = 1.0 * t_s, .power_w = 300}, 1);
