@@ -1,7 +1,6 @@
 // Whether the live tuner keeps its limit on jobs of random shape, and for a whole day, in simulated time.
 //   benchmark_limit [JOBS [all]]
-#include <sys/resource.h>
-
+#include <fstream>
 #include <map>
 
 #include "base/log.hpp"
@@ -46,10 +45,14 @@ void print_drawn_jobs(std::size_t count, const std::vector<WorkCurve>& programs)
   for (const auto& [trait, score] : scores) score.print(trait);
 }
 
+// The peak that `getrusage` gives includes that of the program which started this one.
 double peak_megabytes() {
-  rusage usage{};
-  getrusage(RUSAGE_SELF, &usage);
-  return static_cast<double>(usage.ru_maxrss) / 1024;
+  std::ifstream status("/proc/self/status");
+  double kilobytes = 0;
+  for (std::string word; status >> word;) {
+    if (word == "VmHWM:") status >> kilobytes;
+  }
+  return kilobytes / 1024;
 }
 
 void print_long_jobs(const std::vector<WorkCurve>& programs) {
