@@ -34,6 +34,16 @@ std::vector<std::string> traits_of(const Scene& scene) {
   return traits;
 }
 
+// This is the hardest case, since traffic that passes a challenge by chance then hides all the loss.
+Scene with_steps_and_flat_traffic(Scene scene) {
+  scene.jobs.resize(1);
+  scene.steps = Scene::Steps::with_work;
+  for (JobPhase& phase : scene.jobs.front().phases) {
+    if (phase.work) phase.work = std::make_shared<const WorkCurve>(phase.work->with_flat_traffic());
+  }
+  return scene;
+}
+
 void print_drawn_jobs(std::size_t count, const std::vector<WorkCurve>& programs) {
   const auto scene_of = [&](std::uint64_t seed) { return drawn_scene(seed, programs); };
   const std::vector<SceneResult> results = play_scenes(count, scene_of);
@@ -43,6 +53,9 @@ void print_drawn_jobs(std::size_t count, const std::vector<WorkCurve>& programs)
   }
   LiveScore::print_header("Jobs of random shape");
   for (const auto& [trait, score] : scores) score.print(trait);
+  score_scenes(count, [&](std::uint64_t seed) {
+    return with_steps_and_flat_traffic(scene_of(seed));
+  }).print("Again, each with a `Tuner` and with traffic that ignores its speed");
 }
 
 // The peak that `getrusage` gives includes that of the program which started this one.
