@@ -1,6 +1,7 @@
 #include "control/clock_delay.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "control/limits.hpp"
 
@@ -16,13 +17,10 @@ bool ClockDelay::is_timing(double now_s) const { return ceiling_mhz_ && now_s < 
 
 void ClockDelay::see(const ClockSample& sample) {
   if (!is_timing(sample.t_s)) return;
-  if (sample.mhz > ceiling_mhz_.value() + kClockToleranceMhz) {
-    was_above_ = true;
-  } else if (was_above_ || sample.working) {
-    // A card at rest shows neither the old ceiling nor the new one, so there the timing goes on.
-    if (was_above_) longest_s_ = std::max(longest_s_, sample.t_s - set_s_);
-    ceiling_mhz_.reset();
-  }
+  const bool is_above = sample.mhz > ceiling_mhz_.value() + kClockToleranceMhz;
+  if (std::exchange(was_above_, is_above) && !is_above) longest_s_ = std::max(longest_s_, sample.t_s - set_s_);
+  // A card at rest may show neither the old ceiling nor the new one, so there the timing goes on.
+  if (!is_above && sample.working) ceiling_mhz_.reset();
 }
 
 }  // namespace wattune

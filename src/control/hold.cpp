@@ -349,9 +349,13 @@ void GpuHold::release() {
   }
   const bool is_alive = std::exchange(guardian_, nullptr)->alive();
   // The next command of a script must see the card as it was found, and not what is left of our lock. That command's
-  // own short wait is enough only for a quick card that was free.
-  if (std::exchange(has_found_lock_, false) || clock_delay_s_ > kLockArrivalS)
-    sleep_for_s(std::max(clock_delay_s_, kLockArrivalS));
+  // own short wait is enough only for a quick card that was free. A card that rested while it was timed may be slower
+  // than it seemed, and a lock is too much to stake on that.
+  if (std::exchange(has_found_lock_, false)) {
+    sleep_for_s(std::max(clock_delay_s_, kSlowestKnownArrivalS));
+  } else if (clock_delay_s_ > kLockArrivalS) {
+    sleep_for_s(clock_delay_s_);
+  }
   if (failures.empty()) return;
   if (is_alive) throw device_error("{}\n`wattune restore` tries again.", join(failures, "\n"));
   // Its socket closes a moment before its locks do.

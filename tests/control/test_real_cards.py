@@ -53,6 +53,15 @@ def test_a_slow_card_is_left_as_found_and_runs_at_its_setting(box, card):
         assert box.gpu()["last_core"] == mhz and box.knobs() == found
 
 
+def test_a_lock_is_back_in_force_for_the_next_command_though_the_card_could_not_be_timed(box):
+    box.set(**CARDS["one clock"] | {"clock_delay_s": 0.48})
+    found = box.knobs()
+    run = ("run", "--gpu", 0, "--set", "core_mhz=900")
+    box.run(*run, "--found", "core_mhz=1200", "--", "sleep", 1)
+    box.run(*run, "--", "true")
+    assert box.knobs() == found
+
+
 @pytest.mark.parametrize("bit, reason", [(0x200, "board_limit"), (0x400, "reliability")])
 def test_the_newest_reasons_for_a_lower_clock_are_named(box, bit, reason):
     box.set(throttled_to=1230, throttle_reason=bit)
