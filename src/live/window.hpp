@@ -23,6 +23,8 @@ struct RateSample {
   double dip_s = 0;
   // The utilisation by which a sensor's reading was divided to give the rate, if the GPU never idled.
   std::optional<double> divisor;
+  // Near a gap only this is known: the GPU's utilisation while it has worked, over many steps.
+  double usual_divisor = 1;
 };
 
 // What tells one kind of work from another: a GPU's mean figures while it works.

@@ -68,6 +68,7 @@ WindowCutter::WindowCutter(const Card& card, std::vector<std::size_t> gpus, doub
       in_window_(gpus_.size()),
       in_stretch_(gpus_.size()),
       idle_w_(gpus_.size()),
+      usual_busy_(gpus_.size()),
       orders_(gpus_.size()),
       changed_at_s_(start_s - card.lag_s),
       sensors_{{start_s, start_s}} {}
@@ -253,6 +254,8 @@ void WindowCutter::read_sensors(const Glance& glance, const Moment& moment, doub
     readings.power_w.add(gpu.power_w, seconds);
     readings.has_worked = readings.has_worked || gpu.working > 0;
     readings.busy.add(gpu.busy, seconds);
+    usual_busy_[i].sum += gpu.busy.value_or(gpu.working) * seconds;
+    usual_busy_[i].seconds += gpu.working * seconds;
     readings.memory.add(gpu.memory, seconds);
     readings.dram.add(gpu.dram, seconds);
     if (gpu.power_w) readings.working.add(working, seconds);
@@ -285,6 +288,7 @@ void WindowCutter::end_sensor_stretch() {
       if (!(rate > 0) || sample.seconds <= 0 || (kind == Source::Kind::dram_activity && has_idled)) continue;
       RateSample& traffic = window_.rates.emplace_back(Source{kind, gpus_[i]}, with_rate(*rate)).second;
       if (!has_idled) traffic.divisor = reading.value() / *rate;
+      traffic.usual_divisor = usual_busy_[i].value().value_or(1);
     }
   }
   const auto count = static_cast<double>(gpus.size());

@@ -107,7 +107,8 @@ class WindowCutter {
   Window window_;
   std::vector<Readings> in_window_, in_stretch_;
   std::vector<std::optional<double>> idle_w_;
-  std::deque<Past> past_;  // as far back as the sensors remember
+  std::vector<Mean> usual_busy_;  // the utilisation over all the working time
+  std::deque<Past> past_;         // as far back as the sensors remember
 
   std::vector<Order> orders_, orders_before_stretch_;
   double changed_at_s_;

@@ -187,7 +187,7 @@ std::optional<Lesson> WorkKind::lesson() const {
 double WorkKind::learn(const Window& window, double from_s) {
   std::map<Source, double> waited_s;
   for (const auto& [source, sample] : window.rates) {
-    if (sample.start_s >= from_s) waited_s[source] += witness(source).see(sample);
+    if (sample.start_s >= from_s) waited_s[source] += witness(source).see(sample, from_s);
   }
   std::erase_if(lessons_, [&](const Lesson& lesson) {
     const auto found = witnesses_.find(lesson.source);

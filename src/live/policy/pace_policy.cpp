@@ -305,7 +305,9 @@ Proposal PacePolicy::propose(const Situation& situation) {
     if (const auto wanted = wanted_dip(lane, *lane.kind(), before)) {
       const double worst = card_.ladder.worst_loss(wanted->dip.rung, lane.highest_mhz());
       const bool can_pay = lane.is_rationed() || lane.account().can_pay(worst, wanted->seconds + situation.reaction_s);
-      if (can_pay && can_start && wanted->dip.base == before) {
+      // A sensor's answer is compared with a window of the same run, and the first may have held other work.
+      const bool has_reference = lane.run_s() > last.seconds();
+      if (can_pay && can_start && has_reference && wanted->dip.base == before) {
         hold_what_is_in_force(situation, proposal);
         choice = {before, Reason::challenge, wanted->dip};
         excursion_ = proposal.choices;

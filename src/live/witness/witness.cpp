@@ -54,30 +54,53 @@ Lesson Witness::lesson_at(Rung rung) const {
   return lesson;
 }
 
-double Witness::see(RateSample sample) {
+double Witness::see(RateSample sample, double run_start_s) {
   seen_at_s_ = sample.end_s;
   const double length_s = sample.end_s - sample.start_s;
   if (!sample.dip) interval_s_ = interval_s_ == 0 ? length_s : (3 * interval_s_ + length_s) / 4;
   double waited_s = 0;
-  for (RateSample& ready : response_.admit(std::move(sample))) waited_s += learn(std::move(ready));
+  for (RateSample& ready : response_.admit(std::move(sample))) waited_s += learn(std::move(ready), run_start_s);
   return waited_s;
 }
 
-double Witness::learn(RateSample sample) {
+void Witness::take_as_reference(const RateSample& sample) {
+  reference_ = {sample.end_s, std::max(0.0, -response_.surprise(sample).value_or(Gaussian{}).mean)};
+  if (sample.divisor) divisor_ = sample.divisor;
+}
+
+// Traffic has to fall by itself, and not merely beside a utilisation that rises. Near a gap that rise cannot be seen,
+// so the dipped GPU is taken to have become fully busy.
+double Witness::rise_of_divisor(const RateSample& sample) const {
+  if (sample.divisor && divisor_) return std::max(0.0, std::log(*sample.divisor / *divisor_));
+  if (sample.dip.value().gpu != source_.number) return 0;
+  return std::max(0.0, -std::log(divisor_.value_or(sample.usual_divisor))) * sample.dip_s / sample.seconds;
+}
+
+// Two kinds of work that look alike can differ in their traffic by as much as a dip shows. A sensor therefore answers
+// only after a sample from the same run, and whatever that fell short by may not have been the dip's doing.
+std::optional<Gaussian> Witness::answer_to_dip(const RateSample& sample, double run_start_s) const {
+  const auto [gpu, rung, base] = sample.dip.value();
+  const double could_lose = sample.dip_s / sample.seconds * (fall_[rung] - fall_[base]) / (1 - fall_[base]);
+  std::optional<Gaussian> off = response_.surprise(sample);
+  if (!off || could_lose <= 0) return std::nullopt;
+  if (!source_.counts_work()) {
+    if (!reference_ || reference_->end_s <= run_start_s) return std::nullopt;
+    off = {off->mean + rise_of_divisor(sample), std::max(off->deviation, reference_->shortfall)};
+  }
+  return Gaussian{-std::expm1(off->mean) / could_lose, off->deviation / could_lose};
+}
+
+double Witness::learn(RateSample sample, double run_start_s) {
   // Whether the GPU works is seen only now and then. That noise would pass for evidence that the clock does nothing, so
   // the usual share of working time stands in for the sample's own.
   const double share = seconds_in(sample.stays) / sample.seconds;
   working_share_ = std::lerp(working_share_.value_or(share), share, kFollowingWeight);
   for (Stay& stay : sample.stays) stay.seconds *= *working_share_ / share;
   sample.dip_s *= *working_share_ / share;
-  if (!sample.dip) divisor_ = sample.divisor;
+  if (!sample.dip) take_as_reference(sample);
   if (sample.dip && sample.dip_s > 0) {
     const auto [gpu, rung, base] = *sample.dip;
-    const double could_lose = sample.dip_s / sample.seconds * (fall_[rung] - fall_[base]) / (1 - fall_[base]);
-    // Traffic has to fall by itself, and not merely beside a utilisation that rises.
-    const double undivided = sample.divisor && divisor_ ? std::max(0.0, std::log(*sample.divisor / *divisor_)) : 0;
-    if (const auto off = response_.surprise(sample); off && could_lose > 0)
-      challenges_[gpu].see({-std::expm1(off->mean + undivided) / could_lose, off->deviation / could_lose});
+    if (const auto share_lost = answer_to_dip(sample, run_start_s)) challenges_[gpu].see(*share_lost);
     dipped_at_s_[gpu] = sample.end_s;
     if (!has_one_gpu_) return 0;
     std::ranges::find(sample.stays, base, &Stay::rung)->seconds -= sample.dip_s;

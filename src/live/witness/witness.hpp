@@ -25,8 +25,9 @@ class Witness {
   // With several GPUs, a dip of one shows nothing of what a clock does to them all.
   Witness(Source source, ResponsePrior prior, bool has_one_gpu);
 
-  // Gives the idle seconds that turned out to be part of its usual intervals.
-  double see(RateSample sample);
+  // Gives the idle seconds that turned out to be part of its usual intervals. The work has run without a break since
+  // `run_start_s`.
+  double see(RateSample sample, double run_start_s);
   // From now on a rung is the clock of the GPU that waits most. It keeps only its challenges.
   void use_slack(ResponsePrior prior) { response_ = Response(std::move(prior)), uses_slack_ = true; }
   // Takes the lesson on if it counts at the same rate. False while its own rate is not known well enough to tell.
@@ -54,7 +55,16 @@ class Witness {
   Source source() const { return source_; }
 
  private:
-  double learn(RateSample sample);
+  // The latest sample without a dip.
+  struct Reference {
+    double end_s = 0;
+    double shortfall = 0;  // of its rate against what was expected, as a logarithm
+  };
+
+  double learn(RateSample sample, double run_start_s);
+  void take_as_reference(const RateSample& sample);
+  std::optional<Gaussian> answer_to_dip(const RateSample& sample, double run_start_s) const;
+  double rise_of_divisor(const RateSample& sample) const;
   bool is_refuted() const;
 
   Source source_;
@@ -65,6 +75,7 @@ class Witness {
   std::map<std::size_t, double> dipped_at_s_;
   double interval_s_ = 0, seen_at_s_ = 0;
   std::optional<double> working_share_, divisor_;
+  std::optional<Reference> reference_;
 };
 
 }  // namespace wattune
