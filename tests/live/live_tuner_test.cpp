@@ -292,9 +292,8 @@ TEST(LiveTuner, PausesBetweenStepsDoNotMakeTheDefaultSeemSlow) {
     const LiveScore score = score_scenes(20, [&, seconds = work_s](std::uint64_t seed) {
       std::mt19937_64 random(seed);
       const auto work = std::make_shared<const WorkCurve>(WorkCurve::drawn(random).with_flat_traffic());
-      return Scene{.jobs = {job_of({{work, seconds, 2, 0.25}, pause}, 0, 1200)},
-                   .steps = Scene::Steps::with_work,
-                   .seed = seed};
+      return Scene{
+          .jobs = {job_of({{work, seconds, 2, 0.25}, pause}, 0, 1200)}, .steps = Scene::Steps::with_work, .seed = seed};
     });
     EXPECT_EQ(score.over, 0) << pause_s;
     EXPECT_GE(score.true_slowdowns, 0.95 * score.runs) << pause_s;
