@@ -3,7 +3,7 @@ import os
 import signal
 
 import pytest
-from sandbox import OWN_TIME, wait_until
+from sandbox import OWN_TIME, true_joules, wait_until
 
 
 def test_heats_to_the_target_and_frees_everything(box):
@@ -41,9 +41,10 @@ def test_a_target_near_the_slowdown_temperature_is_refused(box, words):
 
 def test_the_heater_is_not_measured(box):
     done = box.run("measure", "--json", "--gpu", 0, "--heat", "70C", "--", *box.load("0.5:100"))
-    (gpu,) = json.loads(done.stdout)["devices"]
+    result = json.loads(done.stdout)
+    (gpu,) = result["devices"]
     assert gpu["temperature_c"] > 58 and "not this command's" not in done.stderr
-    assert gpu["energy_j"] == pytest.approx(50, rel=0.15)
+    assert gpu["energy_j"] == pytest.approx(true_joules(result, 50, 0.5), rel=0.15)
 
 
 def test_the_card_is_kept_warm_between_runs(box):

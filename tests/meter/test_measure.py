@@ -1,15 +1,10 @@
 import json
 
 import pytest
-from sandbox import HOPPER, PASCAL, SLOW, UUIDS
+from sandbox import HOPPER, PASCAL, SLOW, UUIDS, true_joules
 
 THREE_PHASES = ("0.5:140", "0.6:330", "0.5:220")
 THEIR_JOULES = 378
-
-
-def true_joules(result, load_joules, load_s):
-    """The load, and the idle power while the command started and ended."""
-    return load_joules + 50 * (result["time_s"] - load_s)
 
 
 @pytest.mark.parametrize(

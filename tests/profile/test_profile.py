@@ -2,7 +2,7 @@ import json
 from statistics import mean
 
 import pytest
-from sandbox import HOPPER, UUIDS
+from sandbox import HOPPER, UUIDS, true_joules
 
 
 def level(profile, start_s, end_s):
@@ -11,9 +11,12 @@ def level(profile, start_s, end_s):
 
 def test_a_command_is_profiled_exported_and_stored(box):
     exports = ("--export-csv", "p.csv", "--export-trace", "p.json")
-    profile = box.json("profile", "--duration", "3s", *exports, "--", *box.load("0.05:120", "0.05:300", gpu=1))
-    assert (level(profile, 0.02, 0.04), level(profile, 0.07, 0.09)) == pytest.approx((120, 300), rel=0.15)
-    assert profile["energy_j"] == pytest.approx(21, rel=0.08)
+    profile = box.json("profile", "--duration", "5s", *exports, "--", *box.load("0.2:120", "0.2:300", gpu=1))
+    # The host decides how long a program takes to start, so the levels are found from the edge between them.
+    edge_s = next(point["t_s"] for point in profile["profile"] if point["power_w"] > 210)
+    levels = level(profile, edge_s - 0.13, edge_s - 0.07), level(profile, edge_s + 0.07, edge_s + 0.13)
+    assert levels == pytest.approx((120, 300), rel=0.15)
+    assert profile["energy_j"] == pytest.approx(true_joules(profile, 84, 0.4), rel=0.08)
     assert profile["sensor"]["period_s"] == pytest.approx(0.02, rel=0.02)
     assert len((box.dir / "p.csv").read_text().splitlines()) == len(profile["profile"]) + 1
     events = json.loads((box.dir / "p.json").read_text())["traceEvents"]
@@ -29,9 +32,10 @@ def test_phases_get_their_energy_and_preparation_is_left_out(box):
     job = box.script("job", f"for w in 100 300; do echo wattune-phase at $w; {box.tool} draw 0 0.1:$w; done")
     prepare = ("--prepare", f"{box.tool} draw 0 0.03:900")
     profile = box.json("profile", "--gpu", 0, "--duration", "4s", *prepare, "--", job)
-    assert {p["name"]: p["energy_j"] for p in profile["phases"]} == pytest.approx(
-        {"at 100": 10, "at 300": 30}, rel=0.15
-    )
+    assert [phase["name"] for phase in profile["phases"]] == ["at 100", "at 300"]
+    for phase, drawn_j in zip(profile["phases"], (10, 30), strict=True):
+        true_j = true_joules({"time_s": phase["end_s"] - phase["start_s"]}, drawn_j, 0.1)
+        assert phase["energy_j"] == pytest.approx(true_j, abs=0.15 * drawn_j)
     assert profile["idle_power_w"] == pytest.approx(50, rel=0.1)
 
 
