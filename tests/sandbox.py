@@ -50,9 +50,9 @@ SLOW = {"utilization_period_s": 1 / 6, "clock_delay_s": 0.05}
 GEFORCE = SLOW | {"geforce": 1, "boost_mhz": 1380, "has_mem_locks": 1}
 
 
-def true_joules(result, load_joules, load_s):
+def true_joules(whole_s, load_joules, load_s):
     """The load, and the idle power while the command started and ended."""
-    return load_joules + 50 * (result["time_s"] - load_s)
+    return load_joules + 50 * (whole_s - load_s)
 
 
 def wait_until(condition, seconds=10):

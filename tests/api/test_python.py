@@ -5,7 +5,7 @@ import textwrap
 
 import pytest
 from auto.watching import result_of, start_auto, wait_for_witness
-from sandbox import BUILD, HOPPER, wait_until
+from sandbox import BUILD, HOPPER, true_joules, wait_until
 from sanitizers import skip_if_sanitized
 
 pytestmark = skip_if_sanitized("Python cannot load the module")
@@ -48,8 +48,8 @@ def test_nested_regions_do_not_distort_the_outer(box):
         answer(outer.time_s, outer.gpu_energy_j, inner.time_s, inner.gpu_energy_j, inner.gpu_energy_error_j)
     """
     outer_s, outer_j, inner_s, inner_j, inner_error_j, _ = python(box, script)
-    assert outer_j == pytest.approx(400 + 50 * (outer_s - 2), rel=0.02)
-    assert inner_j == pytest.approx(300 + 50 * (inner_s - 1), abs=inner_error_j)
+    assert outer_j == pytest.approx(true_joules(outer_s, 400, 2), rel=0.02)
+    assert inner_j == pytest.approx(true_joules(inner_s, 300, 1), abs=inner_error_j)
     assert inner_error_j < 60
 
 

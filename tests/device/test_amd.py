@@ -46,7 +46,7 @@ def test_energy_comes_from_the_counter_only_where_that_is_sound(box, card, uses_
     plug_in_amd(box, card)
     run = box.json("measure", "--", *box.load("0.5:150", "1.5:300"))
     (device,) = run["devices"]
-    assert run["gpu_energy_j"] == pytest.approx(true_joules(run, 525, 2), rel=0.05)
+    assert run["gpu_energy_j"] == pytest.approx(true_joules(run["time_s"], 525, 2), rel=0.05)
     assert (device["counter_energy_j"] == device["energy_j"]) == uses_counter
 
 
@@ -219,7 +219,7 @@ def test_auto_bench_and_profile_work_and_another_process_keeps_the_gpu(box):
     slow, _ = box.json("bench", "--runs", 1, "--warmup", 0, "--param", "core_mhz=900,1500", job)["results"]
     assert slow["status"] == "ok" and slow["knob_energy_ratio"] < 0.8
     profile = box.json("profile", "--duration", "3s", "--", *box.load("0.3:100", "0.3:300"))
-    assert profile["energy_j"] == pytest.approx(true_joules(profile, 120, 0.6), rel=0.15)
+    assert profile["energy_j"] == pytest.approx(true_joules(profile["time_s"], 120, 0.6), rel=0.15)
 
     box.file(f"sys/class/kfd/kfd/proc/{os.getpid()}/queues/0/gpuid", "1000\n")
     box.fails(3, f"process {os.getpid()}", "run", "--set", "core_mhz=900", "--", "true")

@@ -26,7 +26,9 @@ def test_what_the_driver_lacks_is_left_out(box, driver, left):
     box.set(**HOPPER | {"has_gpm": 1} | driver)
     result = box.json("measure", "--gpu", 0, "--", *box.load("0.4:350"))
     assert set(result["counters"]) == ALWAYS | left - {"tensor_active"}
-    assert result["status"] == "ok" and result["gpu_energy_j"] == pytest.approx(true_joules(result, 140, 0.4), rel=0.15)
+    assert result["status"] == "ok" and result["gpu_energy_j"] == pytest.approx(
+        true_joules(result["time_s"], 140, 0.4), rel=0.15
+    )
 
 
 def test_a_short_run_has_no_activities(box):
@@ -39,7 +41,7 @@ def test_slow_sampling_stays_outside_the_run(box):
     box.set(**HOPPER, has_gpm=1, gpm_delay_s=0.6)
     result = box.json("measure", "--gpu", 0, "--", *box.load("0.4:350"))
     assert result["time_s"] < 0.9 and "sm_active" in result["counters"]
-    assert result["gpu_energy_j"] == pytest.approx(true_joules(result, 140, 0.4), rel=0.05)
+    assert result["gpu_energy_j"] == pytest.approx(true_joules(result["time_s"], 140, 0.4), rel=0.05)
 
 
 def test_tuning_keeps_the_counters_of_the_gpu_it_narrows_to(box):

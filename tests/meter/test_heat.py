@@ -44,7 +44,7 @@ def test_the_heater_is_not_measured(box):
     result = json.loads(done.stdout)
     (gpu,) = result["devices"]
     assert gpu["temperature_c"] > 58 and "not this command's" not in done.stderr
-    assert gpu["energy_j"] == pytest.approx(true_joules(result, 50, 0.5), rel=0.15)
+    assert gpu["energy_j"] == pytest.approx(true_joules(result["time_s"], 50, 0.5), rel=0.15)
 
 
 def test_the_card_is_kept_warm_between_runs(box):

@@ -23,7 +23,7 @@ THEIR_JOULES = 378
 def test_energy_is_right_despite_the_sensor(box, sensor, tolerance):
     box.set(**sensor)
     result = box.json("measure", "--gpu", 0, "--", *box.load(*THREE_PHASES))
-    assert result["gpu_energy_j"] == pytest.approx(true_joules(result, THEIR_JOULES, 1.6), rel=tolerance)
+    assert result["gpu_energy_j"] == pytest.approx(true_joules(result["time_s"], THEIR_JOULES, 1.6), rel=tolerance)
     assert 0 < result["devices"][0]["energy_error_j"] < 0.1 * THEIR_JOULES
     assert box.gpu()["writes"] == 0
 
@@ -32,7 +32,7 @@ def test_a_short_run_is_within_its_stated_error(box):
     box.set(**HOPPER)
     result = box.json("measure", "--gpu", 0, "--", *box.load("0.03:350"))
     assert result["gpu_energy_j"] == pytest.approx(
-        true_joules(result, 10.5, 0.03), abs=result["gpu_energy_error_j"] + 0.5
+        true_joules(result["time_s"], 10.5, 0.03), abs=result["gpu_energy_error_j"] + 0.5
     )
 
 
@@ -56,7 +56,7 @@ def test_a_run_too_short_to_see_is_unknown_not_zero(box):
 def test_a_sensor_that_lies_gives_way_to_the_other(box, fault, note):
     box.set(**HOPPER | SLOW | fault)
     result = box.json("measure", "--gpu", 0, "--", *box.load("2:150"))
-    assert result["gpu_energy_j"] == pytest.approx(true_joules(result, 300, 2), rel=0.04)
+    assert result["gpu_energy_j"] == pytest.approx(true_joules(result["time_s"], 300, 2), rel=0.04)
     assert note in result["devices"][0]["energy_note"]
 
 
@@ -76,7 +76,7 @@ def test_a_job_shorter_than_the_utilisations_lag_counts_as_busy(box):
 def test_a_stuck_counter_gives_way_to_the_power(box):
     box.set(counter_gain=0)
     result = box.json("measure", "--gpu", 0, "--", *box.load("1:300"))
-    assert result["gpu_energy_j"] == pytest.approx(true_joules(result, 300, 1), rel=0.03)
+    assert result["gpu_energy_j"] == pytest.approx(true_joules(result["time_s"], 300, 1), rel=0.03)
     assert "stuck" in result["devices"][0]["energy_note"]
 
 

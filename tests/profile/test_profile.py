@@ -16,7 +16,7 @@ def test_a_command_is_profiled_exported_and_stored(box):
     edge_s = next(point["t_s"] for point in profile["profile"] if point["power_w"] > 210)
     levels = level(profile, edge_s - 0.13, edge_s - 0.07), level(profile, edge_s + 0.07, edge_s + 0.13)
     assert levels == pytest.approx((120, 300), rel=0.15)
-    assert profile["energy_j"] == pytest.approx(true_joules(profile, 84, 0.4), rel=0.08)
+    assert profile["energy_j"] == pytest.approx(true_joules(profile["time_s"], 84, 0.4), rel=0.08)
     assert profile["sensor"]["period_s"] == pytest.approx(0.02, rel=0.02)
     assert len((box.dir / "p.csv").read_text().splitlines()) == len(profile["profile"]) + 1
     events = json.loads((box.dir / "p.json").read_text())["traceEvents"]
@@ -34,7 +34,7 @@ def test_phases_get_their_energy_and_preparation_is_left_out(box):
     profile = box.json("profile", "--gpu", 0, "--duration", "4s", *prepare, "--", job)
     assert [phase["name"] for phase in profile["phases"]] == ["at 100", "at 300"]
     for phase, drawn_j in zip(profile["phases"], (10, 30), strict=True):
-        true_j = true_joules({"time_s": phase["end_s"] - phase["start_s"]}, drawn_j, 0.1)
+        true_j = true_joules(phase["end_s"] - phase["start_s"], drawn_j, 0.1)
         assert phase["energy_j"] == pytest.approx(true_j, abs=0.15 * drawn_j)
     assert profile["idle_power_w"] == pytest.approx(50, rel=0.1)
 
@@ -42,7 +42,7 @@ def test_phases_get_their_energy_and_preparation_is_left_out(box):
 def test_measure_repeats_a_command_that_is_too_short(box):
     box.set(**HOPPER)
     result = box.json("measure", "--gpu", 0, "--repeat", "4s", "--", *box.load("0.01:350"))
-    assert result["gpu_energy_j"] == pytest.approx(3 + 50 * result["time_s"], rel=0.2)
+    assert result["gpu_energy_j"] == pytest.approx(true_joules(result["time_s"], 3.5, 0.01), rel=0.2)
 
 
 def test_a_failing_command_ends_the_profile(box):
